@@ -1,0 +1,1 @@
+"""Same Here: a GitHub App that takes a failed check to the issue that people already wrote about it."""

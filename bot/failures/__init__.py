@@ -1,0 +1,1 @@
+"""Bytes of a log or a report in, failures out."""
