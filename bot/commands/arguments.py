@@ -1,0 +1,136 @@
+"""Reads what follows a verb. Each reader takes the text from the verb's end, and returns None for mere prose."""
+
+import re
+from typing import NamedTuple
+
+
+class Arguments(NamedTuple):
+    values: tuple[str, ...] = ()
+    length: int = 0  # of the text that they took up
+    malformed: bool = False
+
+
+_MALFORMED = Arguments(malformed=True)
+
+_SPACE = r"[^\S\n]"
+_LEAD = rf"(?:[*_]++(?=[\s:]))?{_SPACE}*+:?{_SPACE}*+"
+_QUOTED = r"""(?:``.+?``|`[^`\n]++`|["“”„][^"“”\n]*+["“”]|['‘][^\n]*?['’](?!\w)|«[^»\n]*+»)"""
+_BRACKETED = rf"\\?\[(?P<inside>(?:(?<![\w]){_QUOTED}|\[[^\[\]]*+\]|(?!\\\])[^\[\]]|\\\](?=[^\[\]\n]*\\?\]))*+)\\?\]"
+_SENTENCE_END = r"(?:[.!?;…]++[*_)]*+(?:\s|$)|\n|$|<!--|</?[a-z]++\s?/?>|(?<=\s)@|\s[-–—|]++\s)"
+_PHRASE = re.compile(rf"(?:(?<!\w){_QUOTED}|\([^()\n]*+\)|(?!{_SENTENCE_END})[^)])*+")
+_ITEM = re.compile(rf"\s*+(?:{_QUOTED}(?=\s*+(?:[,，、]|$))|(?:\([^()]*+\)|\[[^\[\]]*+\]|[^,，、\n])++)")
+_COURTESY = re.compile(r"(?:^|[\s,])(?:please|pls|plz|thanks|thank you|thx)\b.*", re.I)
+
+# Words that carry the sentence on, where a name could stand but need not.
+_FILLER = re.compile(
+    r"""(?:
+        a|after|again|also|an|and|as|at|because|but|cc|for|from|here|i|if|imo|in|it|its|just|like|maybe|me|my|now|of
+      | on|once|one|or|please|pls|plz|probably|since|so|thank|thanks|that|the|then|there|these|they|this|those|though
+      | thx|to|too|unrelated|we|when|which|while|with|you
+    )(?![\w/#\[(-]|[.:]+\w)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ISSUE = re.compile(
+    rf"""{_LEAD}(?:issue{_SPACE}+)?(?:
+        (?:\[[^\[\]\n]*\]\(|<)?(?P<url>https?://[^\s<>()]+/issues/[1-9][0-9]{{0,9}}\b(?:[/?\#][\w=&/?\#-]*)?)
+      | [\[(`"]?(?:\\?\#|GH-)(?P<number>[1-9][0-9]{{0,9}})\b
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Errors often quote something themselves: "KeyError: "a" is missing".
+_NESTED_QUOTES = r'"(?:(?<=[\s(\[=:])"[^"\s][^"\n]*+"(?=[^"\n]*+")|[^"\n])++"'
+_TEXT = re.compile(rf"{_LEAD}(?P<quoted>{_NESTED_QUOTES}|“[^”\n]++”|{_QUOTED})")
+
+
+def nothing(text: str) -> Arguments:
+    return Arguments()
+
+
+def required_list(text: str) -> Arguments:
+    start = _end_of(rf"{_LEAD}(?:labels?(?::|(?={_SPACE}*\\?\[)){_SPACE}*)?(?:\n(?=\\?\[))?", text)
+    found = _list(text, start)
+    return found if found.values else _MALFORMED
+
+
+def optional_list(text: str) -> Arguments:
+    start = _end_of(_LEAD, text)
+    return Arguments() if _is_prose(text, start) else _list(text, start)
+
+
+def issue(text: str) -> Arguments | None:
+    if found := _ISSUE.match(text):
+        return Arguments((found["url"] or found["number"],), found.end())
+    # "not" and "same as" also begin ordinary sentences, so only a try at a reference is answered.
+    attempt = rf"{_LEAD}(?:#|https?:|[\w./-]+#|[0-9]*{_SPACE}*{_SENTENCE_END})"
+    return _MALFORMED if re.match(attempt, text) else None
+
+
+def quoted_text(text: str) -> Arguments | None:
+    if (found := _TEXT.match(text)) and (value := _unquote(found["quoted"])).strip():
+        return Arguments((value,), found.end())
+    return None if re.match(rf"{_LEAD}out\b", text, re.I) else _MALFORMED
+
+
+def optional_name(text: str) -> Arguments:
+    start = _end_of(rf"{_LEAD}(?:tests?(?::?{_SPACE}+|(?={_SENTENCE_END}|,)))?", text)
+    if found := re.compile(rf"{_QUOTED}|{_BRACKETED}").match(text, start):
+        name = _unquote(found[0]) if found["inside"] is None else _clean(found["inside"])
+        return Arguments((name.strip(),), found.end()) if name.strip() else _MALFORMED
+    if text.startswith(tuple("`\"“'‘["), start):
+        return _MALFORMED
+    if _is_prose(text, start):
+        return Arguments()
+    end = _end_of(r"(?:\[[^\[\]\n]*+\]|\([^()\n]*+\)|[^\s<)])*+", text, start)
+    name = text[start:end].rstrip(".,;:!?")
+    if name.isalpha() and name[1:].islower():
+        # A title without its quotes. Taking it for no name would mean every failure.
+        end = _phrase_end(text, start)
+        name = _COURTESY.sub("", text[start:end].partition(",")[0]).strip()
+    return Arguments((_unescape(name),), end)
+
+
+def _list(text: str, start: int) -> Arguments:
+    if not text.startswith(("[", "\\["), start):
+        end = _phrase_end(text, start)
+        phrase = re.sub(rf"({_QUOTED}|\([^()]*\))|\sand\s", lambda found: found[1] or ",", text[start:end] + " ")
+        items = [item if re.fullmatch(_QUOTED, item) else _COURTESY.sub("", item) for item in _split(phrase)]
+        return Arguments(_cleaned(items), end)
+    items, end = [], start
+    while group := re.compile(rf"[ ,]*{_BRACKETED}(?!\(http)").match(text, end):
+        items, end = items + _split(group["inside"]), group.end()
+    return Arguments(_cleaned(items), end) if end > start else _MALFORMED
+
+
+def _split(items: str) -> list[str]:
+    return [item.strip() for item in _ITEM.findall(items)]
+
+
+def _cleaned(items: list[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(_clean, items)))
+
+
+def _clean(item: str) -> str:
+    item = item.strip().removeprefix("**").removesuffix("**")
+    return " ".join((_unquote(item) if re.fullmatch(_QUOTED, item) else _unescape(item)).split())
+
+
+def _unquote(quoted: str) -> str:
+    return quoted[2:-2].strip() if quoted.startswith("``") else quoted[1:-1]
+
+
+def _unescape(text: str) -> str:
+    return re.sub(r"\\([\[\]()*_#])", r"\1", text)
+
+
+def _is_prose(text: str, start: int) -> bool:
+    begins_a_name = re.compile(r"""[\w`"“„«'‘\[\\]|[./*]+\w""").match(text, start)
+    return not begins_a_name or bool(_FILLER.match(text, start))
+
+
+def _phrase_end(text: str, start: int) -> int:
+    return _end_of(_PHRASE.pattern, text, start)
+
+
+def _end_of(pattern: str, text: str, start: int = 0) -> int:
+    found = re.compile(pattern, re.IGNORECASE).match(text, start)
+    return found.end() if found else start

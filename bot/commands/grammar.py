@@ -1,0 +1,105 @@
+"""Finds `@bot VERB ARGUMENTS` in what a person wrote. Pure: the verbs and what they do are the caller's."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bot.commands import arguments
+from bot.commands.prose import Prose
+
+MAX_ARGUMENTS_LENGTH = 2000
+
+
+class Shape(Enum):
+    """What follows a verb."""
+
+    NONE = auto()
+    LIST = auto()  # add [A, B]
+    OPTIONAL_LIST = auto()  # run ci, run ci [a, b]
+    ISSUE = auto()  # same as #12, or an issue's URL
+    TEXT = auto()  # watch "TEXT"
+    OPTIONAL_NAME = auto()  # flaky, flaky test_x
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: str
+    args: tuple[str, ...]
+    malformed: bool = False
+
+
+_READERS: Mapping[Shape, Callable[[str], arguments.Arguments | None]] = {
+    Shape.NONE: arguments.nothing,
+    Shape.LIST: arguments.required_list,
+    Shape.OPTIONAL_LIST: arguments.optional_list,
+    Shape.ISSUE: arguments.issue,
+    Shape.TEXT: arguments.quoted_text,
+    Shape.OPTIONAL_NAME: arguments.optional_name,
+}
+
+# "@bot quarantine is broken" talks about a command, and gives none.
+_TALK_ABOUT_THE_VERB = re.compile(r" +(?:is|was|are|were|has|does|did|would|seems)(?:n['’]t)?\s", re.IGNORECASE)
+
+
+def find_commands(text: str, handles: Iterable[str], verbs: Mapping[str, Shape]) -> list[Command]:
+    """The commands in `text`, in order. A command's `verb` is spelt as in `verbs`."""
+    names = [re.escape(handle.removeprefix("@").removesuffix("[bot]")) for handle in handles]
+    mention = rf"@(?:{'|'.join(names)})"
+    if not names or not verbs or not re.search(mention, text, re.IGNORECASE):
+        return []
+    longest_first = sorted(verbs, key=len, reverse=True)
+    opening = _opening(mention, longest_first)
+    commands = []
+    prose = Prose(text)
+    for block, position in prose:
+        found = opening.match(block, position)
+        if not found or _TALK_ABOUT_THE_VERB.match(block, found.end()):
+            continue
+        verb = next(verb for verb, typed in zip(longest_first, found.groups(), strict=True) if typed)
+        read = _READERS[verbs[verb]](_text_after(found))
+        if read is None:
+            continue
+        malformed = read.malformed or read.length >= MAX_ARGUMENTS_LENGTH
+        commands.append(Command(verb, () if malformed else read.values, malformed))
+        prose.skip_to(found.end() + read.length)
+    return commands
+
+
+def added_commands(before: str, after: str, handles: Iterable[str], verbs: Mapping[str, Shape]) -> list[Command]:
+    """The commands that an edit added. Moving or re-typing one adds nothing."""
+    handles = tuple(handles)
+    old = Counter(find_commands(before, handles, verbs))
+    added = []
+    for command in find_commands(after, handles, verbs):
+        old[command] -= 1
+        if old[command] < 0:
+            added.append(command)
+    return added
+
+
+def _opening(mention: str, verbs: list[str]) -> re.Pattern[str]:
+    """A mention and a verb, with one group for each verb."""
+    choices = "|".join("({})".format(r"[^\S\n]+".join(map(re.escape, verb.split()))) for verb in verbs)
+    return re.compile(
+        rf"""
+        (?<![^\W_]) (?<![/@=+"“'‘-]) (?<!\w[._])  # not part of an address, nor cited in quotation marks
+        (?: (?<![^\n]) {mention} [^\S\n]*+ \n       # alone on its line
+          | {mention} (?:\\?\[bot\\?\])? (?:\]\([^\s()]*+\))? [*_]*+ (?:[:,]|[^\S\n])
+        )
+        [^\S\n]*+ (?:(?:please|pls),?[^\S\n]++)? [*_]*+
+        (?:{choices}) (?!_*+[^\W_]|['’/-]\w)
+        """,
+        re.VERBOSE | re.IGNORECASE,
+    )
+
+
+def _text_after(opening: re.Match[str]) -> str:
+    """Where the arguments stand. If emphasis opens just before the mention, they end where it closes."""
+    block, start = opening.string, opening.start()
+    text = block[opening.end() : opening.end() + MAX_ARGUMENTS_LENGTH]
+    emphasis = re.search(r"[*_]+$", block[max(0, start - 3) : start])
+    if emphasis and emphasis[0] not in opening[0]:
+        return re.split(rf"{re.escape(emphasis[0])}(?![\w*\"`\]])", text, maxsplit=1)[0]
+    return text

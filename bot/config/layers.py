@@ -1,0 +1,84 @@
+"""Reads the operator's file and the repositories' files, and lays them over one another."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from bot.config.problems import Problem, schema_problems, syntax_problem
+from bot.config.schema import Config, OperatorConfig
+from bot.saved_text import decode
+
+CONFIG_PATH = ".github/samehere.toml"
+MAX_BYTES = 128 * 1024
+_MAX_DOTS_IN_A_LINE = 1000  # tomllib's time and memory grow with the square of a dotted key's length
+
+
+class ConfigError(Exception):
+    """The operator's file cannot be used. The message is one line that names the file, the line and the cure."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One file: the keys that it sets, ready for JSON, or else its problems. A broken file sets nothing."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = ()
+
+
+def parse_layer(data: bytes) -> Layer:
+    """Read a repository's `.github/samehere.toml`."""
+    return _parse(data, Config)
+
+
+def load_operator_config(path: Path) -> OperatorConfig:
+    try:
+        with path.open("rb") as file:
+            layer = _parse(file.read(MAX_BYTES + 1), OperatorConfig)
+    except FileNotFoundError:
+        return OperatorConfig()
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read ({error.strerror}). Point SAMEHERE_CONFIG at a TOML file.") from None
+    if layer.problems:
+        first, *others = layer.problems
+        more = f" ({len(others)} more, the next on line {others[0].line}.)" if others else ""
+        raise ConfigError(f"{path}{', ' if first.line else ': '}{first}{more}")
+    return OperatorConfig.model_validate(layer.values)
+
+
+def merge(operator: OperatorConfig, *layers: Mapping[str, Any]) -> Config:
+    """Later layers win, key by key. A list is one value: it replaces the list beneath it."""
+    values = operator.model_dump(include=set(Config.model_fields))
+    for layer in layers:
+        for key, value in layer.items():
+            values[key] = {**values.get(key, {}), **value} if isinstance(value, Mapping) else value
+    return Config.model_validate(values)
+
+
+def _parse(data: bytes, root: type[Config]) -> Layer:
+    if len(data) > MAX_BYTES:
+        return _broken(Problem(None, f"The file is larger than the limit of {MAX_BYTES // 1024} KiB."))
+    text = decode(data)
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.count(".") > _MAX_DOTS_IN_A_LINE:
+            return _broken(Problem(number, f"The line holds more than {_MAX_DOTS_IN_A_LINE} dots; split it."))
+    try:
+        return _validate(text, root)
+    except tomllib.TOMLDecodeError as error:
+        return _broken(syntax_problem(error, text))
+    except (RecursionError, ValueError):
+        return _broken(Problem(None, "The file holds a value that is nested too deeply, or a number that is too long."))
+
+
+def _validate(text: str, root: type[Config]) -> Layer:
+    try:
+        return Layer(root.model_validate(tomllib.loads(text)).model_dump(mode="json", exclude_unset=True))
+    except ValidationError as error:
+        return _broken(*schema_problems(error, text, root))
+
+
+def _broken(*problems: Problem) -> Layer:
+    return Layer(problems=problems)

@@ -1,0 +1,159 @@
+"""Every key of the configuration. `script/reference` makes config.toml, the JSON Schema and the docs from these."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from bot.config.values import Globs, Handles, Label, Labels, ServerAddress, Text, VariableName
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class LabelRule(Table):
+    tests: Globs = Field(default=(), examples=["tests/gpu/*"])
+    """Globs on the test's id."""
+    checks: Globs = Field(default=(), examples=["*cuda*"])
+    """Globs on the check's name."""
+    errors: Globs = Field(default=(), examples=["*out of memory*"])
+    """Globs on the error."""
+    add: Labels = Field(examples=[["GPU"]])
+    """The labels to add."""
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if not (self.tests or self.checks or self.errors):
+            raise ValueError("needs at least one of the keys tests, checks and errors")
+        if not self.add:
+            raise ValueError("needs at least one label in add")
+        return self
+
+
+class LabelsTable(Table):
+    flaky: Labels = ("Test", "Flaky")
+    """Labels on an issue opened for a test. A missing label is created, and an existing label's spelling wins."""
+    infrastructure: Labels = ("CI", "Flaky")
+    """Labels on an issue opened for an error that many tests share."""
+    quarantine: Label = "Quarantined"
+    """The label that marks an issue's tests as quarantined."""
+    anyone: Globs = ("Test", "Flaky", "CI")
+    """Globs on the labels that anyone may add or remove by a command. Every other label needs the triage role."""
+    suggest: bool = True
+    """Suggest labels on a person's new issue that has none."""
+    rules: tuple[LabelRule, ...] = Field(default=(), strict=False)
+    """Further labels for the issues that the bot opens. A rule needs at least one of tests, checks and errors."""
+
+
+class IssuesTable(Table):
+    open: Literal["evidence", "always", "never"] = "evidence"
+    """When a failure that matches no issue opens one. With "evidence", a trusted run opens it at once, and a pull
+    request's failure does once something shows that it is not that pull request's doing."""
+    comments_per_day: int = Field(default=3, ge=0, le=1000)
+    """New comments on one issue in a day. Further hits are added to the bot's latest text there, by an edit."""
+    new_per_job: int = Field(default=3, ge=1, le=100)
+    """Issues that one job may open. The remaining tests are listed in the last of them."""
+    new_per_day: int = Field(default=20, ge=0, le=10_000)
+    """Issues that the bot may open in one repository in a day."""
+    max_open: int = Field(default=100, ge=0, le=100_000)
+    """Stop opening issues while this many of the bot's own are open and untouched by people."""
+    reopen_within_days: int = Field(default=30, ge=0, le=36_500)
+    """Reopen an issue that was closed as completed within this many days. An older one gets a successor."""
+    close_when_fixed: bool = False
+    """Close the bot's own issues once the passes since the last hit are under 1% likely by chance."""
+    excerpts: bool = True
+    """Quote the failing lines of the log, with secrets redacted."""
+    assign_owners: bool = False
+    """Assign a new issue to the owners of the test's file, from CODEOWNERS."""
+
+
+class BranchesTable(Table):
+    trusted: Globs = ()
+    """Globs on the branches that count like the default branch, such as "release/*"."""
+
+
+class PullsTable(Table):
+    comment: bool = True
+    """Keep one comment on a pull request that says which failures are its own."""
+
+
+class ChecksTable(Table):
+    ignore: Globs = ()
+    """Globs on the names of checks that the bot does not read."""
+    read_passing: Literal["trusted", "all", "none"] = "trusted"
+    """Which runs' green logs to read. They can hold flakes that the test runner retried."""
+
+
+class RerunTable(Table):
+    automatic: bool = False
+    """Re-run a pull request's failed jobs, once a commit, if every failure is Known flaky or Infrastructure."""
+
+
+class CommandsTable(Table):
+    aliases: Handles = ("bot",)
+    """Handles that the bot answers to, besides the App's own."""
+
+
+class Config(Table):
+    """What is in force for one repository."""
+
+    dry_run: bool = False
+    """Decide and record, but write nothing to GitHub."""
+    labels: LabelsTable = LabelsTable()
+    """Which labels the bot sets, and who else may."""
+    issues: IssuesTable = IssuesTable()
+    """When the bot opens, reopens and closes issues, and how much it says."""
+    branches: BranchesTable = BranchesTable()
+    """Whose runs are trusted."""
+    pulls: PullsTable = PullsTable()
+    """What a pull request's author sees."""
+    checks: ChecksTable = ChecksTable()
+    """Which logs are read."""
+    rerun: RerunTable = RerunTable()
+    """Re-runs that nobody asked for."""
+    commands: CommandsTable = CommandsTable()
+    """How people address the bot."""
+
+
+class GitHubTable(Table):
+    writes_per_minute: int = Field(default=60, ge=1)
+    """Writes in a minute, for each installation. github.com allows 80."""
+    writes_per_hour: int = Field(default=450, ge=1)
+    """Writes in an hour, for each installation. github.com allows 500."""
+
+
+class CiServer(Table):
+    kind: Literal["jenkins"] = Field(examples=["jenkins"])
+    """The kind of server."""
+    url: ServerAddress = Field(examples=["https://ci.example.org"])
+    """The address of its front page."""
+    user: Text | None = Field(default=None, examples=["reader"])
+    """The user to log in as. Leave it out for a server that anyone may read."""
+    token_env: VariableName | None = Field(default=None, examples=["JENKINS_TOKEN"])
+    """The environment variable that holds this user's API token."""
+    repositories: Globs = ("*",)
+    """Globs on OWNER/NAME: the repositories that may use this server."""
+    public_excerpts: bool = False
+    """Allow text that needed a login to be quoted in a public repository."""
+
+    @model_validator(mode="after")
+    def _has_a_whole_login_or_none(self) -> Self:
+        if (self.user is None) != (self.token_env is None):
+            raise ValueError("needs both user and token_env, or neither")
+        return self
+
+
+class RetentionTable(Table):
+    days: int = Field(default=90, ge=14, le=36_500)
+    """How many days job results and the activity log are kept."""
+
+
+class OperatorConfig(Config):
+    """The operator's file: the defaults of every repository, and what no repository may set."""
+
+    github: GitHubTable = GitHubTable()
+    """How fast the bot may write."""
+    ci: tuple[CiServer, ...] = Field(default=(), strict=False)
+    """Other CI servers. Logs are fetched from GitHub and from these, and from nowhere else."""
+    retention: RetentionTable = RetentionTable()
+    """How long records are kept."""

@@ -1,0 +1,48 @@
+"""Who owns a file, by GitHub's rules for CODEOWNERS."""
+
+import re
+from fnmatch import fnmatchcase
+
+from bot.saved_text import decode
+
+CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")  # GitHub uses the first that exists
+MAX_BYTES = 3 * 1024 * 1024  # GitHub ignores a larger file
+
+_WORD = re.compile(r"(?:\\.|\S)+")
+_HANDLE = re.compile(r"@[\w-]+(?:/[\w.-]+)?")
+_EMAIL = re.compile(r"[^@]+@[^@]+")
+
+
+def owners_of(codeowners: bytes, path: str) -> tuple[str, ...]:
+    """The `@user` and `@org/team` entries of the last line that matches `path`."""
+    if len(codeowners) > MAX_BYTES:
+        return ()
+    names = [name for name in path.replace("\\", "/").split("/") if name not in ("", ".")]
+    for line in reversed(decode(codeowners).split("\n")):
+        words = _WORD.findall(re.split(r"(?:^|(?<!\\)\s)#", line, maxsplit=1)[0])
+        if words and _is_valid(words[0], words[1:]) and _covers(words[0], names):
+            return tuple(dict.fromkeys(owner for owner in words[1:] if owner.startswith("@")))
+    return ()
+
+
+def _is_valid(pattern: str, owners: list[str]) -> bool:
+    """GitHub skips a line that negates its pattern or names something that is no owner."""
+    return not pattern.startswith("!") and all(_HANDLE.fullmatch(one) or _EMAIL.fullmatch(one) for one in owners)
+
+
+def _covers(pattern: str, names: list[str]) -> bool:
+    """Like .gitignore, except that brackets mean themselves and `docs/*` stops at the files directly in docs."""
+    globs = [re.sub(r"\\(.)", r"\1", glob).replace("[", "[[]") for glob in pattern.split("/") if glob]
+    if "/" not in pattern.rstrip("/"):
+        globs.insert(0, "**")
+    if pattern.endswith(("/", "/**")):
+        globs.append("*")
+    depths = {0}  # how many of the path's names the globs so far can account for
+    for glob in globs:
+        if glob == "**":
+            depths = set(range(min(depths), len(names) + 1))
+        else:
+            depths = {depth + 1 for depth in depths if depth < len(names) and fnmatchcase(names[depth], glob)}
+        if not depths:
+            return False
+    return len(names) in depths or not pattern.endswith("/*")

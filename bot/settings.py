@@ -1,0 +1,191 @@
+"""What the process is told by its environment and by `.env`."""
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import MappingProxyType
+from urllib.parse import SplitResult, urlsplit
+
+from dotenv.parser import parse_stream
+
+from bot.credentials import FILE_NAME, AppCredentials, CredentialsError, load_credentials, read_private_key
+from bot.saved_text import UNREADABLE, decode
+
+__all__ = ["AppCredentials", "Settings", "SettingsError", "load_settings"]
+
+MAX_FILE_BYTES = 1024 * 1024
+_KEY_CURE = "Use the whole .pem file from the App's settings on GitHub, under Private keys."
+_UNQUOTED_PEM = re.compile(r"=[ \t]*(-----BEGIN [A-Z ]+-----[ \t]*\n[\w+/=\s]+-----END [A-Z ]+-----)")
+
+
+class SettingsError(Exception):
+    """One line that names the variable and the cure. It never holds a value, which could be a secret."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    app: AppCredentials | None
+    token: str | None = field(repr=False)
+    api_url: str
+    web_url: str
+    database_url: str = field(repr=False)
+    data_dir: Path
+    host: str
+    port: int
+    public_url: str | None
+    dashboard_password: str | None = field(repr=False)
+    config_path: Path
+    environ: Mapping[str, str] = field(repr=False)
+
+
+def load_settings(environ: Mapping[str, str] | None = None, directory: Path | None = None) -> Settings:
+    directory = (directory or Path.cwd()).absolute()
+    data_dir = directory / "data"
+    sources = (_read_dotenv(directory / ".env"), os.environ if environ is None else environ)
+    env = {name: value.strip() for source in sources for name, value in source.items() if value.strip()}
+    api_url, web_url = _github_addresses(env.get("GITHUB_API_URL", "https://api.github.com"))
+    return Settings(
+        app=_app_from_environment(env, directory) or _saved_app(data_dir),
+        token=_token(env.get("GITHUB_TOKEN")),
+        api_url=api_url,
+        web_url=web_url,
+        database_url=_database_url(env.get("DATABASE_URL", "sqlite:///data/samehere.db"), directory),
+        data_dir=data_dir,
+        host=env.get("HOST", "0.0.0.0"),
+        port=_port(env.get("PORT", "8080")),
+        public_url=public_address(env["PUBLIC_URL"]) if "PUBLIC_URL" in env else None,
+        dashboard_password=env.get("DASHBOARD_PASSWORD"),
+        config_path=_path(env.get("SAMEHERE_CONFIG", "config.toml"), directory),
+        environ=MappingProxyType(env),
+    )
+
+
+def public_address(url: str) -> str:
+    """The server's address from outside, without a trailing slash or the `/webhook` that people paste with it."""
+    return _address("PUBLIC_URL", url, "https://bot.example.org").geturl().removesuffix("/webhook")
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    # A virtual environment is often called .env too.
+    if path.is_dir() or not path.exists():
+        return {}
+    text = _UNQUOTED_PEM.sub(r'="\1"', _read_text(path, str(path)))
+    values = {}
+    # The parser is used directly because dotenv_values skips a bad line, and expands a "${" inside a secret.
+    for binding in parse_stream(io.StringIO(text)):
+        written = binding.original.string
+        line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
+        if binding.error:
+            raise SettingsError(f"{path}, line {line}: write NAME=value, and close any quote that the value opens.")
+        if binding.key and binding.value is not None:
+            if UNREADABLE in binding.value:
+                raise SettingsError(f"{path}, line {line}: a character cannot be read. Save the file as UTF-8.")
+            if re.search(r"=\s*[“”‘’]", written.partition(binding.key)[2][:8]):
+                raise SettingsError(f'{path}, line {line}: use straight quotes (") in place of curly ones.')
+            values[binding.key] = binding.value
+    return values
+
+
+def _read_text(path: Path, subject: str) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise SettingsError(f"{subject} cannot be read ({error.strerror}). Check its path and permissions.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise SettingsError(f"{subject} is larger than the limit of 1 MiB. Check that it is the right file.")
+    return decode(data)
+
+
+def _path(written: str, directory: Path) -> Path:
+    return directory / os.path.expanduser(written)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def _app_from_environment(env: Mapping[str, str], directory: Path) -> AppCredentials | None:
+    given = {
+        "GITHUB_APP_ID": "GITHUB_APP_ID" in env,
+        "GITHUB_PRIVATE_KEY (or GITHUB_PRIVATE_KEY_PATH)": "GITHUB_PRIVATE_KEY" in env
+        or "GITHUB_PRIVATE_KEY_PATH" in env,
+        "GITHUB_WEBHOOK_SECRET": "GITHUB_WEBHOOK_SECRET" in env,
+    }
+    if not any(given.values()):
+        return None
+    if missing := [name for name, is_set in given.items() if not is_set]:
+        raise SettingsError(
+            f"The App's settings lack {' and '.join(missing)}. "
+            "Set its id, private key and webhook secret together, or none of them to use the set-up page."
+        )
+    # GitHub takes the client id in place of the App's number.
+    if not re.fullmatch(r"[0-9]{1,20}|Iv[\w.]+", env["GITHUB_APP_ID"]):
+        raise SettingsError("GITHUB_APP_ID must be the number shown as App ID in the App's settings on GitHub.")
+    return AppCredentials(env["GITHUB_APP_ID"], _private_key(env, directory), env["GITHUB_WEBHOOK_SECRET"])
+
+
+def _private_key(env: Mapping[str, str], directory: Path) -> str:
+    subject, pasted = "GITHUB_PRIVATE_KEY", env.get("GITHUB_PRIVATE_KEY")
+    if pasted is None:
+        subject = "The file that GITHUB_PRIVATE_KEY_PATH names"
+        if "-----BEGIN" in env["GITHUB_PRIVATE_KEY_PATH"]:
+            raise SettingsError("GITHUB_PRIVATE_KEY_PATH holds a key, not a path. Rename it to GITHUB_PRIVATE_KEY.")
+        pasted = _read_text(_path(env["GITHUB_PRIVATE_KEY_PATH"], directory), subject)
+    elif pasted.endswith(".pem"):
+        raise SettingsError("GITHUB_PRIVATE_KEY holds a path, not a key. Rename it to GITHUB_PRIVATE_KEY_PATH.")
+    try:
+        return read_private_key(pasted)
+    except CredentialsError as error:
+        raise SettingsError(f"{subject} {error}. {_KEY_CURE}") from None
+
+
+def _saved_app(data_dir: Path) -> AppCredentials | None:
+    try:
+        return load_credentials(data_dir)
+    except CredentialsError as error:
+        raise SettingsError(
+            f"{data_dir / FILE_NAME} {error}. Restore it, or set GITHUB_APP_ID, GITHUB_PRIVATE_KEY and "
+            "GITHUB_WEBHOOK_SECRET, or remove it to set up a new App."
+        ) from None
+
+
+def _token(token: str | None) -> str | None:
+    if token and not re.fullmatch(r"[!-~]+", token):
+        raise SettingsError("GITHUB_TOKEN holds a space or a character that no token has. Paste the token alone.")
+    return token
+
+
+def _address(variable: str, url: str, example: str) -> SplitResult:
+    try:
+        parts = urlsplit((url if "://" in url else f"https://{url}").rstrip("/"))
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"[\s?#@\"'<>\\;]", url):
+        raise SettingsError(f"{variable} must be a web address such as {example}, with no login or query.")
+    return parts._replace(netloc=parts.netloc.lower())
+
+
+def _github_addresses(url: str) -> tuple[str, str]:
+    """The addresses of the API and of the web pages."""
+    parts = _address("GITHUB_API_URL", url, "https://github.example.org/api/v3")
+    site = parts.netloc.removeprefix("api.").removeprefix("www.")
+    if site == "github.com" or site.endswith(".ghe.com"):
+        return f"https://api.{site}", f"https://{site}"
+    return parts.geturl(), parts.geturl().removesuffix("/api/v3")
+
+
+def _database_url(url: str, directory: Path) -> str:
+    scheme, _, rest = url.partition("://")
+    kind = scheme.lower().partition("+")[0]
+    if kind in ("postgres", "postgresql") and rest:
+        return f"postgresql://{rest}"
+    if kind == "sqlite" and rest.startswith("/") and rest[1:] not in ("", ":memory:"):
+        return f"sqlite:///{_path(rest[1:], directory)}"
+    raise SettingsError("DATABASE_URL must be sqlite:///PATH (a file) or postgresql://USER:PASSWORD@HOST/NAME.")
+
+
+def _port(written: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", written) or int(written) > 65535:
+        raise SettingsError("PORT must be a number up to 65535, such as 8080.")
+    return int(written)
