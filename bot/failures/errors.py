@@ -1,0 +1,90 @@
+"""Compare errors: which are the same, which say something, and what kind each is."""
+
+import re
+from functools import cache
+
+_MAX_LENGTH = 1000
+_MASKS = (
+    (r"\b[a-z][a-z0-9+]{1,15}://(?:[^\s/@]{1,200}@)?(?P<host>[\w.-]*)[^\s'\"<>)]*", r"\g<host>"),
+    (r"(?<![\w./\\~@+-])(?:[A-Za-z]:)?(?:[\w.~@+-]*+[/\\]++){2,}+[\w.~@+-]*|(?<![\w./])\.{0,2}/[\w.~@+-]+", "<path>"),
+    (r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? )?[A-Z][a-z]{2}\b", "#"),
+    (r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|\b0x[0-9a-fA-F]+|(?<=@)[0-9a-f]{5,}\b", "#"),
+    (r"\[[0-9a-f]{0,4}:[0-9a-f:]{2,40}\]|::1\b|\blocalhost\b", "#"),
+    (r"\btmp\w{6,}|\b(?=[a-f]*+\d)[0-9a-f]{6,}\b|\b(?=(?:[A-Za-z]*+\d++){3})[A-Za-z0-9]{6,}\b", "#"),
+    (r"(?:(?<![\w#])-)?\d+(?:e[+-]?\d+)?(?: ?(?:[nµμum]?s|[mh]|[kKMG]i?B|(?:milli)?seconds?|minutes?)\b)?", "#"),
+    (r"#(?:[-+:.,TZ ]{0,2}#)+Z?", "#"),
+    (r"\s+", " "),
+)
+_TYPE = r"(?<![\w.$])(?:\w++(?:[.$]|::))*+(?P<type>(?:[A-Z]\w*)?(?:Error|Exception|Failure|Warning|Exit|Interrupt))\b"
+_GENERIC_TYPES = {"Error", "Exception", "Failure", "Warning"}
+_TIMEOUT = r"(?i:time[d ]{0,2}out|deadline ?exceeded)|ETIMEDOUT"
+_CRASH = (
+    r"(?i:segmentation fault|segfault|core dumped|crashed|fatal python error|bus error|illegal instruction)"
+    r"|\bSIG(?:SEGV|ABRT|BUS|ILL|KILL|FPE)\b|^(?:Aborted|Killed)\b|Sanitizer|^terminate called|^fatal error: "
+)
+_ASSERTION = (
+    r"(?i:\bassert|\bexpect(?:ed|ation)?\b|\bnot equal|\bshould (?:not )?(?:be|have|equal)\b|\bwant(?:ed)?\b.*\bgot\b"
+    r"|\bgot\b.*\bwant|^value of:|did not raise|\bmismatch)"
+)
+_ASSERTION_TYPE = r"Assert|Comparison|Expectation|MultipleFailures|ConditionNotSatisfied|(?:Equal|True|False)Exception"
+_FILLER = """
+a actual an and are arrays as assert asserted asserting assertion at be been but by call called check code command
+completed condition deep deeply did differ does e equal equality equals error errors exceeded exception exit exited
+expect expectation expected fail failed failure false falsy fatal following for found from got has have in is it items
+left length line match matches mismatch ms never nil no non none not null object occurred of on or out path process
+received result return returned right same satisfied should status strictly test tests that the these this time timed
+timeout times to true truthy undefined unexpected value values wait waiting want was were while with within zero after
+aborted core crashed dumped fault killed python running segmentation signal worker gw panic panicked
+"""
+_GENERIC_WORDS = frozenset(_FILLER.split())
+
+
+@cache
+def _compiled(source: str) -> re.Pattern[str]:
+    """Most runs compare no errors, and should not pay for these patterns at start-up."""
+    return re.compile(source)
+
+
+def signature(error: str) -> str:
+    """The error with times, paths, addresses, ids and numbers masked. Two sightings of one error share it."""
+    text = error[:_MAX_LENGTH]
+    for source, mask in _MASKS:
+        text = _compiled(source).sub(mask, text)
+    return text.strip(" .")
+
+
+def is_distinctive(error: str) -> bool:
+    """Whether the error says enough to tell one problem from another. A bare assertion, timeout or crash does not."""
+    message = _compiled(_TYPE).sub(" ", signature(error))
+    if _compiled(_ASSERTION).search(message):
+        # What an assertion compares is the test's own data and code, not a description of a problem.
+        message = _compiled(r"\bassert .*|\bexpect\(.*|<[^<>]*>|\[[^\[\]]*\]|'[^']*'|\"[^\"]*\"").sub(" ", message)
+    words = set(_compiled(r"[^\W\d]{2,}").findall(message.lower())) - _GENERIC_WORDS
+    kind = error_kind(error)
+    if kind in ("assertion", "timeout", "crash", "data race"):
+        return len(words) >= 3
+    return len(words) + bool(kind) >= 3 or (len(words) == 2 and len(message) >= 18)
+
+
+def error_kind(error: str) -> str:
+    """`assertion`, `timeout`, `crash`, `data race`, `panic`, an exception's type without its module, or nothing."""
+    text = error[:_MAX_LENGTH].strip()
+    if _compiled(r"(?i)data race|race detected").search(text):
+        return "data race"
+    named = _compiled(_TYPE).match(text.removeprefix("Uncaught "))
+    if named and named["type"] not in _GENERIC_TYPES:
+        if _compiled(_ASSERTION_TYPE).search(named["type"]):
+            return "assertion"
+        return "timeout" if _compiled(_TIMEOUT).search(named["type"]) else named["type"]
+    for source, kind in (
+        (r"^assert\b|^(?:Error: )?expect\(", "assertion"),
+        (r"^panic: (?!test timed out)", "panic"),
+        (_CRASH, "crash"),
+        (_TIMEOUT, "timeout"),
+        (_ASSERTION, "assertion"),
+        (r"\bpanic(?:ked)?\b", "panic"),
+    ):
+        if _compiled(source).search(text):
+            return kind
+    named = _compiled(r"(?:\w+(?:\.|::))+(?P<type>[A-Z]\w+)(?::|$)").match(text) or _compiled(_TYPE).search(text)
+    return named["type"] if named and named["type"] not in _GENERIC_TYPES else ""

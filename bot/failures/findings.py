@@ -1,0 +1,68 @@
+"""A failure while it is being pieced together, and its way to a safe, bounded `Failure`."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
+from bot.failures.model import Failure, Outcome
+from bot.failures.paths import repository_path
+
+MAX_FAILURES = 2000
+MAX_ID = 1000
+MAX_COMMAND = 2500
+TOO_MANY = f"more than {MAX_FAILURES:,} tests failed; the rest are not listed"
+
+_SEED_VARIABLE = re.compile(r"\b(?P<variable>[A-Z_]{0,40}SEED)=(?P<seed>\d{1,20})\b")
+
+
+@dataclass(slots=True)
+class Finding:
+    test: str
+    outcome: Outcome = "failed"
+    error: str = ""
+    excerpt: str = ""
+    file: str | None = None
+    line: int | None = None
+    seed: str | None = None
+    seed_variable: str | None = None
+    """The environment variable that takes the seed. It is put before the rerun command."""
+    name: str | None = None
+    """Set it, and `family`, only where the id alone does not tell."""
+    family: str | None = None
+    scope: str | None = None
+    """The runner's own note of where the test lives, such as a package or a binary."""
+
+    def describe(self, error: str, lines: Iterable[str], number: int | None = None) -> None:
+        """Keep the first error and the first excerpt that come. The finding's line is where its excerpt starts."""
+        self.error = self.error or error.strip()[: 4 * MAX_ERROR]
+        if self.excerpt or not (lines := list(lines)):
+            return
+        self.excerpt, self.line = excerpt_of(lines, self.error), number
+        self.take_seed(lines)
+
+    def take_seed(self, lines: Iterable[str]) -> None:
+        """Note a seed that these lines give as an environment variable. The last is the most specific."""
+        for text in lines:
+            if "SEED=" in text and (found := _SEED_VARIABLE.search(text)):
+                self.seed_variable, self.seed = found["variable"], found["seed"]
+
+    def to_failure(self, runner: str, name: str, family: str, command: Sequence[str] = ()) -> Failure:
+        if command and self.seed_variable:
+            command = [f"{self.seed_variable}={self.seed}", *command]
+        rerun = shlex.join(one_line(word, MAX_COMMAND + 1) for word in command)
+        file = repository_path(self.file) if self.file else None
+        return Failure(
+            test=one_line(self.test, MAX_ID),
+            name=one_line(self.name or name or self.test, MAX_ID),
+            family=one_line(self.family or family or self.test, MAX_ID),
+            runner=runner,
+            outcome=self.outcome,
+            error=one_line(self.error, MAX_ERROR),
+            excerpt=self.excerpt or one_line(self.error, MAX_ERROR),
+            file=one_line(file, MAX_ID) if file else None,
+            line=self.line,
+            seed=one_line(self.seed, MAX_ID) if self.seed else None,
+            rerun=rerun if 0 < len(rerun) <= MAX_COMMAND else None,
+        )

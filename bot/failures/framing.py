@@ -1,0 +1,52 @@
+"""Take off what terminals, CI services and build tools wrap around a runner's line."""
+
+import re
+
+_ESCAPES = re.compile(
+    r"\x1b\[8mha:[^\x1b]*"  # a Jenkins console note
+    r"|\x1b[\]_][^\x07\x1b]*(?:\x07|\x1b\\)"  # a title, a hyperlink, or Buildkite's time stamp
+    r"|(?:\x1b|\^\[|␛|\ufffd)\[[0-9;:?]*[A-Za-z]"  # colour and cursor codes, also as they look when pasted
+    r"|\x1b[()][0-9A-B]"
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
+_INSTANT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+_STAMP = (
+    rf"(?:[^\t]{{1,200}}\t[^\t]{{1,200}}\t)?\d{{4}}-\d\d-\d\dT{_CLOCK}Z(?: \d\d[OE][ +]| |$)"  # Actions, gh, GitLab
+    rf"|\[(?:{_INSTANT}|{_CLOCK})\](?:[ Wi]?:)?(?: |$)"  # Jenkins, Buildkite, TeamCity
+    rf"|(?:{_INSTANT}|{_CLOCK})(?: |$)"
+    r"|#\d{1,4} \d{1,6}\.\d{1,3}(?: |$)"  # docker build
+)
+_FRAME = re.compile(
+    rf"(?:{_STAMP}){{0,3}}"
+    r"(?:##\[(?P<marker>error|warning|group)\])?"
+    r"(?:\[(?P<level>INFO|WARNING|WARN|ERROR|info|warn|error)\](?: |$)|(?P<pasted>Error|Warning): (?= ))?"
+)
+_TAG = re.compile(
+    r"(?P<bracket> {0,12}\[[\w@][^\[\]]{0,80}\](?: |$))"  # Ant's task, a Jenkins branch, concurrently
+    r"|(?P<compose>[\w.-]{1,80} {1,40}\|(?: |$))"
+    r"|(?P<turbo>[\w@/.-]{1,80}(?::[\w-]{1,40}){1,3}:(?: |$))"
+    r"|(?P<workspace>(?:[\w.-]{1,40}/[\w./-]{1,80} [\w:-]{1,40}|@[\w.-]{1,40}/[\w.-]{1,80}):(?: |$))"  # pnpm, Lerna
+)
+
+
+def printable(text: str) -> str:
+    """The text without escape codes, control characters other than tab and newline, and lone surrogates."""
+    if text.isprintable() and text.isascii() and "^[" not in text:
+        return text
+    return _ESCAPES.sub("", text).replace("\xa0", " ")
+
+
+def unframe(text: str) -> tuple[str, str]:
+    """A line without its time stamps and log level, and that level in lower case."""
+    frame = _FRAME.match(text)
+    assert frame, "every part of the frame is optional"
+    level = frame["marker"] or frame["level"] or frame["pasted"] or ""
+    return text[frame.end() :].rstrip(), level.lower()
+
+
+def split_tag(text: str) -> tuple[str, str, str]:
+    """The kind of tag that a line seems to start with, the tag, and the rest. Without one, the first two are empty."""
+    if tag := _TAG.match(text):
+        return tag.lastgroup or "", tag[0].strip(), text[tag.end() :]
+    return "", "", text

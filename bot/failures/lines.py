@@ -1,0 +1,120 @@
+"""A sliding window on a log, and the cleaned lines in it. Only lines that someone asks for are ever decoded."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from bot.failures.decoding import decode
+from bot.failures.framing import printable, split_tag, unframe
+
+REACH = 256 * 1024
+"""How many bytes `Line.before` and `Line.after` can see."""
+LINE_HEAD, LINE_TAIL = 4000, 1000
+"""What is kept of a longer line, in bytes."""
+
+_BREAK = re.compile(rb"\r*\n?")
+_NEWLINE, _RETURN = b"\n\r"
+
+
+@dataclass(slots=True)
+class Line:
+    """One line without colour, time stamp or log level. A carriage return starts a new one with the same number."""
+
+    text: str
+    """With its indentation, without trailing space."""
+    bare: str
+    """Without its indentation."""
+    number: int
+    level: str
+    """`error`, `warning`, `info`, `group` and the like, from `[ERROR] ` or `##[error]`; usually empty."""
+    window: "Window" = field(repr=False)
+    start: int
+    end: int
+    tag: tuple[str, str] | None = None
+    """The kind and text of the tag that was taken off this line, such as `web:test:`."""
+
+    @property
+    def indent(self) -> int:
+        return len(self.text) - len(self.bare)
+
+    def after(self, limit: int = 200) -> Iterator["Line"]:
+        """The next lines, nearest first."""
+        return islice(self._same_source(self.window.lines_after(self)), limit)
+
+    def before(self, limit: int = 200) -> Iterator["Line"]:
+        """The previous lines, nearest first."""
+        return islice(self._same_source(self.window.lines_before(self)), limit)
+
+    def untagged(self) -> "Line | None":
+        """This line without the tag that a tool may have put before it."""
+        kind, tag, rest = split_tag(self.text)
+        if not kind:
+            return None
+        text, level = unframe(rest)
+        return replace(self, text=text, bare=text.lstrip(), level=level or self.level, tag=(kind, tag))
+
+    def _same_source(self, lines: Iterator["Line"]) -> Iterator["Line"]:
+        """Neighbours lose the same tag, and those of a parallel task are left out."""
+        for line in lines:
+            untagged = self.tag and line.untagged()
+            if not (self.tag and untagged and untagged.tag) or untagged.tag[0] != self.tag[0]:
+                yield line
+            elif untagged.tag == self.tag:
+                yield untagged
+
+
+class Window:
+    """The bytes around the place being read. A `Line` has offsets into the log; methods take offsets into `data`."""
+
+    def __init__(self) -> None:
+        self.data = bytearray()
+        self.dropped = 0
+        self.effort = 0
+        """Grows with the text decoded, so that the reader can give up on a log made to keep it busy."""
+
+    def drop(self, count: int) -> None:
+        del self.data[:count]
+        self.dropped += count
+
+    def line_start(self, position: int, earliest: int) -> int:
+        start = max(self.data.rfind(b"\n", earliest, position) + 1, earliest)
+        return max(self.data.rfind(b"\r", start, position) + 1, start)
+
+    def line_end(self, position: int, latest: int) -> int:
+        for terminator in (b"\n", b"\r"):
+            if (found := self.data.find(terminator, position, latest)) >= 0:
+                latest = found
+        return latest
+
+    def line(self, start: int, end: int, number: int) -> Line:
+        if end - start > LINE_HEAD + LINE_TAIL:
+            raw = self.data[start : start + LINE_HEAD] + "…".encode() + self.data[end - LINE_TAIL : end]
+        else:
+            raw = self.data[start:end]
+        self.effort += 1 + len(raw) // 100
+        text, level = unframe(printable(decode(raw)))
+        return Line(text, text.lstrip(), number, level, self, start + self.dropped, end + self.dropped)
+
+    def lines_after(self, line: Line) -> Iterator[Line]:
+        end, number = line.end - self.dropped, line.number
+        latest = min(len(self.data), end + REACH)
+        while 0 <= end < latest:
+            line_break = _BREAK.match(self.data, end, latest)
+            if not line_break or (start := line_break.end()) in (end, latest):
+                return
+            number += self.data[start - 1] == _NEWLINE
+            end = self.line_end(start, latest)
+            yield self.line(start, end, number)
+
+    def lines_before(self, line: Line) -> Iterator[Line]:
+        start, number = line.start - self.dropped, line.number
+        earliest = max(0, start - REACH)
+        while start > earliest:
+            number -= self.data[start - 1] == _NEWLINE
+            end = start - 1
+            while end > earliest and self.data[end - 1] == _RETURN:
+                end -= 1
+                self.effort += 1
+            start = self.line_start(end, earliest)
+            yield self.line(start, end, number)

@@ -1,0 +1,74 @@
+"""Read a console log of any size, as it streams in."""
+
+from dataclasses import replace
+
+from bot.failures.decoding import Transcoder
+from bot.failures.dispatch import Dispatcher
+from bot.failures.findings import TOO_MANY
+from bot.failures.lines import LINE_HEAD, LINE_TAIL, REACH, Window
+from bot.failures.model import Failure, Reading
+from bot.failures.readings import assemble
+
+BLOCK = 512 * 1024
+TOO_BUSY = "the log has millions of lines that look like failures; only its start was read"
+
+
+class LogReader:
+    """Give it a log in chunks of any size, then call `finish` once. The result does not depend on the chunks."""
+
+    def __init__(self) -> None:
+        self._transcoder = Transcoder()
+        self._window = Window()
+        self._dispatcher = Dispatcher(self._window)
+        self._position = 0
+
+    def feed(self, chunk: bytes) -> None:
+        for start in range(0, len(chunk), BLOCK):
+            if not self._dispatcher.exhausted:
+                self._take(self._transcoder.convert(chunk[start : start + BLOCK]))
+
+    def finish(self) -> Reading:
+        self._take(self._transcoder.convert(b"", final=True))
+        self._read_rest()
+        runners, job = self._dispatcher.runners, self._dispatcher.job
+        by_name = {runner.name: runner for runner in runners}
+        for runner in runners:
+            runner.reconcile(by_name)
+        problem = TOO_MANY if any(runner.overflowed for runner in runners) else None
+        return assemble(
+            sorted(self._failures(), key=lambda failure: failure.line or 0),
+            finished=any(runner.summaries for runner in runners) and all(runner.complete for runner in runners),
+            cause=job.cause(),
+            problem=TOO_BUSY if self._dispatcher.exhausted else problem,
+        )
+
+    def _take(self, chunk: bytes) -> None:
+        """Read each block that has its full reach behind it, and forget what is out of reach."""
+        window = self._window
+        window.data += chunk
+        while len(window.data) - self._position >= BLOCK + REACH:
+            start = self._position
+            end = window.line_start(start + BLOCK, start)
+            if end == start:
+                del window.data[start + LINE_HEAD + 1 : start + BLOCK - LINE_TAIL]
+                continue
+            self._dispatcher.read_block(start, end)
+            window.drop(max(0, end - REACH))
+            self._position = min(end, REACH)
+
+    def _read_rest(self) -> None:
+        window = self._window
+        window.data += b"\n"
+        self._dispatcher.read_block(self._position, len(window.data))
+        beyond = window.line(len(window.data), len(window.data), self._dispatcher.line_number)
+        if last := next((line for line in beyond.before() if line.bare), None):
+            for runner in self._dispatcher.runners:
+                runner.ended(last)
+
+    def _failures(self) -> list[Failure]:
+        failures = [
+            finding.to_failure(runner.name, *runner.identify(finding.test), runner.command(finding))
+            for runner in self._dispatcher.runners
+            for finding in runner.findings.values()
+        ]
+        return [replace(failure, step_line=self._dispatcher.job.step_line(failure.line)) for failure in failures]

@@ -1,0 +1,159 @@
+"""The base class of runners, and the decorator that wakes them. `bot.failures.runners` explains how to write one."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+
+WATCHED = "<watched>"
+"""As a hint: the lines that hold a text which the runner has passed to `Runner.watch`."""
+COLOUR = r"(?:\x1b\[[0-9;]*m)*"
+"""For a hint that must span a place where colour may change."""
+
+Match = re.Match[str]
+Handler = Callable[[Any, Line, Match], None]
+
+
+@dataclass(eq=False)
+class Rule:
+    source: str
+    hints: tuple[str, ...]
+    handler: Handler
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Compiled on first use, since most logs wake few rules."""
+        return re.compile(self.source)
+
+
+def on(pattern: str, *, hint: str | Sequence[str]) -> Callable[[Handler], Rule]:
+    """Call this method for each line whose raw bytes hold a hint and whose `bare` text starts with `pattern`."""
+    return lambda handler: Rule(pattern, (hint,) if isinstance(hint, str) else tuple(hint), handler)
+
+
+class Runner:
+    """Reads one test runner's output. Each log gets a fresh instance."""
+
+    name: ClassVar[str]
+
+    def __init__(self) -> None:
+        self.findings: dict[str, Finding] = {}
+        self.seed: str | None = None
+        """The seed of the current run, which findings take when they are made."""
+        self.watched: list[str] = []
+        self.summaries = 0
+        self.overflowed = False
+        self._open_runs = 0
+        self._awaits_summary = False
+        self._cut_short = False
+        self._seen_in_run: set[str] = set()
+        self._suspects: set[str] = set()
+
+    @classmethod
+    def rules(cls) -> list[Rule]:
+        return [rule for owner in cls.__mro__ for rule in vars(owner).values() if isinstance(rule, Rule)]
+
+    @property
+    def running(self) -> bool:
+        """A run has begun, or a test has failed, and no summary has followed."""
+        return self._open_runs > 0 or self._awaits_summary
+
+    @property
+    def complete(self) -> bool:
+        """Nothing suggests a failure that is missing from `findings`."""
+        return not (self.running or self._cut_short or self.overflowed)
+
+    # What a runner may override.
+
+    def identify(self, test: str) -> tuple[str, str]:
+        """The name and the family of the test with this id."""
+        return test, test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        """The words of a command that runs this test again, unquoted. Empty if there is none."""
+        return ()
+
+    def died(self, line: Line) -> None:
+        """This line tells of a crash, a kill or the job's time limit: `suspect` the test that was running."""
+
+    def ended(self, last: Line) -> None:
+        """The log is over, and this is its last line."""
+
+    def reconcile(self, runners: Mapping[str, "Runner"]) -> None:
+        """All runners have ended: `forget` what another one, found here by its name, tells better."""
+
+    # What a runner calls.
+
+    def begin(self) -> None:
+        """A run starts. Unless it reaches `summarize`, the reading is not finished."""
+        self._open_runs += 1
+        self._suspects.clear()
+
+    def summarize(self, failed: int = 0) -> None:
+        """A run ends and counts this many failed tests, which `fail` should have seen since the last summary."""
+        for test in self._suspects:
+            self.forget(test)
+        self._cut_short |= failed > len(self._seen_in_run)
+        self._open_runs = max(0, self._open_runs - 1)
+        self._awaits_summary = False
+        self._seen_in_run.clear()
+        self._suspects.clear()
+        self.summaries += 1
+
+    def cut_short(self) -> None:
+        """Some tests did not run or are not listed: a crash, a file that did not load, a stop at the first failure."""
+        self._cut_short = True
+
+    def fail(
+        self, line: Line, test: str, *, error: str = "", excerpt: Iterable[Line | str] = (), file: str | None = None
+    ) -> Finding:
+        """Record a failure, or fill the gaps in an earlier record of this test. The result may be changed."""
+        finding = self.findings.get(test)
+        if finding is None:
+            finding = Finding(test, line=line.number, seed=self.seed)
+            self._awaits_summary = True
+            if len(self.findings) >= MAX_FAILURES:
+                self.overflowed = True
+                return finding
+            self.findings[test] = finding
+        finding.outcome = "failed"
+        finding.file = finding.file or file
+        finding.describe(error, (part if isinstance(part, str) else part.text for part in excerpt), line.number)
+        self._seen_in_run.add(test)
+        self._suspects.discard(test)
+        return finding
+
+    def suspect(self, line: Line, test: str, *, error: str, excerpt: Iterable[Line | str] = ()) -> Finding:
+        """Like `fail`, but withdrawn if this run reaches its summary after all: only a child process died."""
+        doubtful = test not in self.findings or test in self._suspects
+        finding = self.fail(line, test, error=error, excerpt=excerpt)
+        if doubtful and not self.overflowed:
+            self._suspects.add(test)
+        return finding
+
+    def passed(self, test: str) -> None:
+        """This test passed on a retry. If it had failed, it is flaky."""
+        if finding := self.findings.get(test):
+            finding.outcome = "flaky"
+
+    def rename(self, test: str, fuller: str) -> None:
+        """A test recorded under a short id turns out to have this one."""
+        if test != fuller and (finding := self.findings.get(test)):
+            finding.test = fuller
+            if test in self._seen_in_run:
+                self._seen_in_run.add(fuller)
+            self.findings.setdefault(fuller, finding)
+            self.forget(test)
+
+    def forget(self, test: str) -> None:
+        self.findings.pop(test, None)
+        self._seen_in_run.discard(test)
+
+    def watch(self, text: str) -> None:
+        """From the next line on, try the rules whose hint is `WATCHED` on lines that hold this text."""
+        if text and text[:100] not in self.watched and len(self.watched) < MAX_FAILURES:
+            self.watched.append(text[:100])

@@ -1,0 +1,57 @@
+"""A module per test runner. Every `Runner` subclass here that has a `name` is found and used on every log.
+
+    class Acme(Runner):
+        name = "acme"
+
+        @on(r"BROKE (?P<test>\\S+)$", hint="BROKE")
+        def failure(self, line: Line, match: Match) -> None:
+            block = list(takewhile(lambda below: below.indent > line.indent, line.after()))
+            self.fail(line, match["test"], error=block[0].bare if block else "", excerpt=[line, *block])
+
+        @on(r"(?P<count>\\d+) tests broke$", hint=" tests broke")
+        def summary(self, line: Line, match: Match) -> None:
+            self.summarize(failed=int(match["count"]))
+
+Hints. No Python code sees a line unless its raw bytes hold a hint: a short Hyperscan pattern (a regular expression
+without anchors, look-around or back-references), or a list of them. Raw bytes still have their colour codes and time
+stamps, so a hint lies within one run of colour or spans the change with `COLOUR`. A hint must be rare in a verbose
+passing log. Plain words of four bytes or more are fastest; classes and repeats cost time at start-up.
+
+Patterns. The rule's pattern is matched at the start of `line.bare`, which has no colour, time stamp, log level or
+indentation, and at most about 5,000 characters. A runner's first matching rule gets the line. If none matches and the
+line starts with a tool's tag (`web:test: `, `db-1  | `, `[junit] `), they are tried again without it, and the line's
+neighbours then lose that tag too. Every runner sees every log, and pasted fragments of logs, so a pattern must be
+specific by itself, without relying on a header or a summary.
+
+Context. `line.after()` and `line.before()` walk up to 256 KiB from the line, whatever the chunks were. Use them during
+the call only. Keep anything from further away (the current file, a section) in attributes, of bounded size. Rules are
+called in the log's order, also for lines that an earlier call has looked at.
+
+Results. `fail` records a test, and merges later sightings of its id. `identify` and `command` give its name, family and
+rerun command at the end. Redaction, quoting and limits on length are applied for you. Do not hint at every passing
+or starting test. To see a pass after a failure, `watch` the test's name, and call `passed` from a rule whose hint is
+`WATCHED`. To blame a crash, look back from `died` or `ended`, and call `suspect`.
+
+Completeness. Call `begin` at a header, `summarize` at the summary, and `cut_short` when tests were left out. They
+decide `Reading.finished`, on which a build may pass. If the list of failures follows the count, read it first.
+
+Tests. Put a log in `tests/failures/fixtures/<runner>/`, and see `tests/failures/expected.py`.
+"""
+
+import importlib
+import pkgutil
+
+from bot.failures.runner import Runner
+
+
+def discover() -> list[type[Runner]]:
+    modules = [importlib.import_module(found.name) for found in pkgutil.iter_modules(__path__, f"{__name__}.")]
+    return [
+        member
+        for module in modules
+        for member in vars(module).values()
+        if isinstance(member, type)
+        and issubclass(member, Runner)
+        and member.__module__ == module.__name__
+        and "name" in vars(member)
+    ]

@@ -1,0 +1,247 @@
+"""pytest, with xdist, rerunfailures, timeout, subtests, randomly and sugar.
+
+A failure can show in three places: its progress line, its section, whose title has no file, and the short summary.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import dropwhile, takewhile
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.paths import repository_path
+from bot.failures.runner import WATCHED, Match, Runner, on
+from bot.failures.tracebacks import FRAME, message, raised
+
+# Parameters may hold anything, so they end at the first bracket after which the line goes on as expected.
+ID = r"(?P<test>[^\s:\[]++(?::[\\/][^\s:]++)?::[^\s\[]++(?:\[.*?\](?:@\S+)?)?)"
+MOVED = r"(?: <- \S+)?"
+WORKER = r"(?:\[gw\d+\] ?)?(?:\[ ?\d+%\] |\[ *\d+/\d+\] )?"
+COUNTS = r"(?P<counts>(?:\d+ [a-z -]+, )*+\d+ [a-z -]+?|no tests ran) in \d[\d.]*(?:s| seconds)"
+FAILING_SECTIONS = ("FAILURES", "ERRORS", "RERUNS")
+
+_TITLE = re.compile(r"(?:_++|―++) (?!_ )(?P<title>.+) [_―]+$")
+_TEST_TITLE = re.compile(r"(?:\[doctest\] \S+|(?:\w+\.)*test\w*(?:\[.*\])?)$")
+_PHASE = re.compile(r"ERROR at (?:setup|teardown|call) of ")
+_SUBTEST = re.compile(r"(?<=[\w\]]) [(\[].*")
+_SECTION_END = re.compile(rf"{_TITLE.pattern}|===+ .+ ===+$|!!!+ ")
+_CAPTURED = re.compile(r"-+ (?:Captured|generated|coverage)")
+_PLACE = re.compile(r"(?P<file>[^\s:]+\.py):\d+:(?: |$)")
+_STARTED = re.compile(rf"{ID}{MOVED}(?: |$)")
+_VERDICT = re.compile(r"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)(?: |$)")
+
+
+class Pytest(Runner):
+    name = "pytest"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._section: str | None = None
+        self._by_title: dict[str, list[str]] = {}
+        """The ids that this run has named, under the title that their section would have."""
+        self._retried: set[str] = set()
+        self._final: set[str] = set()
+        self._subtests_failed = 0
+
+    def identify(self, test: str) -> tuple[str, str]:
+        if test.startswith("[doctest] "):
+            family, leaf = test, test.removeprefix("[doctest] ")
+        else:
+            family = test.partition("[")[0]
+            leaf = family.rpartition("::")[2]
+        return leaf if leaf.endswith((".rst", ".txt", ".md", ".py")) else leaf.rpartition(".")[2], family
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        name, family = self.identify(finding.test)
+        seed = [f"--randomly-seed={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        if "::" not in finding.test:
+            return ["pytest", *seed, "-k", name]
+        return ["pytest", *seed, finding.test if len(finding.test) < 500 else family]
+
+    @on(r"Using --randomly-seed=(?P<seed>\d+)", hint="Using --randomly-seed")
+    def random_order(self, line: Line, match: Match) -> None:
+        self.seed = match["seed"]
+
+    @on(rf"(?:=+ )?{COUNTS}(?: \([\d:]+\))?(?: =+)?$", hint=["== ", r"\d (?:failed|passed|errors?)(?:,| in |\x1b)"])
+    def summary(self, line: Line, match: Match) -> None:
+        counts = {word: int(count) for count, word in re.findall(r"(\d{1,9}) (failed|error)", match["counts"])}
+        self._end_run(counts.get("failed", 0), counts.get("error", 0))
+
+    @on(r"Results \(\d[\d.]*s(?: \([\d:]+\))?\):$", hint=r"Results \(")
+    def sugar_summary(self, line: Line, match: Match) -> None:
+        counts = (re.fullmatch(r"(\d{1,9}) failed", below.bare) for below in line.after(4))
+        self._end_run(sum(int(count[1]) for count in counts if count), 0)
+
+    @on(r"=+ test session starts =+$|Test session starts \(platform", hint="est session starts")
+    def header(self, line: Line, match: Match) -> None:
+        self.begin()
+        self._section = ""
+
+    @on(r"={3,} (?P<section>[A-Za-z][\w -]+) ={3,}$", hint="== ")
+    def banner(self, line: Line, match: Match) -> None:
+        section = match["section"]
+        if section in (*FAILING_SECTIONS, "XFAILURES", "XPASSES", "PASSES") or "summary" in section:
+            self._section = section
+
+    @on(r"!{3,} .*(?:Interrupt|stopping after|Exit)|INTERNALERROR>", hint=["!!! ", "INTERNALERROR> Traceback"])
+    def stop(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
+    @on(_TITLE.pattern, hint=["__ ", r" _[\r\n\x1b]", "― "])
+    def section(self, line: Line, match: Match) -> None:
+        title = _PHASE.sub("", match["title"])
+        if title.startswith("ERROR collecting"):
+            self.cut_short()
+        elif self._is_failure(title):
+            self._read_section(line, title)
+
+    @on(
+        r"(?:\[gw\d+\] node down: |(?:worker|[Ss]lave) '?gw\d+'? crashed while running ['\"](?P<test>.+)['\"]$)",
+        hint=["node down: ", "crashed while running"],
+    )
+    def crashed_worker(self, line: Line, match: Match) -> None:
+        self.cut_short()
+        if match["test"]:
+            self._name(line, match["test"]).describe(line.bare, [line.text], line.number)
+
+    @on(
+        rf"{WORKER}(?P<word>FAILED|FAIL|ERROR|RERUN|SUBFAIL(?:ED)?(?: ?[(\[].*?[)\]])?) (?:\[[\d.]+s\] )?{ID}"
+        rf"{MOVED}(?: - (?P<error>.*)| -?\.*)?$",
+        hint=["FAIL", "ERROR", "RERUN"],
+    )
+    def verdict_then_id(self, line: Line, match: Match) -> None:
+        self._verdict(line, match, match["error"] or "")
+
+    @on(
+        rf"{ID}{MOVED} (?:.*?[ '])??(?P<word>FAILED|ERROR|RERUN)(?:', .*| +\[[^\]]*\].*| \(.*)?$",
+        hint=["FAIL", "ERROR", "RERUN"],
+    )
+    def id_then_verdict(self, line: Line, match: Match) -> None:
+        if not re.search(r" (?:PASSED|SKIPPED|XFAIL)\b", line.bare[match.end("test") :]):
+            self._verdict(line, match, "")
+
+    @on(rf"(?={WORKER}PASSED |.* PASSED\b)(?:{WORKER}PASSED )?{ID}(?: |$)", hint=WATCHED)
+    def pass_after_rerun(self, line: Line, match: Match) -> None:
+        self.passed(_normal(match["test"]))
+
+    @on(r".*?\+{5,} Timeout \+{5,}$|Timeout \(\d+:\d\d:\d\d\)!$", hint=[r"\+ Timeout \+", r"Timeout \(\d"])
+    def timeout(self, line: Line, match: Match) -> None:
+        if self._section not in FAILING_SECTIONS:
+            self._blame(line, "Timeout")
+
+    def died(self, line: Line) -> None:
+        if self._section not in FAILING_SECTIONS:
+            self._blame(line, re.sub(r".*(?=Fatal Python error|Windows fatal)", "", line.bare))
+
+    def _blame(self, line: Line, error: str) -> None:
+        """The test whose progress line has no verdict, or else the one in the stack that Python dumped."""
+        dump = [line, *takewhile(lambda below: not _STARTED.match(below.bare), line.after(150))]
+        for above in (line, *line.before(300)):
+            started = _STARTED.match(above.bare)
+            if _VERDICT.search(above.bare[started.end() :] if started else above.bare[:30]):
+                if started or above.bare.startswith(("[gw", "PASSED", "FAILED")):
+                    break
+            elif started:
+                self.suspect(line, _normal(started["test"]), error=error, excerpt=dump).file = _file(started["test"])
+                return
+        frames = [frame for below in dump if (frame := FRAME.match(below.bare))]
+        if self.running or any("_pytest" in frame["file"] for frame in frames):
+            for frame in frames:
+                if frame["function"].startswith("test") and "test" in frame["file"].rpartition("/")[2]:
+                    file = repository_path(frame["file"]) or frame["file"].rpartition("-packages/")[2]
+                    self.suspect(line, f"{file}::{frame['function']}", error=error, excerpt=dump).file = file
+                    return
+
+    def _is_failure(self, title: str) -> bool:
+        """Passing and expected failures have sections too, and other tools underline their titles the same way."""
+        if self._section in FAILING_SECTIONS:
+            word = _SUBTEST.sub("", title.removeprefix("[doctest] ")).partition("[")[0]
+            return title in self._by_title or (title != "summary" and " " not in word)
+        return not self._section and bool(_TEST_TITLE.match(title))
+
+    def _read_section(self, line: Line, title: str) -> None:
+        body = list(
+            takewhile(lambda below: not (_TITLE.match(below.bare) or _BANNER.match(below.bare)), line.after(2000))
+        )
+        report = [below.text[line.indent :] for below in takewhile(lambda below: not _CAPTURED.match(below.bare), body)]
+        if title.endswith(".py") and any("crashed while running" in text for text in report):
+            return
+        if "[" not in title.partition(" ")[0] and _SUBTEST.search(title):
+            title = _SUBTEST.sub("", title)
+            self._subtests_failed += 1
+        error = _error(report)
+        if not self._section and not error:
+            return
+        test = self._next_undescribed(title)
+        was_flaky = test in self.findings and self.findings[test].outcome == "flaky"
+        places = [place["file"] for text in report if (place := _PLACE.match(text))]
+        file = _file(test) or next(iter(places), None)
+        finding = self.fail(line, test, error=error, excerpt=[line.bare, *report], file=file)
+        finding.take_seed(below.bare for below in body)
+        if self._section == "RERUNS" and was_flaky:
+            self.passed(test)
+        elif self._section == "RERUNS" and test not in self._final:
+            self._retried.add(test)
+        else:
+            self._final.add(test)
+
+    def _next_undescribed(self, title: str) -> str:
+        """Sections come in the order of the progress lines, so tests with one title get theirs in turn."""
+        tests = self._by_title.get(title)
+        if not tests:
+            return title
+        return next((test for test in tests if test in self.findings and not self.findings[test].excerpt), tests[-1])
+
+    def _verdict(self, line: Line, match: Match, error: str) -> None:
+        test = _normal(match["test"])
+        retry = match["word"] == "RERUN"
+        if retry and test in self.findings:
+            return
+        finding = self._name(line, test)
+        finding.error = finding.error or error
+        self._subtests_failed += match["word"].startswith("SUB")
+        if retry:
+            self._retried.add(test)
+            self.watch(self.identify(test)[0])
+        else:
+            self._final.add(test)
+
+    def _name(self, line: Line, test: str) -> Finding:
+        """Record a test by its full id, which takes over the section that was known by its title alone."""
+        path, bracket, parameters = test.partition("::")[2].partition("[")
+        title = path.replace("::", ".") + bracket + parameters
+        title = f"[doctest] {title}" if f"[doctest] {title}" in self.findings else title
+        self.rename(title, test)
+        if len(self.findings) < MAX_FAILURES and test not in self._by_title.setdefault(title, []):
+            self._by_title[title].append(test)
+        finding = self.fail(line, test)
+        finding.file = _file(test)
+        return finding
+
+    def _end_run(self, failed: int, errors: int) -> None:
+        """A test that was retried and never got a final failure has passed. One test can both fail and err."""
+        for test in self._retried - self._final:
+            self.passed(test)
+        self.summarize(max(failed - self._subtests_failed, errors))
+        self._section, self._subtests_failed = None, 0
+        self._by_title, self._retried, self._final = {}, set(), set()
+
+
+def _normal(test: str) -> str:
+    """Before pytest 4, a method's id had a part for the instance."""
+    return test.replace("::()::", "::")
+
+
+def _file(test: str) -> str | None:
+    return test.partition("::")[0] if "::" in test else None
+
+
+def _error(report: Sequence[str]) -> str:
+    """The last exception of a section, in any traceback style."""
+    marked = [text.startswith("E ") or text == "E" for text in report]
+    starts = [index for index, is_marked in enumerate(marked) if is_marked and not (index and marked[index - 1])]
+    if starts:
+        lines = [text[1:] for text in takewhile(lambda text: text[:2] in ("E ", "E"), report[starts[-1] :])]
+        return raised(lines) if FRAME.search(lines[0]) else message(lines)
+    told = ("Expected", "UNEXPECTED EXCEPTION", "[XPASS(strict)]", "Failed: ")
+    return raised(report) or message(dropwhile(lambda text: not text.startswith(told), report))

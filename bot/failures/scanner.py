@@ -1,0 +1,35 @@
+"""Find the few interesting places in raw bytes, with Hyperscan."""
+
+import threading
+from collections.abc import Sequence
+
+import hyperscan
+
+Hit = tuple[int, int]
+"""Where a match ends, and the index of its pattern."""
+
+
+def literal(text: bytes) -> bytes:
+    """The pattern that matches exactly these bytes."""
+    return b"".join(b"\\x%02x" % byte for byte in text)
+
+
+class Scanner:
+    """Many patterns, matched in one pass. Threads may share it, and a scan releases the interpreter's lock."""
+
+    def __init__(self, patterns: Sequence[bytes]) -> None:
+        self._database = hyperscan.Database()
+        self._database.compile(expressions=list(patterns), ids=list(range(len(patterns))))
+        self._thread = threading.local()
+
+    def scan(self, data: bytearray, start: int, end: int) -> list[Hit]:
+        hits: list[Hit] = []
+
+        def note(index: int, _from: int, to: int, _flags: int, _context: object) -> None:
+            hits.append((start + to, index))
+
+        if not hasattr(self._thread, "scratch"):
+            self._thread.scratch = hyperscan.Scratch(self._database)
+        with memoryview(data) as view:
+            self._database.scan(view[start:end].tobytes(), note, scratch=self._thread.scratch)
+        return hits

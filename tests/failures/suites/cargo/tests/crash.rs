@@ -1,0 +1,9 @@
+#[test]
+fn opens() {}
+
+#[test]
+#[allow(unconditional_recursion)]
+fn recurses() {
+    recurses();
+    println!("back");
+}

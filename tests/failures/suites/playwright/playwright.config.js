@@ -1,0 +1,1 @@
+module.exports = { timeout: 500, retries: 1, workers: 1, projects: [{ name: "desktop" }] };

@@ -1,0 +1,1 @@
+raise ImportError("libshop.so: cannot open shared object file")

@@ -1,0 +1,42 @@
+"""Every fixture reads as expected, however it is saved and whatever wraps its lines."""
+
+import io
+import re
+
+import pytest
+
+from bot.failures import read_stream
+from tests.failures.expected import case_name, expected, fixtures, outline, read
+
+PREFIXES = {
+    "actions": "2026-03-02T10:15:42.1234567Z ",
+    "gh": "test (3.12)\tRun tests\t2026-03-02T10:15:42.1234567Z ",
+    "jenkins": "[2020-05-13T06:46:07.563Z] ",
+    "buildkite": "\x1b_bk;t=1700000000000\x07",
+    "branch": "[Python3: GPU] ",
+    "turbo": "@acme/web:test: ",
+    "compose": "tests-1  | ",
+}
+
+
+def verdicts(data):
+    return [(failure.test, failure.outcome) for failure in read_stream(io.BytesIO(data)).failures]
+
+
+@pytest.mark.parametrize("path", fixtures(".log", ".xml", ".trx"), ids=case_name)
+def test_reads_as_expected(path):
+    assert outline(read(path)) == expected(path)
+
+
+@pytest.mark.parametrize("path", fixtures(".log"), ids=case_name)
+def test_encodings_and_line_ends_change_nothing(path):
+    text = path.read_bytes().decode(errors="replace").replace("\r\n", "\n")
+    for data in (text.replace("\n", "\r\n").encode("utf-8-sig"), text.encode("utf-16"), text.encode("utf-16-be")):
+        assert outline(read_stream(io.BytesIO(data))) == expected(path)
+
+
+@pytest.mark.parametrize("path", fixtures(".log"), ids=case_name)
+def test_prefixes_change_no_verdict(path):
+    data = path.read_bytes()
+    found = {name: verdicts(re.sub(rb"(?m)^(?=.|\n)", prefix.encode(), data)) for name, prefix in PREFIXES.items()}
+    assert found == dict.fromkeys(PREFIXES, verdicts(data))
