@@ -82,6 +82,8 @@ class Pytest(Runner):
         section = match["section"]
         if section in (*FAILING_SECTIONS, "XFAILURES", "XPASSES", "PASSES") or "summary" in section:
             self._section = section
+        if section in FAILING_SECTIONS:
+            self._read_sections(line, None)
 
     @on(r"!{3,} .*(?:Interrupt|stopping after|Exit)|INTERNALERROR>", hint=["!!! ", "INTERNALERROR> Traceback"])
     def stop(self, line: Line, match: Match) -> None:
@@ -93,7 +95,7 @@ class Pytest(Runner):
         if title.startswith("ERROR collecting"):
             self.cut_short()
         elif self._is_failure(title):
-            self._read_section(line, title)
+            self._read_sections(line, title)
 
     @on(
         r"(?:\[gw\d+\] node down: |(?:worker|[Ss]lave) '?gw\d+'? crashed while running ['\"](?P<test>.+)['\"]$)",
@@ -159,10 +161,18 @@ class Pytest(Runner):
             return title in self._by_title or (title != "summary" and " " not in word)
         return not self._section and bool(_TEST_TITLE.match(title))
 
-    def _read_section(self, line: Line, title: str) -> None:
-        body = list(
-            takewhile(lambda below: not (_TITLE.match(below.bare) or _BANNER.match(below.bare)), line.after(2000))
-        )
+    def _read_sections(self, line: Line, title: str | None) -> None:
+        """Read this section and any that follow under a title so long that old pytest left out its underscores."""
+        while True:
+            body = list(takewhile(lambda below: not _ends_section(below), line.after(2000)))
+            if title:
+                self._read_section(line, _PHASE.sub("", title), body)
+            following = next((body[-1] if body else line).after(1), None)
+            if not (following and _is_bare_title(following)):
+                return
+            line, title = following, following.bare
+
+    def _read_section(self, line: Line, title: str, body: Sequence[Line]) -> None:
         report = [below.text[line.indent :] for below in takewhile(lambda below: not _CAPTURED.match(below.bare), body)]
         if title.endswith(".py") and any("crashed while running" in text for text in report):
             return
@@ -225,6 +235,14 @@ class Pytest(Runner):
         self.summarize(max(failed - self._subtests_failed, errors))
         self._section, self._subtests_failed = None, 0
         self._by_title, self._retried, self._final = {}, set(), set()
+
+
+def _is_bare_title(line: Line) -> bool:
+    return line.indent == 1 and len(line.bare) > 70 and bool(_TEST_TITLE.match(_PHASE.sub("", line.bare)))
+
+
+def _ends_section(line: Line) -> bool:
+    return bool(_SECTION_END.match(line.bare)) or _is_bare_title(line)
 
 
 def _normal(test: str) -> str:
