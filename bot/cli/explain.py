@@ -2,16 +2,86 @@
 
 import dataclasses
 import json
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot import failures
+from bot.cli.exits import Fault
+from bot.failures import Reading
+
+if TYPE_CHECKING:
+    from bot.cli.tracker import Tracker
+    from bot.matching import Match
+
+    Matches = dict[failures.Failure | failures.Cause, Match | None]
 
 
-def explain(files: list[str], as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
-    """Show what failed in these logs or reports."""
+def explain(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Logs or test reports; - is standard input.")],
+    issues: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Match against this JSON list from `gh issue list --json`.")
+    ] = None,
+    repo: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="Match against this repository's issues on GitHub.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line, one for each file.")] = False,
+) -> None:
+    """Show what failed in these logs or reports, and which issue each failure belongs to."""
+    tracker = _tracker(issues, repo)
+    all_opened = True
     for name in files:
-        with Path(name).open("rb") as stream:
-            print(json.dumps({"file": name, **dataclasses.asdict(failures.read_stream(stream))}))
+        try:
+            reading = _read(name)
+        except OSError as error:
+            reading, all_opened = Reading(problem=f"Cannot open the file: {error.strerror or error}."), False
+        matches = tracker.match_all(reading) if tracker else {}
+        if as_json:
+            print(json.dumps(_as_json(name, reading, matches)), flush=True)
+        else:
+            from bot.cli.explain_view import show
+
+            show(name, reading, matches)
+    if not all_opened:
+        raise typer.Exit(1)
+
+
+def _tracker(issues: Path | None, repo: str | None) -> "Tracker | None":
+    """The matcher is slow to import, so a run without issues does not load it."""
+    if issues and repo:
+        raise Fault("Give either --issues or --repo, not both.")
+    if issues:
+        from bot.cli.issues_file import read_issues_file
+        from bot.cli.tracker import Tracker
+
+        return Tracker(read_issues_file(issues))
+    if repo:
+        from bot.cli.remote import fetch_candidates
+        from bot.cli.tracker import Tracker
+
+        return Tracker(fetch_candidates(repo))
+    return None
+
+
+def _read(name: str) -> Reading:
+    if name == "-":
+        return failures.read_stream(sys.stdin.buffer)
+    with Path(name).open("rb") as stream:
+        return failures.read_stream(stream)
+
+
+def _as_json(name: str, reading: Reading, matches: "Matches") -> dict[str, object]:
+    def described(subject: failures.Failure | failures.Cause) -> dict[str, object]:
+        match = matches.get(subject)
+        found = match and {"issue": match.issue, "basis": match.basis, "reason": match.reason}
+        return {**dataclasses.asdict(subject), "match": found}
+
+    return {
+        "file": name,
+        "failures": [described(failure) for failure in reading.failures],
+        "cause": described(reading.cause) if reading.cause else None,
+        "finished": reading.finished,
+        "problem": reading.problem,
+    }

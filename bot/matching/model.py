@@ -29,6 +29,32 @@ class RecordedError:
     author: str
 
 
+Kind = Literal["family", "signature", "name", "description", "group", "prefix", "line", "error", "command"]
+Place = Literal["title", "body", "comment"]
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """One thing that a thread is about. docs/matching.md describes each kind."""
+
+    kind: Kind
+    text: str
+    owners: tuple[str, ...] = ()
+    """The folders, modules and classes written before a name, outermost first."""
+    detail: str = ""
+    """A name's parameters or subtest, a line's number, or the source line that an error came from."""
+    tags: tuple[str, ...] = ()
+    """The part of the project that the title sets a bare name in, as in "[scala] test_sum"."""
+    certain: bool = True
+    """False for text that may be a test's name or just as well something else."""
+    place: Place = "body"
+    authors: tuple[str, ...] = ()
+    trusted: bool = True
+    """False if only strangers' remarks make this claim."""
+    twins_only: bool = False
+    """Finds the bot's issue when a person reports the same test, but matches no failure."""
+
+
 @dataclass(frozen=True, slots=True)
 class Profile:
     """All that matching needs to know of one thread."""
@@ -41,6 +67,7 @@ class Profile:
     """The authors whose words say that the failure comes and goes."""
     duplicate_of: int | None = None
     """From a trusted remark such as "Duplicate of #12"."""
+    claims: tuple[Claim, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

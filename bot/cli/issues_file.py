@@ -1,0 +1,107 @@
+"""Reads the file behind `--issues`: JSON as `gh issue list --json` or GitHub's REST API prints it."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from bot.cli.exits import Fault
+from bot.matching import Candidate, Remark, Thread, read_thread
+
+MAX_MEGABYTES = 500
+
+_HOW = "Make one with: gh issue list --state all --limit 5000 --json number,title,body,labels,state,comments"
+_PROJECT_MEMBERS = (None, "OWNER", "MEMBER", "COLLABORATOR")
+_SPACE = re.compile(r"\s*")
+
+
+class _Person(msgspec.Struct):
+    login: str = ""
+
+
+class _Label(msgspec.Struct):
+    name: str
+
+
+class _Post(msgspec.Struct, kw_only=True):
+    body: str | None = None
+    author: _Person | str | None = None
+    user: _Person | None = None
+    association: str | None = msgspec.field(default=None, name="authorAssociation")
+    author_association: str | None = None
+
+    @property
+    def login(self) -> str:
+        author = self.author or self.user or ""
+        return author if isinstance(author, str) else author.login
+
+    def as_remark(self) -> Remark:
+        return Remark(self.body or "", self.login, (self.association or self.author_association) in _PROJECT_MEMBERS)
+
+
+class _Issue(_Post, kw_only=True):
+    number: int
+    title: str
+    state: str | None = None
+    labels: list[_Label | str] | None = None
+    comments: list[_Post | str] | int | None = None
+    """The REST API gives only their count."""
+    pull_request: object = None
+
+
+def read_issues_file(path: Path) -> list[Candidate]:
+    candidates = []
+    for position, entry in enumerate(_entries(path), start=1):
+        try:
+            issue = msgspec.convert(entry, _Issue, strict=False)
+        except msgspec.ValidationError as error:
+            raise Fault(f"{path}: entry {position} is not an issue: {error}. {_HOW}") from None
+        state = (issue.state or "open").strip().lower()
+        if issue.pull_request or state == "merged":
+            continue
+        if state not in ("open", "closed"):
+            raise Fault(f"{path}: issue {issue.number} has the state {issue.state!r}; it must be open or closed.")
+        candidates.append(Candidate(issue.number, state == "open", read_thread(_thread(issue))))
+    return candidates
+
+
+def _thread(issue: _Issue) -> Thread:
+    labels = tuple(label if isinstance(label, str) else label.name for label in issue.labels or ())
+    comments = issue.comments if isinstance(issue.comments, list) else []
+    remarks = (Remark(comment) if isinstance(comment, str) else comment.as_remark() for comment in comments)
+    by_people = tuple(remark for remark in remarks if not remark.author.endswith("[bot]"))
+    return Thread(issue.title, issue.body or "", issue.login, labels, by_people)
+
+
+def _entries(path: Path) -> Iterator[object]:
+    """One list, or several in a row as `gh api --paginate` prints them, or one issue a line."""
+    text, decoder = _text(path), json.JSONDecoder(strict=False)
+    if not text.strip():
+        raise Fault(f"{path} is empty. {_HOW}")
+    position = 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        try:
+            document, position = decoder.raw_decode(text, space.end())
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            raise Fault(f"{path} is not valid JSON at {place}: {error.msg}. {_HOW}") from None
+        except (RecursionError, ValueError):
+            raise Fault(f"{path} holds JSON that is nested too deeply, or a number that is too long. {_HOW}") from None
+        for entry in document if isinstance(document, list) else [document]:
+            yield from entry if isinstance(entry, list) else [entry]
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_MEGABYTES * 10**6 + 1)
+    except OSError as error:
+        raise Fault(f"Cannot open the issues file {path}: {error.strerror or error}.") from None
+    if len(data) > MAX_MEGABYTES * 10**6:
+        raise Fault(f"{path} is larger than {MAX_MEGABYTES} MB. List fewer issues, or use --repo.")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")

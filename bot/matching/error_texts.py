@@ -1,0 +1,58 @@
+"""Finds the errors that a post quotes, and tells when two errors are the same."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from bot.failures.errors import signature
+from bot.matching.vocabulary import FAILS
+
+MAX_WORDS = 60
+SHARED_WORDS = 0.85
+"""Of the shorter text: people cut errors short, and the artifact or target named in them varies."""
+COVERED_WORDS = 0.6
+"""Of the quoted text, so that a stock phrase inside a long error does not match it."""
+
+_ERROR_LINE = re.compile(
+    r"(?:E\s++|\[ERROR\]\s++|Caused by: )?"
+    r"((?:[\w$]++(?:\.|::))*+[\w$]*(?:Error|Exception|Failure)(?: \[\w++\])?:.*|(?:panic|fatal|error|ERROR|FATAL): .+)"
+)
+_COMPLAINS = re.compile(
+    r"Error\b|Exception\b|\bE[A-Z]{4,}\b|(?i:\b(?:cannot|could not|can't|unable|denied|refused|invalid|not found"
+    r"|no such|exceeded|unexpected|fatal|too many|limit)\b)"
+)
+_SOURCE_LINE = re.compile(r"(?<![\w.-])[\w.-]++(?<=\.go|\.cc|\.py|\.rb|\.rs|\.js|\.ts):\d++")
+
+
+def error_words(error: str) -> list[str]:
+    """The words that stay when times, paths, addresses and numbers are gone."""
+    tokens = [token for token in error[:1000].split() if not re.search(r"[/\\]|\w:[\w.-]+:\w", token)]
+    return re.findall(r"(?<![<\w])[^\W\d]{2,}\b", signature(" ".join(tokens)).lower())[:MAX_WORDS]
+
+
+def same_error(quoted: Sequence[str], actual: Sequence[str]) -> bool:
+    shared = sum(block.size for block in SequenceMatcher(None, quoted, actual, autojunk=False).get_matching_blocks())
+    return shared > 0 and shared >= max(SHARED_WORDS * min(len(quoted), len(actual)), COVERED_WORDS * len(quoted))
+
+
+def complains(line: str) -> bool:
+    return bool(FAILS.search(line) or _COMPLAINS.search(line))
+
+
+def bare_errors(lines: Sequence[str]) -> Iterator[str]:
+    """Lines that can be nothing but an error, such as `KeyError: 'a'`."""
+    for message in messages(lines):
+        if found := _ERROR_LINE.fullmatch(message):
+            yield found[1]
+
+
+def messages(lines: Sequence[str]) -> Iterator[str]:
+    """Each line with text; one that ends in a colon runs on into the next."""
+    filled = [line.strip() for line in lines if line.strip()]
+    for line, following in zip(filled, [*filled[1:], ""], strict=False):
+        yield f"{line} {following}".strip() if line.endswith(":") else line
+
+
+def source_lines(text: str) -> list[str]:
+    """Places in test files, such as `kv_test.go:117`."""
+    return [place for place in dict.fromkeys(_SOURCE_LINE.findall(text)) if re.search(r"test|spec", place)]

@@ -1,0 +1,149 @@
+"""Tests whose names are identifiers, in any runner's spelling and as people mangle them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.matching.model import Claim
+
+MAX_NAME = 500
+
+_EXTENSIONS = r"py|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|groovy|cc|cpp|cxx|c|h|cs|php|exs?|swift|dart|sh|R|feature|vue"
+_FILE = re.compile(rf"[\w.-]+\.(?:{_EXTENSIONS})")
+_CLASS = r"[A-Z]\w*(?:Tests?|TestCase|IT|ITCase|Suite|Spec|Fixture|Facts)"
+_IS_CLASS = re.compile(_CLASS)
+_IS_TEST = re.compile(r"test[_A-Z0-9-].*|Test[_A-Z0-9].*|should[_A-Z].*|(?:Fuzz|Example)[A-Z].*")
+_TEST_FILE = re.compile(r"(?i:^test[_-]|[_.](?:tests?|spec|unittest|cy|e2e)(?:\.|$))|(?:Tests?|IT|Suite|Spec)\.")
+_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W_]+")
+_ANY_PROJECT = frozenset({"test", "tests", "src", "spec", "main", "pkg", "java", "cases", "crate", "mod", "lib"})
+
+_URL = re.compile(r"\b\w{2,5}://\S*")
+_BRACES = re.compile(r"\b([\w-]++)\{([\w, -]{1,200})\}([\w-]*+)")
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"->[\w.$:>-]++", ""),  # Surefire's call chain: the rest are frames.
+        (r"\b(\w++)>\w++\.(?=\w)", r"\1."),  # Surefire's Subclass>Base.method
+        (r"(?<![\w.])(\w++) ?\(((?:\w++\.)*(?:Test\w*|\w*(?:Tests?|TestCase|IT)\w*))(?:\.\1)?\)", r"\2.\1"),
+        (rf"\b({_CLASS})(?:\. | [>›»] | ?:: ?| # ?)(?=[a-z]\w*+(?! [a-z]+ [a-z])|\w+[A-Z_])", r"\1."),
+        (rf"\b({_CLASS}) (?=[a-z]+[A-Z_])", r"\1."),
+        (r"(?<=\w)/\d++\.(?=[A-Z])", "."),  # GoogleTest's typed suites
+        (r"::case_\d\w*", ""),  # rstest's generated cases
+    ]
+]
+_TOKEN = re.compile(r"(\w(?:\w++|[./:#\\$-]++(?=\w))*+)(\[[^\]]{0,200}\]|\*(?!\*))?")
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_file(part: str) -> bool:
+    return bool(_FILE.fullmatch(part))
+
+
+def stem(part: str) -> str:
+    return part.rpartition(".")[0] if is_file(part) else part
+
+
+def fold(part: str) -> str:
+    """One spelling for `dns_filter_test.cc`, `dns_filter_test` and `DnsFilterTest`."""
+    return re.sub(r"[\W_]", "", stem(part)).lower()
+
+
+def telling(owners: Sequence[str]) -> list[str]:
+    return [owner for owner in owners if fold(owner) not in _ANY_PROJECT]
+
+
+def is_common(name: str) -> bool:
+    """Short enough to turn up in many classes."""
+    return len(words_of(name)) < 3
+
+
+def respell(text: str) -> str:
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def parts_of(identifier: str) -> list[str]:
+    """Folders, files, modules, classes and names, outermost first; line numbers are dropped."""
+    parts: list[str] = []
+    for segment in re.split(r"[\s/:#\\$()]+", identifier):
+        parts += [segment] if is_file(segment) else segment.split(".")
+    return [part for part in parts if part and not part.isdigit()]
+
+
+def names_in(line: str) -> Iterator[Claim]:
+    """Every identifier that could be a test, a class, a file or a line in one."""
+    line = _BRACES.sub(_expand, _URL.sub(" ", line))
+    for found in _TOKEN.finditer(respell(line)):
+        token, suffix = found[1], found[2] or ""
+        plain_word = token.isalpha() and token[1:].islower()
+        if not plain_word and len(token) <= MAX_NAME and (claim := _claim(token)):
+            if suffix == "*" and claim.certain and not found.string[: found.start()].endswith("*"):
+                yield replace(claim, kind="prefix")
+            else:
+                yield replace(claim, detail=suffix) if suffix.startswith("[") else claim
+
+
+def owners_agree(claimed: Sequence[str], actual: Sequence[str]) -> bool:
+    """The nearest owner must be the same. The next must only be related, since modules get renamed."""
+    claimed, actual = telling(claimed), telling(actual)
+    if not claimed or not actual:
+        return True
+    folded = [fold(owner) for owner in actual]
+    if fold(claimed[-1]) not in folded:
+        return False
+    outer = actual[: len(folded) - 1 - folded[::-1].index(fold(claimed[-1]))]
+    return len(claimed) == 1 or not outer or any(_related(claimed[-2], owner) for owner in outer)
+
+
+def _related(one: str, other: str) -> bool:
+    if is_file(one) or is_file(other):
+        return fold(one) == fold(other)
+    return set(words_of(one)) - _ANY_PROJECT == set(words_of(other)) - _ANY_PROJECT
+
+
+def _expand(found: re.Match[str]) -> str:
+    if len(found[1]) > MAX_NAME:
+        return found[0]
+    return " ".join(f"{found[1]}{choice.strip()}{found[3]}" for choice in found[2].split(",")[:12])
+
+
+def _claim(token: str) -> Claim | None:
+    path, subtest = _without_subtest(token)
+    parts = parts_of(path)
+    if not parts:
+        return None
+    *owners, last = parts
+    if is_file(last) and last.startswith("test-"):
+        last = stem(last)  # In Node's suite a file is a test.
+    if is_file(last):
+        if not _TEST_FILE.search(last):
+            return None
+        line = re.search(r":(\d+)(?::\d+)?$", path)
+        return Claim("line", last, tuple(owners), line[1]) if line else Claim("group", last, tuple(owners))
+    owner = owners[-1] if owners else ""
+    in_suite = bool(_IS_CLASS.fullmatch(owner) or re.match(r"Test[A-Z]", owner) or _TEST_FILE.search(owner))
+    if not in_suite and (_IS_CLASS.fullmatch(last) or re.search(r"_(?:test|spec|unittest)$", last)):
+        instantiated = re.fullmatch(r"[A-Z]\w*/\w+", path)
+        return Claim("group", last, () if instantiated else tuple(owners))
+    certain = bool(in_suite or _IS_TEST.fullmatch(last) or owner in ("tests", "test") and "::" in path)
+    if certain or (last[0].isalpha() and len(words_of(last)) > 1):
+        return Claim("name", last, tuple(owners), subtest, certain=certain)
+    return None
+
+
+def _without_subtest(token: str) -> tuple[str, str]:
+    """Slashes part folders, but also GoogleTest's `Prefix/Suite.Name/Parameter` and Go's `Test/subtest`."""
+    segments = token.split("/")
+    if len(segments) == 1 or any(is_file(segment.partition(":")[0]) for segment in segments[1:]):
+        return token, ""
+    for index, segment in enumerate(segments[:2]):
+        if re.fullmatch(r"[A-Z]\w*\.[A-Za-z]\w*", segment) and (not _IS_TEST.match(token) or "Test" in segment):
+            return segment, "/".join(segments[index + 1 :])
+    for index, segment in enumerate(segments):
+        if re.search(r"(?:^|[.:])(?:Test|Fuzz)[A-Z_0-9]\w*$", segment):
+            return "/".join(segments[: index + 1]), "/".join(segments[index + 1 :])
+    return token, ""

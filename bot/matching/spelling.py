@@ -1,0 +1,76 @@
+"""Claims written out for people, and read back for the quarantine."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from bot.failures.model import Failure
+from bot.matching.descriptions import description
+from bot.matching.evidence import fits_test
+from bot.matching.model import Claim, Profile
+from bot.matching.names import is_file, names_in, parts_of
+from bot.matching.subjects import canonical, identify
+
+_ALL_OF = "::*"
+
+
+def spelled(claim: Claim) -> str:
+    """Such as `tests/test_io.py::test_read`, `BrokerTest.restarts` or `cart_spec.rb cart adds an item`."""
+    if claim.kind == "family":
+        return claim.detail
+    if claim.kind == "description":
+        return f"{'/'.join(claim.owners)} {claim.text}".strip()
+    parts = [*claim.owners, claim.text]
+    files = [index + 1 for index, part in enumerate(parts) if is_file(part)]
+    if files:
+        text = "::".join(["/".join(parts[: files[0]]), *parts[files[0] :]])
+    else:
+        text = ("/" if claim.text.startswith("test-") else ".").join(parts)
+    return text + {"prefix": "*", "line": f":{claim.detail}"}.get(claim.kind, "")
+
+
+def code_span(text: str) -> str:
+    text = " ".join(text.split())
+    text = text if len(text) <= 200 else f"…{text[-199:]}"
+    fence = "`" * (max(map(len, re.findall(r"`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
+
+
+def claimed_tests(profile: Profile) -> tuple[str, ...]:
+    """The tests, classes and files that a quarantine would cover. Strangers' remarks add none."""
+    claims = [
+        claim
+        for claim in profile.claims
+        if claim.trusted and not claim.twins_only and claim.kind not in ("signature", "error", "command")
+    ]
+    titled = [claim for claim in claims if claim.place == "title"]
+    sure = [claim for claim in claims if claim.certain or (claim in titled and claim.kind == "group")]
+    guesses = [claim for claim in titled if claim.kind == "name"] or titled[:1]
+    return tuple(dict.fromkeys(spelled(claim) + _ALL_OF * (claim.kind == "group") for claim in sure or guesses))
+
+
+def covers(claimed: Sequence[str], failure: Failure) -> bool:
+    """Whether names from `claimed_tests` cover this failure. Its error plays no part."""
+    test = identify(failure)
+    return any(
+        canonical(name) == test.family
+        or (not _another_pytest_id(name, failure) and any(fits_test(claim, test) for claim in _read_back(name)))
+        for name in claimed
+    )
+
+
+def _another_pytest_id(name: str, failure: Failure) -> bool:
+    """`test_a.py::test_x` does not quarantine `test_a.py::TestB::test_x`."""
+    _, is_id, inside = name.partition(".py::")
+    return bool(is_id) and not name.endswith("*") and failure.family.partition(".py::")[2] not in ("", inside)
+
+
+def _read_back(name: str) -> Iterator[Claim]:
+    if " " in name:
+        yield from description(name, certain=True)
+    elif name.endswith("*") or re.search(r"\.\w+:\d+$", name):
+        if name.endswith(_ALL_OF) and (parts := parts_of(name.removesuffix(_ALL_OF))):
+            yield Claim("group", parts[-1], tuple(parts[:-1]))
+        else:
+            yield from (claim for claim in names_in(name) if claim.kind in ("prefix", "line"))
+    elif parts := parts_of(name):
+        yield Claim("name", parts[-1], tuple(parts[:-1]))

@@ -1,0 +1,108 @@
+"""A failure or a cause, taken apart into the pieces that a thread can claim."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.failures.errors import is_distinctive, signature
+from bot.failures.model import Cause, Failure
+from bot.matching.descriptions import split_description
+from bot.matching.error_texts import complains, error_words, messages, source_lines
+from bot.matching.model import Claim
+from bot.matching.names import MAX_NAME, names_in, parts_of, respell, stem, telling
+from bot.matching.vocabulary import NETWORK_TROUBLE
+
+MAX_FRAMES = 8
+MAX_MESSAGES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Which test failed."""
+
+    family: str
+    name: str
+    """Empty if the test's name is a sentence."""
+    owners: tuple[str, ...]
+    case: str
+    """Its parameters or subtest."""
+    words: tuple[str, ...]
+    """The sentence, suites first, if the name is one."""
+    own_words: int
+    """How many of the last words are the test's own title."""
+    path: tuple[str, ...]
+    line: str
+
+    @property
+    def groups(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Its class, module and file, each with its own owners."""
+        owners = tuple(telling(self.owners))
+        found = [(owners[index], owners[:index]) for index in range(len(owners))[-2:]]
+        return [*found, (self.path[-1], self.path[:-1])] if self.path else found
+
+    def as_claims(self) -> Iterator[Claim]:
+        if self.words:
+            yield Claim("description", " ".join(self.words), self.path)
+        elif self.name:
+            yield Claim("name", self.name, self.owners, self.case)
+
+
+@dataclass(frozen=True, slots=True)
+class Symptoms:
+    """How it failed."""
+
+    signature: str
+    words: list[str]
+    telling_errors: list[list[str]]
+    """The words of each message that is distinctive enough to match by."""
+    source_lines: list[str]
+    frames: list[Claim]
+    outage: frozenset[str]
+    """The words of the excerpt, if the job died of network trouble outside any test."""
+
+
+def canonical(family: str) -> str:
+    """The same for `tests/test_a.py::TestA::test_x` in a log and `tests.test_a.TestA.test_x` in a report."""
+    return " ".join(stem(part) for part in parts_of(respell(family))) if " " not in family else family
+
+
+def identify(failure: Failure) -> Identity:
+    family, name = failure.family[-2 * MAX_NAME :], failure.name[-MAX_NAME:]
+    words, path = split_description(family)
+    own_words = len(split_description(name)[0])
+    path = path or tuple(parts_of(failure.file or ""))
+    line = found[1] if (found := re.search(r"\.\w+:(\d+)", failure.test)) else ""
+    # A title of one plain word is a sentence only with its suite before it.
+    if " " in name or (re.fullmatch(r"[a-z]+", name) and re.search(rf" {name}$", family)):
+        owners = tuple(parts_of(family.partition(name)[0])) if " " not in family.partition(name)[0].strip(" >") else ()
+        return Identity(canonical(family), "", owners, "", tuple(words), min(own_words, len(words)), path, line)
+    parts = parts_of(re.sub(r"^[A-Z]\w*/(?=[A-Z]\w*\.)", "", respell(family)))
+    name = stem((parts_of(name) or [name])[-1])
+    stems = [stem(part) for part in parts]
+    owners = tuple(parts[: len(stems) - 1 - stems[::-1].index(name)] if name in stems else parts)
+    case = failure.test.rpartition(name)[2][:MAX_NAME] if name and failure.test != failure.family else ""
+    return Identity(canonical(family), name, owners, case, (), 0, path, line)
+
+
+def symptoms_of(subject: Failure | Cause) -> Symptoms:
+    lines = subject.excerpt.splitlines()
+    if is_distinctive(subject.error):
+        errors = [subject.error]
+    else:
+        errors = [message for message in messages(lines) if complains(message) and is_distinctive(message)]
+    frames = [
+        claim
+        for line in lines
+        if line.lstrip().startswith("at ")
+        for claim in names_in(line.partition("(")[0])
+        if claim.kind == "name" and claim.certain and claim.owners
+    ]
+    died_outside = isinstance(subject, Cause) and not subject.victims and NETWORK_TROUBLE.search(subject.error)
+    return Symptoms(
+        signature(subject.error),
+        error_words(subject.error),
+        [error_words(error) for error in errors[:MAX_MESSAGES]],
+        source_lines(f"{subject.error}\n{subject.excerpt}")[:MAX_FRAMES],
+        frames[:MAX_FRAMES],
+        frozenset(re.findall(r"[\w-]+", f"{subject.error}\n{subject.excerpt}".lower())[:200] if died_outside else ()),
+    )
