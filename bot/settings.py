@@ -78,12 +78,12 @@ def _read_dotenv(path: Path) -> dict[str, str]:
     for binding in parse_stream(io.StringIO(text)):
         written = binding.original.string
         line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
-        if binding.error:
+        if binding.error or (binding.key and binding.value is None):
             raise SettingsError(f"{path}, line {line}: write NAME=value, and close any quote that the value opens.")
-        if binding.key and binding.value is not None:
+        if binding.key and binding.value:
             if UNREADABLE in binding.value:
                 raise SettingsError(f"{path}, line {line}: a character cannot be read. Save the file as UTF-8.")
-            if re.search(r"=\s*[“”‘’]", written.partition(binding.key)[2][:8]):
+            if re.match(r"[^=]*=\s*[“”‘’]", written):
                 raise SettingsError(f'{path}, line {line}: use straight quotes (") in place of curly ones.')
             values[binding.key] = binding.value
     return values

@@ -13,13 +13,14 @@ class Arguments(NamedTuple):
 _MALFORMED = Arguments(malformed=True)
 
 _SPACE = r"[^\S\n]"
-_LEAD = rf"(?:[*_]++(?=[\s:]))?{_SPACE}*+:?{_SPACE}*+"
-_QUOTED = r"""(?:``.+?``|`[^`\n]++`|["“”„][^"“”\n]*+["“”]|['‘][^\n]*?['’](?!\w)|«[^»\n]*+»)"""
-_BRACKETED = rf"\\?\[(?P<inside>(?:(?<![\w]){_QUOTED}|\[[^\[\]]*+\]|(?!\\\])[^\[\]]|\\\](?=[^\[\]\n]*\\?\]))*+)\\?\]"
-_SENTENCE_END = r"(?:[.!?;…]++[*_)]*+(?:\s|$)|\n|$|<!--|</?[a-z]++\s?/?>|(?<=\s)@|\s[-–—|]++\s)"
-_PHRASE = re.compile(rf"(?:(?<!\w){_QUOTED}|\([^()\n]*+\)|(?!{_SENTENCE_END})[^)])*+")
-_ITEM = re.compile(rf"\s*+(?:{_QUOTED}(?=\s*+(?:[,，、]|$))|(?:\([^()]*+\)|\[[^\[\]]*+\]|[^,，、\n])++)")
-_COURTESY = re.compile(r"(?:^|[\s,])(?:please|pls|plz|thanks|thank you|thx)\b.*", re.I)
+_LEAD = rf"(?:[*_]++(?=[\s:]))?{_SPACE}*+:?{_SPACE}*+"  # between the verb and its arguments
+_QUOTED = r"""(?:``.+?``|`[^`\n]++`|["“”„][^"“”\n]*+["“”]|['‘][^\n]{0,200}?['’](?!\w)|«[^»\n]*+»)"""
+_GROUP = r"(?:\([^()\n]*+\)|\[[^\[\]\n]*+\])"  # a comma or a space in here ends nothing
+_BRACKETED = rf"\\?\[(?P<inside>(?:(?<!\w){_QUOTED}|\[[^\[\]]*+\]|(?!\\\])[^\[\]])*+)\\?\]"
+_SENTENCE_END = r"(?:[.!?;…][*_)]*+(?:\s|$)|\n|$|<!--|</?[a-z]++\s?/?>|(?<=\s)@|\s[-–—|]++\s)"
+_PHRASE = rf"(?:(?<!\w){_QUOTED}|{_GROUP}|(?!{_SENTENCE_END})[^)])*+"
+_ITEM = re.compile(rf"""{_QUOTED}(?=\s*+(?:[,，、`"“]|$))|(?!\s)(?:{_GROUP}|[^,，、\n])++""")
+_COURTESY = re.compile(r"(?:^|\s)(?:please|pls|plz|thanks|thank you|thx)$", re.I)
 
 # Words that carry the sentence on, where a name could stand but need not.
 _FILLER = re.compile(
@@ -80,19 +81,22 @@ def optional_name(text: str) -> Arguments:
         return _MALFORMED
     if _is_prose(text, start):
         return Arguments()
-    end = _end_of(r"(?:\[[^\[\]\n]*+\]|\([^()\n]*+\)|[^\s<)])*+", text, start)
+    end = _end_of(rf"(?:{_GROUP}|[^\s<)])*+", text, start)
     name = text[start:end].rstrip(".,;:!?")
     if name.isalpha() and name[1:].islower():
         # A title without its quotes. Taking it for no name would mean every failure.
-        end = _phrase_end(text, start)
+        end = _end_of(_PHRASE, text, start)
         name = _COURTESY.sub("", text[start:end].partition(",")[0]).strip()
     return Arguments((_unescape(name),), end)
 
 
 def _list(text: str, start: int) -> Arguments:
+    if re.compile(r"`\[[^`\n]*\]`").match(text, start):
+        found = _list(text, start + 1)
+        return found._replace(length=found.length + 1)
     if not text.startswith(("[", "\\["), start):
-        end = _phrase_end(text, start)
-        phrase = re.sub(rf"({_QUOTED}|\([^()]*\))|\sand\s", lambda found: found[1] or ",", text[start:end] + " ")
+        end = _end_of(_PHRASE, text, start)
+        phrase = re.sub(rf"({_QUOTED}|{_GROUP})|\sand\s", lambda found: found[1] or ",", text[start:end]).rstrip(".!?…")
         items = [item if re.fullmatch(_QUOTED, item) else _COURTESY.sub("", item) for item in _split(phrase)]
         return Arguments(_cleaned(items), end)
     items, end = [], start
@@ -125,10 +129,6 @@ def _unescape(text: str) -> str:
 def _is_prose(text: str, start: int) -> bool:
     begins_a_name = re.compile(r"""[\w`"“„«'‘\[\\]|[./*]+\w""").match(text, start)
     return not begins_a_name or bool(_FILLER.match(text, start))
-
-
-def _phrase_end(text: str, start: int) -> int:
-    return _end_of(_PHRASE.pattern, text, start)
 
 
 def _end_of(pattern: str, text: str, start: int = 0) -> int:

@@ -70,11 +70,15 @@ def find_commands(text: str, handles: Iterable[str], verbs: Mapping[str, Shape])
 def added_commands(before: str, after: str, handles: Iterable[str], verbs: Mapping[str, Shape]) -> list[Command]:
     """The commands that an edit added. Moving or re-typing one adds nothing."""
     handles = tuple(handles)
-    old = Counter(find_commands(before, handles, verbs))
+
+    def gist(command: Command) -> str:
+        return repr(command) if verbs[command.verb] is Shape.TEXT else repr(command).casefold()
+
+    old = Counter(map(gist, find_commands(before, handles, verbs)))
     added = []
     for command in find_commands(after, handles, verbs):
-        old[command] -= 1
-        if old[command] < 0:
+        old[gist(command)] -= 1
+        if old[gist(command)] < 0:
             added.append(command)
     return added
 
@@ -84,7 +88,7 @@ def _opening(mention: str, verbs: list[str]) -> re.Pattern[str]:
     choices = "|".join("({})".format(r"[^\S\n]+".join(map(re.escape, verb.split()))) for verb in verbs)
     return re.compile(
         rf"""
-        (?<![^\W_]) (?<![/@=+"“'‘-]) (?<!\w[._])  # not part of an address, nor cited in quotation marks
+        (?<![^\W_]) (?<![/@=+"“'‘~-]) (?<!\w[._])  # not part of an address, nor cited or struck out
         (?: (?<![^\n]) {mention} [^\S\n]*+ \n       # alone on its line
           | {mention} (?:\\?\[bot\\?\])? (?:\]\([^\s()]*+\))? [*_]*+ (?:[:,]|[^\S\n])
         )

@@ -14,7 +14,7 @@ from bot.saved_text import decode
 
 CONFIG_PATH = ".github/samehere.toml"
 MAX_BYTES = 128 * 1024
-_MAX_DOTS_IN_A_LINE = 1000  # tomllib's time and memory grow with the square of a dotted key's length
+_MAX_DOTS_IN_A_LINE = 250  # tomllib's time and memory grow with the square of a dotted key's length
 
 
 class ConfigError(Exception):

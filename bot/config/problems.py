@@ -72,14 +72,15 @@ def _describe(details: ErrorDetails, root: type[Config]) -> str:
     if kind == "extra_forbidden":
         return _unknown_key(path, root)
     if kind == "literal_error":
-        choices = re.findall(r"'(\w+)'", context["expected"])
-        nearest = _nearest(str(details["input"]), choices)
+        choices = context["expected"].replace("'", '"')
+        nearest = _nearest(str(details["input"]), re.findall(r'"(\w+)"', choices))
         guess = f' Did you mean "{nearest}"?' if nearest else ""
-        return f"{name} must be {' or '.join(map(json.dumps, choices))}.{guess}"
+        return f"{name} must be {choices}.{guess}"
     if kind in ("tuple_type", "model_type"):
         return f"{name} must be {_form_of(path, root)}."
     complaint = _COMPLAINTS[kind].format(**context) if kind in _COMPLAINTS else f"is not valid: {details['msg']}"
-    return f"{name} {complaint}."
+    is_item = isinstance(details["loc"][-1], int) and not isinstance(details["input"], dict)
+    return f"Each item of {name} {complaint}." if is_item else f"{name} {complaint}."
 
 
 def _form_of(path: tuple[str, ...], root: type[Config]) -> str:

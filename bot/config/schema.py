@@ -1,4 +1,4 @@
-"""Every key of the configuration. `script/reference` makes config.toml, the JSON Schema and the docs from these."""
+"""Every key of the configuration. After a change here, run `python -m bot.config.reference`."""
 
 from typing import Literal, Self
 
