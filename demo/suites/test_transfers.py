@@ -1,0 +1,32 @@
+"""The demo's test suite. Two of its tests depend on luck; set SEED to repeat a run."""
+
+import os
+import random
+
+import pytest
+
+
+@pytest.fixture
+def luck(request):
+    seed = os.environ.get("SEED")
+    return random.Random(seed and f"{seed} {request.node.name}")
+
+
+def upload(chunks, luck):
+    if luck.random() < 0.3:
+        raise ConnectionResetError("the peer closed the upload stream")
+    return b"".join(chunks)
+
+
+def test_empty_upload():
+    assert upload([], random.Random(0)) == b""
+
+
+def test_resumes_after_reset(luck):
+    assert upload([b"wid", b"get"], luck) == b"widget"
+
+
+def test_mirrors_answer_in_order(luck):
+    delays = {"primary": luck.uniform(10, 30), "backup": luck.uniform(20, 40)}
+    first_to_answer = min(delays, key=delays.get)
+    assert first_to_answer == "primary"

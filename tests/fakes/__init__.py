@@ -1,0 +1,1 @@
+"""Stand-ins for GitHub and Jenkins that speak real HTTP on loopback."""
