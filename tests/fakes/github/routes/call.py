@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 
 from aiohttp import web
 
@@ -69,6 +70,10 @@ class Call:
     def page_size(self):
         return min(int(self.query.get("per_page", 30)), 100)
 
+    @cached_property
+    def since(self):
+        return parse_time(self.query.get("since", "1970-01-01"))
+
     def text(self, field, limit, *, required=False):
         if required and not self.body.get(field):
             raise invalid(field, "missing_field")
@@ -90,9 +95,7 @@ class Call:
 
     def ordered(self, posts, direction):
         """Apply `since`, `sort` and `direction`."""
-        if "since" in self.query:
-            since = parse_time(self.query["since"])
-            posts = [post for post in posts if post.updated_at >= since]
+        posts = [post for post in posts if post.updated_at >= self.since]
         moment = "updated_at" if self.query.get("sort") == "updated" else "created_at"
         descending = self.query.get("direction", direction) == "desc"
         return sorted(posts, key=lambda post: (getattr(post, moment), post.id), reverse=descending)

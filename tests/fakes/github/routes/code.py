@@ -54,7 +54,8 @@ def get_file(call):
 
 @endpoint("GET ~/commits", permission="contents")
 def list_commits(call):
-    return call.page(found(call.repo.resolve(call.query.get("sha", call.repo.default_branch))).history())
+    head = found(call.repo.resolve(call.query.get("sha", call.repo.default_branch)))
+    return call.page([commit for commit in head.history() if commit.at >= call.since])
 
 
 @endpoint("GET ~/commits/{ref}", permission="contents")
