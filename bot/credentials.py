@@ -32,7 +32,7 @@ class AppCredentials:
 def read_private_key(pasted: str) -> str:
     """A clean PEM from one that is quoted, escaped, folded onto one line, in base64, or without its armour."""
     try:
-        key = serialization.load_der_private_key(_key_bytes(pasted), None, unsafe_skip_rsa_key_validation=True)
+        key = serialization.load_der_private_key(_key_bytes(pasted), password=None)
     except TypeError:
         raise CredentialsError("is protected by a passphrase") from None
     except (ValueError, UnsupportedAlgorithm):

@@ -149,6 +149,7 @@ BAD_VALUES = [
     ("GITHUB_WEBHOOK_SECRET", " ", "lack GITHUB_WEBHOOK_SECRET"),
     ("GITHUB_PRIVATE_KEY", "not a key", "not a whole private key"),
     ("GITHUB_PRIVATE_KEY", "clé", "not a whole private key"),
+    ("GITHUB_PRIVATE_KEY", PEM[:100] + PEM[100:160].swapcase() + PEM[160:], "not a whole private key"),
     ("GITHUB_PRIVATE_KEY", PEM[:500], "not a whole private key"),
     ("GITHUB_PRIVATE_KEY", KEY.public_key().public_bytes(Encoding.PEM, PublicFormat.PKCS1).decode(), "not a whole"),
     ("GITHUB_PRIVATE_KEY", pem_of(ec.generate_private_key(ec.SECP256R1())), "not an RSA key"),

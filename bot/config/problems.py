@@ -25,6 +25,7 @@ _COMPLAINTS = {
     "value_error": "{error}",
 }
 _SYNTAX_HINTS = {
+    r"^\s*```": "Remove the Markdown fence around the text.",
     r"[“”‘’„]": 'Use straight quotes (") in place of curly ones.',
     r"[\xa0\u200b\u202f\u3000]": "The line holds an invisible or non-breaking space; type it again.",
     r"^\s*[\w.-]+\s*:": "This is TOML: write key = value, under a [table] heading.",

@@ -61,6 +61,7 @@ def test_a_legacy_code_page_matters_only_in_a_value():
         ("[labels]\nflaky = [“Flaky”]", 2, "straight quotes"),
         ("[labels]\nflaky = [Flaky]", 2, "needs quotes"),
         ("dry_run = True", 1, "in lower case"),
+        ("```toml\ndry_run = true\n```", 1, "Markdown fence"),
         ("dry_run: true", 1, "key = value"),
         ("[pulls]\n[pulls]", 2, "only once"),
         ("a" + ".a" * 5000 + " = 1", 1, "dots"),

@@ -1,0 +1,26 @@
+"""The checks behind `samehere doctor`. They change nothing, here or on GitHub."""
+
+from collections.abc import Iterator
+
+from bot.config import ConfigError, load_operator_config
+from bot.doctor.app import check_github
+from bot.doctor.ci import check_ci_server
+from bot.doctor.findings import Finding, about, fault, ok
+from bot.doctor.storage import check_database, check_disk
+from bot.settings import Settings
+
+
+def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
+    """Each finding with its subject, as soon as it is known."""
+    try:
+        operator = load_operator_config(settings.config_path)
+    except ConfigError as error:
+        yield "Configuration", fault(str(error), "Correct the file; the server does not start until then.")
+    else:
+        state = "is valid" if settings.config_path.exists() else "is absent, so the defaults apply"
+        yield "Configuration", ok(f"{settings.config_path} {state}.")
+        for server in operator.ci:
+            yield from about("CI", check_ci_server(server, settings.environ))
+    yield from about("Database", check_database(settings.database_url))
+    yield from about("Disk", check_disk(settings))
+    yield from check_github(settings)
