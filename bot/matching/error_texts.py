@@ -14,19 +14,19 @@ COVERED_WORDS = 0.6
 """Of the quoted text, so that a stock phrase inside a long error does not match it."""
 
 _ERROR_LINE = re.compile(
-    r"(?:E\s++|\[ERROR\]\s++|Caused by: )?"
-    r"((?:[\w$]++(?:\.|::))*+[\w$]*(?:Error|Exception|Failure)(?: \[\w++\])?:.*|(?:panic|fatal|error|ERROR|FATAL): .+)"
+    r"(?:(?:\[ERROR\]|Error:(?=  )|Caused by:)\s++)?"
+    r"((?:[\w$]++(?:\.|::))*+[\w$]*(?:Error|Exception)(?: \[\w++\])? ?: \S.*|(?:panic|fatal|error|FATAL): \S.*)"
 )
 _COMPLAINS = re.compile(
     r"Error\b|Exception\b|\bE[A-Z]{4,}\b|(?i:\b(?:cannot|could not|can't|unable|denied|refused|invalid|not found"
-    r"|no such|exceeded|unexpected|fatal|too many|limit)\b)"
+    r"|no such|exceeded|unexpected|fatal|too many|limit|not recognized)\b)"
 )
 _SOURCE_LINE = re.compile(r"(?<![\w.-])[\w.-]++(?<=\.go|\.cc|\.py|\.rb|\.rs|\.js|\.ts):\d++")
 
 
 def error_words(error: str) -> list[str]:
     """The words that stay when times, paths, addresses and numbers are gone."""
-    tokens = [token for token in error[:1000].split() if not re.search(r"[/\\]|\w:[\w.-]+:\w", token)]
+    tokens = [token for token in error[:1000].split() if not re.search(r"[/\\]|\w:[\w.-]+:\w|\.\w++:\d", token)]
     return re.findall(r"(?<![<\w])[^\W\d]{2,}\b", signature(" ".join(tokens)).lower())[:MAX_WORDS]
 
 
@@ -47,10 +47,10 @@ def bare_errors(lines: Sequence[str]) -> Iterator[str]:
 
 
 def messages(lines: Sequence[str]) -> Iterator[str]:
-    """Each line with text; one that ends in a colon runs on into the next."""
-    filled = [line.strip() for line in lines if line.strip()]
+    """Each line with text; an exception's type alone runs on into the next."""
+    filled = [re.sub(r"^E {3,}", "", line).strip() for line in lines if line.strip()]
     for line, following in zip(filled, [*filled[1:], ""], strict=False):
-        yield f"{line} {following}".strip() if line.endswith(":") else line
+        yield f"{line} {following}".strip() if line.endswith(("Error:", "Exception:")) else line
 
 
 def source_lines(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from bot.matching.descriptions import describes
 from bot.matching.error_texts import same_error
 from bot.matching.model import Claim
 from bot.matching.names import fold, is_common, is_file, owners_agree, words_of
-from bot.matching.subjects import Identity, Symptoms
+from bot.matching.subjects import Identity, Symptoms, canonical
 
 
 def fits_test(claim: Claim, test: Identity) -> bool:
@@ -14,12 +14,12 @@ def fits_test(claim: Claim, test: Identity) -> bool:
         case _ if claim.twins_only:
             return False
         case "family":
-            return claim.text == test.family
+            return canonical(claim.text) == canonical(test.family)
         case "name":
             return claim.text == test.name and _same_home(claim, test)
         case "description":
-            same_file = not test.path or owners_agree(claim.owners, test.path)
-            return same_file and describes(claim.text.split(), test.words, test.own_words, _surroundings(test))
+            same_file = owners_agree(claim.owners, test.path)
+            return same_file and describes(claim, test.words, test.own_words, _surroundings(test))
         case "line":
             return (*test.path[-1:], test.line) == (claim.text, claim.detail) and owners_agree(claim.owners, test.path)
         case "prefix":

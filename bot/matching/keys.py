@@ -6,7 +6,7 @@ from hashlib import blake2s
 from bot.failures.model import Cause, Failure
 from bot.matching.model import Claim
 from bot.matching.names import fold, is_common, telling, words_of
-from bot.matching.subjects import Identity, identify, symptoms_of
+from bot.matching.subjects import Identity, canonical, identify, symptoms_of
 
 MAX_KEY = 200
 KEYS_PER_ERROR = 6
@@ -30,7 +30,7 @@ def lookup_keys(subject: Failure | Cause) -> frozenset[str]:
 
 
 def _test_keys(test: Identity) -> Iterator[str]:
-    yield f"family:{test.family}"
+    yield f"family:{canonical(test.family)}"
     yield from (f"group:{fold(group)}" for group, _ in test.groups)
     yield from (f"description:{' '.join(test.words[-length:])}" for length in (2, 3) if test.words)
     if test.path and test.line:
@@ -64,8 +64,10 @@ def _keys_of(claim: Claim) -> Iterator[str]:
             yield from (f"error:{run}" for run in runs[:: len(runs) // KEYS_PER_ERROR + 1])
         case "command":
             yield f"command:{claim.text.split()[0]}"
-        case "family" | "signature":
-            yield f"{claim.kind}:{claim.text}"
+        case "family":
+            yield f"family:{canonical(claim.text)}"
+        case "signature":
+            yield f"signature:{claim.text}"
 
 
 def _runs(words: Sequence[str]) -> list[str]:

@@ -1,40 +1,69 @@
 """The tests that one post names as failing."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
-from bot.failures import read_text
-from bot.failures.model import Reading
+from bot.failures import Reading, read_text
 from bot.matching.descriptions import descriptions_in_prose, descriptions_in_title, failed_description
 from bot.matching.error_texts import bare_errors
-from bot.matching.model import Claim
-from bot.matching.names import is_common, names_in
-from bot.matching.posts import Post
+from bot.matching.model import Claim, Place, Remark
+from bot.matching.names import is_class, is_common, names_in, respell
+from bot.matching.posts import Post, read_post
 from bot.matching.subjects import identify
-from bot.matching.vocabulary import ANOTHER_TEST, FAILS, FILLER, MANY_TESTS, ONLY_THEN, PASSES, calls_flaky
+from bot.matching.vocabulary import ANOTHER_TEST, FILLER, ONLY_THEN, PASSES, SEVERAL_TESTS, speaks_of_failure
 
 MAX_LOGS = 20
+MAX_LOG_LINES = 2_000
+MAX_PROSE_LINES = 500
 
 _PASSED = re.compile(
     r"\b(?:PASS|PASSED|SKIP|SKIPPED|XFAIL|XPASS)\b|\[ *+OK *+\]|\.\.\. ?(?:ok|skipped|ignored)\b|^\s*+(?:ok\s|[✓✔√○↓])"
     r"|^\s*+(?:Passed|Skipped) |\. ++Passed|Failures: 0, Errors: 0"
 )
-_FAILED = re.compile(r"\b(?:FAIL|FAILED|FAILURE|panicked|crashed)\b|^\s*+(?:not ok|Failed|ERROR:?|Test:)\s|\. ERROR$")
-_FRAME_OR_SOURCE = re.compile(
-    r"\s*+(?:at [\w<$/.]\S*+(?: \(.*|\(.*| \[.*)?$|at \S+\(|File \"|\d++: ++\S|0x[\da-f]++|#\d++ |# \S++:\d++:in |from \S++:\d"
-    r"|(?:async )?(?:def|func|fn|public|void|class|import) |\S++:\d++: in \w|\S++\.go:\d++ \+0x|created by "
-    r"|[\w./-]++\(0x|(?:self\.)?\w++\(.*\)$(?<!Test\))|Shared Example Group)"
+_FAILED = re.compile(
+    r"\b(?:FAIL|FAILED|FAILURE|panicked|crashed)\b|^\s*+(?:not ok|Failed|ERROR:?|Test:)\s|\. ERROR$"
+    r"|--- (?:TRY \d++ )?STDERR:|^---- \S++ stdout"
 )
-_CLAUSE_END = re.compile(r"[.;!?]\s|\b(?:but|while|whereas|although|though)\b|, and\b|, (?=only\b)")
+_STARTED = re.compile(r"\[ RUN |=== RUN|^_{3,} ")
+_FRAME_OR_SOURCE = re.compile(
+    r"\s*+(?:at [\w<$/.]\S*+(?: ?[(\[].*)?$|at \S+\(|File \"|\d++: ++\S|0x[\da-f]++|#\d++ |# \S++:\d++:in "
+    r"|from \S++:\d|(?:async )?(?:def|func|fn|public|void|class|import) |\S++:\d++: in \w|\S++\.go:\d++ \+0x"
+    r"|created by |[\w./-]++\(0x|Shared Example Group)"
+)
+_CALL = re.compile(r"(?<![\w:.])[\w:.]++\(")
+_CLAUSE_END = re.compile(r"(?<!Test)[.;!?]\s|\b(?:but|while|whereas|although|though)\b|, and\b|, (?=only\b)")
 _TAG = re.compile(r"\[([^\[\]]++)\]|\((\w++)\)|^([\w/-]++):")
 
 
 @dataclass(frozen=True, slots=True)
-class Mentions:
+class Voice:
+    """One post: what it names, who wrote it and where."""
+
+    post: Post
     claims: tuple[Claim, ...]
     errors: tuple[str, ...]
     readings: tuple[Reading, ...]
+    """What the log reader made of each of the post's logs."""
+    place: Place
+    remark: Remark
+
+    def signs(self, claims: Iterable[Claim]) -> list[Claim]:
+        authors, trusted = (self.remark.author,), self.remark.trusted
+        return [replace(claim, place=self.place, authors=authors, trusted=trusted) for claim in claims]
+
+
+def names_a_test(claim: Claim) -> bool:
+    return claim.certain and claim.kind in ("name", "description", "prefix")
+
+
+def tests_in(claims: Iterable[Claim]) -> set[str]:
+    return {claim.text for claim in claims if claim.trusted and names_a_test(claim)}
+
+
+def is_frame(line: str) -> bool:
+    return bool(_FRAME_OR_SOURCE.match(line))
 
 
 def mentions_in_title(title: str) -> list[Claim]:
@@ -44,74 +73,78 @@ def mentions_in_title(title: str) -> list[Claim]:
     tags = tuple(word for word in scope if word not in FILLER and word.isalpha())
     for index, claim in enumerate(claims):
         if claim.kind == "name" and not claim.owners:
-            in_group = claim.certain and len(groups) == 1
-            claims[index] = replace(claim, owners=(groups[0].text,)) if in_group else replace(claim, tags=tags)
+            in_group = claim.certain and len(groups) == 1 and " and " not in title
+            claims[index] = (
+                replace(claim, owners=(groups[0].text.removesuffix(".py"),)) if in_group else replace(claim, tags=tags)
+            )
     tests = [claim for claim in claims if claim.kind == "name" and claim.certain]
-    if len(tests) == 1 and not tests[0].detail and (tests[0].text[0].isupper() or MANY_TESTS.search(title)):
-        # `TestProxy` may be a Go test or a Java class, `test_io` a function or a module.
+    if len(tests) == 1 and not groups and _may_be_a_group(tests[0], title):
         claims.append(replace(tests[0], kind="group", certain=False))
     return claims if tests else [*claims, *descriptions_in_title(title)]
 
 
-def mentions_in_post(post: Post) -> Mentions:
+def hear(remark: Remark, place: Place) -> Voice:
+    post = read_post(remark.body)
     claims: list[Claim] = []
     errors: list[str] = []
     readings: list[Reading] = []
     for lines in post.logs[:MAX_LOGS]:
         readings.append(reading := read_text("\n".join(lines)))
-        for failure in reading.failures:
-            claims += identify(failure).as_claims()
+        claims += [claim for failure in reading.failures for claim in identify(failure).as_claims()]
         claims += _named_in_log(lines, understood=bool(reading.failures))
         errors += [failure.error for failure in reading.failures if failure.error] or bare_errors(lines)
-    settled = _passed(post.prose)
-    for line in post.prose:
-        if not _PASSED.search(line) and not _FRAME_OR_SOURCE.match(line):
-            named = _named_in_prose(line)
-            claims += [claim for claim in named if _stands_out(claim) and claim.text not in settled]
-            claims += list(failed_description(line)) or descriptions_in_prose(line)
-    return Mentions(tuple(claims), tuple(errors), tuple(readings))
+    for line in post.headings:
+        claims += filter(_stands_out, _named_in_prose(line))
+    for line in post.prose[:MAX_PROSE_LINES]:
+        if not _PASSED.search(line) and not is_frame(line):
+            claims += (named := list(filter(_stands_out, _named_in_prose(line))))
+            if not any(map(names_a_test, named)):
+                claims += descriptions_in_prose(line)
+    return Voice(post, tuple(dict.fromkeys(claims)), tuple(errors), tuple(readings), place, remark)
 
 
-def is_frame(line: str) -> bool:
-    return bool(_FRAME_OR_SOURCE.match(line))
+def _may_be_a_group(name: Claim, title: str) -> bool:
+    """`TestProxy` may be a Go test or a Java class, and `test_io` in "flaky test_io tests" is a module."""
+    if name.detail:
+        return False
+    return is_class(name.text) or (name.text.startswith("test_") and bool(SEVERAL_TESTS.search(title)))
 
 
 def _stands_out(claim: Claim) -> bool:
-    return claim.certain or bool(claim.owners) or not is_common(claim.text)
+    """Below the title, a name that does not look like a test's must at least be long, and no constant or error."""
+    ordinary = is_common(claim.text) or claim.text.isupper() or claim.text.endswith(("Error", "Exception"))
+    return claim.certain or not ordinary
 
 
 def _named_in_prose(line: str) -> Iterator[Claim]:
-    for clause in _CLAUSE_END.split(ANOTHER_TEST.sub("", re.sub(r"(?<=[a-z]Test)\. (?=[a-z])", ".", line))):
+    for clause in _CLAUSE_END.split(ANOTHER_TEST.sub("", line)):
         rest, passes = PASSES.subn("", clause)
-        if not passes or ONLY_THEN.search(clause) or FAILS.search(rest) or calls_flaky(rest):
+        if not passes or ONLY_THEN.search(clause) or speaks_of_failure(rest):
             yield from names_in(clause)
 
 
-def _passed(lines: Sequence[str]) -> set[str]:
-    """Names with a result line that says they passed, and none that says they failed."""
-    passed = {claim.text for line in lines if _PASSED.search(line) for claim in names_in(line)}
-    return passed and passed - {claim.text for line in lines if _FAILED.search(line) for claim in names_in(line)}
+def _named_in_log(lines: Sequence[str], *, understood: bool) -> list[Claim]:
+    """Where a log marks failures, only those count. Else the tests that started and did not pass; else any."""
+    shown = [line for line in lines[:MAX_LOG_LINES] if not _PASSED.search(line) and not is_frame(line)]
+    marked = [claim for line in shown if _FAILED.search(line) for claim in _first_test(line)]
+    if understood:
+        return marked
+    if marked := marked + [claim for line in shown for claim in failed_description(line)]:
+        return marked
+    started = [claim for line in shown if _STARTED.search(line) for claim in _first_test(line)]
+    found = started or [claim for line in shown for claim in _any_test(line)]
+    passed = {claim.text for line in lines if found and _PASSED.search(line) for claim in names_in(line)}
+    return [claim for claim in found if claim.text not in passed]
 
 
-def _named_in_log(lines: Sequence[str], *, understood: bool) -> Iterator[Claim]:
-    """Where a log marks failures, only those count. A scrap without marks counts for the tests that it shows."""
-    shown = [line for line in lines if not _PASSED.search(line) and not is_frame(line)]
-    marked = [claim for line in shown for claim in _marked(line, with_descriptions=not understood)]
-    yield from marked
-    if not marked and not understood:
-        settled = _passed(lines)
-        for line in shown:
-            alone = len(line.split()) == 1
-            for claim in names_in(line):
-                if claim.kind == "name" and (claim.certain or alone) and claim.text not in settled:
-                    yield claim
+def _first_test(line: str) -> Iterator[Claim]:
+    before, panicked, _ = line.partition(" panicked")
+    names = (claim for claim in names_in(before) if claim.kind == "name" and (claim.certain or panicked))
+    yield from (replace(claim, certain=True) for claim in islice(names, 1))
 
 
-def _marked(line: str, *, with_descriptions: bool) -> Iterator[Claim]:
-    if with_descriptions:
-        yield from failed_description(line)
-    if _FAILED.search(line):
-        names = [claim for claim in names_in(line.partition(" panicked")[0]) if claim.kind == "name"]
-        certain = [claim for claim in names if claim.certain]
-        if certain or (names and " panicked" in line):
-            yield replace((certain or names)[0], certain=True)
+def _any_test(line: str) -> Iterator[Claim]:
+    alone = len(line.split()) == 1
+    for claim in names_in(_CALL.sub(" ", respell(line))):
+        if (claim.kind == "name" and claim.certain) or (alone and _stands_out(claim) and claim.kind != "line"):
+            yield claim

@@ -30,6 +30,7 @@ class RecordedError:
 
 
 Kind = Literal["family", "signature", "name", "description", "group", "prefix", "line", "error", "command"]
+BY_ERROR: tuple[Kind, ...] = ("signature", "error", "command")
 Place = Literal["title", "body", "comment"]
 
 
@@ -47,7 +48,8 @@ class Claim:
     """The part of the project that the title sets a bare name in, as in "[scala] test_sum"."""
     certain: bool = True
     """False for text that may be a test's name or just as well something else."""
-    place: Place = "body"
+    place: BY_ERROR: tuple[Kind, ...] = ("signature", "error", "command")
+Place = "body"
     authors: tuple[str, ...] = ()
     trusted: bool = True
     """False if only strangers' remarks make this claim."""

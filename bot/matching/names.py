@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.matching.model import Claim
+from bot.matching.vocabulary import FILLER
 
 MAX_NAME = 500
 
 _EXTENSIONS = r"py|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|groovy|cc|cpp|cxx|c|h|cs|php|exs?|swift|dart|sh|R|feature|vue"
 _FILE = re.compile(rf"[\w.-]+\.(?:{_EXTENSIONS})")
-_CLASS = r"[A-Z]\w*(?:Tests?|TestCase|IT|ITCase|Suite|Spec|Fixture|Facts)"
+_CLASS = r"[A-Z]\w*(?:Tests?|TestCase|IT|ITCase|Suite|Spec|Fixture|Facts)(?:_[A-Z]\w*+)?"
 _IS_CLASS = re.compile(_CLASS)
-_IS_TEST = re.compile(r"test[_A-Z0-9-].*|Test[_A-Z0-9].*|should[_A-Z].*|(?:Fuzz|Example)[A-Z].*")
+_IS_TEST = re.compile(r"test[_A-Z0-9-].*(?<!_)|Test[_A-Z0-9].*|should[_A-Z].*|(?:Fuzz|Example)[A-Z].*")
 _TEST_FILE = re.compile(r"(?i:^test[_-]|[_.](?:tests?|spec|unittest|cy|e2e)(?:\.|$))|(?:Tests?|IT|Suite|Spec)\.")
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W_]+")
 _ANY_PROJECT = frozenset({"test", "tests", "src", "spec", "main", "pkg", "java", "cases", "crate", "mod", "lib"})
@@ -40,6 +41,10 @@ def words_of(name: str) -> list[str]:
 
 def is_file(part: str) -> bool:
     return bool(_FILE.fullmatch(part))
+
+
+def is_class(part: str) -> bool:
+    return bool(_IS_CLASS.fullmatch(part) or re.match(r"Test[A-Z]", part))
 
 
 def stem(part: str) -> str:
@@ -125,12 +130,14 @@ def _claim(token: str) -> Claim | None:
         line = re.search(r":(\d+)(?::\d+)?$", path)
         return Claim("line", last, tuple(owners), line[1]) if line else Claim("group", last, tuple(owners))
     owner = owners[-1] if owners else ""
-    in_suite = bool(_IS_CLASS.fullmatch(owner) or re.match(r"Test[A-Z]", owner) or _TEST_FILE.search(owner))
+    in_suite = is_class(owner) or bool(_TEST_FILE.search(owner) and (is_file(owner) or owner.startswith("test")))
     if not in_suite and (_IS_CLASS.fullmatch(last) or re.search(r"_(?:test|spec|unittest)$", last)):
         instantiated = re.fullmatch(r"[A-Z]\w*/\w+", path)
         return Claim("group", last, () if instantiated else tuple(owners))
-    certain = bool(in_suite or _IS_TEST.fullmatch(last) or owner in ("tests", "test") and "::" in path)
-    if certain or (last[0].isalpha() and len(words_of(last)) > 1):
+    in_test_module = "::" in path and any(re.fullmatch(r"tests?(?:_.*)?", part) for part in owners[1:])
+    certain = bool(in_suite or in_test_module or _IS_TEST.fullmatch(last))
+    words = words_of(last)
+    if certain or (last[0].isalpha() and len(words) > 1 and not FILLER.issuperset(words)):
         return Claim("name", last, tuple(owners), subtest, certain=certain)
     return None
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 
 MAX_POST = 65_536
-MAX_LINE = 1_000
+MAX_LINE = 2_000
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "reference"])
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -20,39 +20,49 @@ _TAG = re.compile(r"</?(?:pre|code|details|summary|b|i|em|strong|p|br|a|ul|li|ta
 _STRUCK = re.compile(r"~~[^~\n]++~~")
 _ESCAPE = re.compile(r"\\([_*\[\]#>|])")
 _COLOUR = re.compile(r"(?:\x1b|�|\^\[)\[[\d;]*+m")
+_URL = re.compile(r"\b\w{2,5}://[^\s)]*")
+_LOG_STARTS = re.compile(
+    r"\s*+(?:Traceback \(|(?:---|===) (?:FAIL|RUN|PASS)|\[ ++(?:RUN|FAILED|OK) |thread '|not ok \d|rspec \./"
+    r"|Failure/Error|(?:FAIL|ERROR): \w++[. ]|FAILED \S++::|\[ERROR\] |● |[\w.]+(?:Error|Exception): )"
+)
 _STAMP = re.compile(r"^(?:\[?\d{4}-\d\d-\d\dT[\d:.]++Z\]?|\d\d:\d\d:\d\d) ?")
 
 
 @dataclass(frozen=True, slots=True)
 class Post:
     prose: tuple[str, ...]
-    """Lines outside code blocks. Logs pasted without a fence are among them."""
+    headings: tuple[str, ...]
     logs: tuple[tuple[str, ...], ...]
-    """The lines of each code block, without timestamps and colour."""
+    """The lines of each code block, and of all that was pasted without one, less timestamps and colour."""
 
 
 def read_post(markdown: str) -> Post:
     prose: list[str] = []
+    headings: list[str] = []
     logs: list[tuple[str, ...]] = []
-    tokens = _MARKDOWN.parse(markdown[:MAX_POST])
+    unfenced: list[str] = []
+    source = re.sub(r"\r\n?", "\n", markdown[:MAX_POST]).split("\n")
+    tokens = _MARKDOWN.parse("\n".join(source))
     for index, token in enumerate(tokens):
         if token.type in ("fence", "code_block"):
             logs.append(_lines(token.content))
         elif token.type == "html_block" and "<pre" in token.content:
             logs.append(_lines(_without_html(token.content)))
-        elif token.type in ("inline", "html_block") and not _is_question(tokens[index - 1].type, token.content):
-            prose += [line for line in _lines(spoken(token.content)) if line]
-    return Post(tuple(prose), tuple(logs))
+        elif token.type in ("inline", "html_block") and token.map:
+            lines = _lines(spoken(token.content))
+            start = next((number for number, line in enumerate(lines) if _LOG_STARTS.match(line)), len(lines))
+            if start == 1 and re.match(r"\s*\d+\) ", source[token.map[0]]):
+                # Markdown took the runner's numbered failure for a list item.
+                lines, start = (f"1) {lines[0]}", *lines[1:]), 0
+            unfenced += lines[start:]
+            said = [_URL.sub("", line).strip() for line in lines[:start]]
+            (headings if index and tokens[index - 1].type == "heading_open" else prose).extend(filter(None, said))
+    return Post(tuple(prose), tuple(headings), (*logs, tuple(unfenced)) if unfenced else tuple(logs))
 
 
 def spoken(text: str) -> str:
     """Without what is hidden, struck out or addressed to the bot."""
     return _STRUCK.sub("", _COMMAND.sub("", _ESCAPE.sub(r"\1", _without_html(text))))
-
-
-def _is_question(opener: str, text: str) -> bool:
-    """A form's "Which tests are flaking?" is not the author's word."""
-    return opener == "heading_open" and text.endswith("?")
 
 
 def _without_html(text: str) -> str:

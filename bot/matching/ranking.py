@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.failures.model import Cause, Failure
 from bot.matching.error_texts import error_words, same_error
 from bot.matching.evidence import case_fit, fits_symptoms, fits_test, is_frame_of
-from bot.matching.model import Candidate, Claim, Match, Profile
+from bot.matching.model import BY_ERROR, Candidate, Claim, Match, Profile
 from bot.matching.names import is_common, owners_agree
 from bot.matching.spelling import code_span, spelled
 from bot.matching.subjects import Identity, Symptoms, identify, symptoms_of
@@ -76,7 +76,7 @@ def _weigh(candidate: Candidate, test: Identity | None, symptoms: Symptoms) -> t
 
 
 def _strength(claim: Claim, subjects: Sequence[Claim]) -> Strength:
-    if claim.kind in ("signature", "error", "command"):
+    if claim.kind in BY_ERROR:
         return Strength.ERROR
     if claim.kind in ("group", "prefix"):
         return Strength.GROUP

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from bot.failures.model import Failure
 from bot.matching.descriptions import description
 from bot.matching.evidence import fits_test
-from bot.matching.model import Claim, Profile
-from bot.matching.names import is_file, names_in, parts_of
-from bot.matching.subjects import canonical, identify
+from bot.matching.model import BY_ERROR, Claim, Profile
+from bot.matching.names import is_class, is_common, is_file, names_in, parts_of
+from bot.matching.subjects import identify
+from bot.matching.vocabulary import without_filler
 
 _ALL_OF = "::*"
 
@@ -16,7 +17,7 @@ _ALL_OF = "::*"
 def spelled(claim: Claim) -> str:
     """Such as `tests/test_io.py::test_read`, `BrokerTest.restarts` or `cart_spec.rb cart adds an item`."""
     if claim.kind == "family":
-        return claim.detail
+        return claim.text
     if claim.kind == "description":
         return f"{'/'.join(claim.owners)} {claim.text}".strip()
     parts = [*claim.owners, claim.text]
@@ -25,6 +26,8 @@ def spelled(claim: Claim) -> str:
         text = "::".join(["/".join(parts[: files[0]]), *parts[files[0] :]])
     else:
         text = ("/" if claim.text.startswith("test-") else ".").join(parts)
+    if claim.tags and is_common(claim.text):
+        text = f"[{' '.join(claim.tags)}] {text}"
     return text + {"prefix": "*", "line": f":{claim.detail}"}.get(claim.kind, "")
 
 
@@ -38,13 +41,11 @@ def code_span(text: str) -> str:
 def claimed_tests(profile: Profile) -> tuple[str, ...]:
     """The tests, classes and files that a quarantine would cover. Strangers' remarks add none."""
     claims = [
-        claim
-        for claim in profile.claims
-        if claim.trusted and not claim.twins_only and claim.kind not in ("signature", "error", "command")
+        claim for claim in profile.claims if claim.trusted and not claim.twins_only and claim.kind not in BY_ERROR
     ]
-    titled = [claim for claim in claims if claim.place == "title"]
-    sure = [claim for claim in claims if claim.certain or (claim in titled and claim.kind == "group")]
-    guesses = [claim for claim in titled if claim.kind == "name"] or titled[:1]
+    sure = [claim for claim in claims if claim.certain or (claim.kind == "group" and not is_class(claim.text))]
+    about_an_error = any(claim.kind in BY_ERROR and claim.place != "title" for claim in profile.claims)
+    guesses = [] if about_an_error else _best_guess([claim for claim in claims if claim.place == "title"])
     return tuple(dict.fromkeys(spelled(claim) + _ALL_OF * (claim.kind == "group") for claim in sure or guesses))
 
 
@@ -52,10 +53,18 @@ def covers(claimed: Sequence[str], failure: Failure) -> bool:
     """Whether names from `claimed_tests` cover this failure. Its error plays no part."""
     test = identify(failure)
     return any(
-        canonical(name) == test.family
+        fits_test(Claim("family", name), test)
         or (not _another_pytest_id(name, failure) and any(fits_test(claim, test) for claim in _read_back(name)))
         for name in claimed
     )
+
+
+def _best_guess(titled: Sequence[Claim]) -> list[Claim]:
+    """A title without a sure name is the test's description if it is long, and else holds its name."""
+    lengths = {claim: len(without_filler(claim.text.split())) for claim in titled if claim.kind == "description"}
+    longest = sorted(lengths, key=lambda claim: (-lengths[claim], len(claim.text)))[:1]
+    names = [claim for claim in titled if claim.kind == "name"]
+    return longest if not names or (longest and lengths[longest[0]] > 3) else names
 
 
 def _another_pytest_id(name: str, failure: Failure) -> bool:
@@ -65,12 +74,16 @@ def _another_pytest_id(name: str, failure: Failure) -> bool:
 
 
 def _read_back(name: str) -> Iterator[Claim]:
+    """The reverse of `spelled`. A family in the runner's own words gives nothing here, so it covers only itself."""
+    tagged = re.fullmatch(r"\[([\w ]+)\] (\S+)", name)
+    tags, name = (tuple(tagged[1].split()), tagged[2]) if tagged else ((), name)
+    parts = parts_of(name.removesuffix(_ALL_OF))
     if " " in name:
-        yield from description(name, certain=True)
-    elif name.endswith("*") or re.search(r"\.\w+:\d+$", name):
-        if name.endswith(_ALL_OF) and (parts := parts_of(name.removesuffix(_ALL_OF))):
-            yield Claim("group", parts[-1], tuple(parts[:-1]))
-        else:
-            yield from (claim for claim in names_in(name) if claim.kind in ("prefix", "line"))
-    elif parts := parts_of(name):
-        yield Claim("name", parts[-1], tuple(parts[:-1]))
+        yield from (claim for claim in description(name, certain=True) if spelled(claim) == name)
+    elif parts and not name.endswith(_ALL_OF) and re.search(r"\*$|\.\w+:\d+$", name):
+        yield from (claim for claim in names_in(name) if claim.kind in ("prefix", "line"))
+    elif parts:
+        if not name.endswith(_ALL_OF):
+            yield Claim("name", parts[-1], tuple(parts[:-1]), tags=tags)
+        if name.endswith(_ALL_OF) or is_class(parts[-1]):
+            yield Claim("group", parts[-1], tuple(parts[:-1]), tags=tags)

@@ -9,7 +9,7 @@ from bot.failures.model import Cause, Failure
 from bot.matching.descriptions import split_description
 from bot.matching.error_texts import complains, error_words, messages, source_lines
 from bot.matching.model import Claim
-from bot.matching.names import MAX_NAME, names_in, parts_of, respell, stem, telling
+from bot.matching.names import MAX_NAME, is_class, names_in, parts_of, respell, stem, telling
 from bot.matching.vocabulary import NETWORK_TROUBLE
 
 MAX_FRAMES = 8
@@ -75,17 +75,20 @@ def identify(failure: Failure) -> Identity:
     # A title of one plain word is a sentence only with its suite before it.
     if " " in name or (re.fullmatch(r"[a-z]+", name) and re.search(rf" {name}$", family)):
         owners = tuple(parts_of(family.partition(name)[0])) if " " not in family.partition(name)[0].strip(" >") else ()
-        return Identity(canonical(family), "", owners, "", tuple(words), min(own_words, len(words)), path, line)
+        return Identity(family, "", owners, "", tuple(words), min(own_words, len(words)), path, line)
     parts = parts_of(re.sub(r"^[A-Z]\w*/(?=[A-Z]\w*\.)", "", respell(family)))
     name = stem((parts_of(name) or [name])[-1])
     stems = [stem(part) for part in parts]
     owners = tuple(parts[: len(stems) - 1 - stems[::-1].index(name)] if name in stems else parts)
     case = failure.test.rpartition(name)[2][:MAX_NAME] if name and failure.test != failure.family else ""
-    return Identity(canonical(family), name, owners, case, (), 0, path, line)
+    if path and path[-1].endswith(".py") and all(map(is_class, owners)):
+        # Without its summary, pytest gives the module only in the traceback.
+        owners, family = (*path, *owners), "::".join(("/".join(path), *owners, name))
+    return Identity(family, name, owners, case, (), 0, path, line)
 
 
 def symptoms_of(subject: Failure | Cause) -> Symptoms:
-    lines = subject.excerpt.splitlines()
+    text, lines = f"{subject.error}\n{subject.excerpt}", subject.excerpt.splitlines()
     if is_distinctive(subject.error):
         errors = [subject.error]
     else:
@@ -97,12 +100,12 @@ def symptoms_of(subject: Failure | Cause) -> Symptoms:
         for claim in names_in(line.partition("(")[0])
         if claim.kind == "name" and claim.certain and claim.owners
     ]
-    died_outside = isinstance(subject, Cause) and not subject.victims and NETWORK_TROUBLE.search(subject.error)
+    died_outside = isinstance(subject, Cause) and not subject.victims and NETWORK_TROUBLE.search(text)
     return Symptoms(
         signature(subject.error),
         error_words(subject.error),
         [error_words(error) for error in errors[:MAX_MESSAGES]],
-        source_lines(f"{subject.error}\n{subject.excerpt}")[:MAX_FRAMES],
+        source_lines(text)[:MAX_FRAMES],
         frames[:MAX_FRAMES],
-        frozenset(re.findall(r"[\w-]+", f"{subject.error}\n{subject.excerpt}".lower())[:200] if died_outside else ()),
+        frozenset(re.findall(r"[\w-]+", text.lower())[:200] if died_outside else ()),
     )

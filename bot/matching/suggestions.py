@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 PRECISION = 0.8
 MIN_SUPPORT = 8
@@ -76,7 +76,7 @@ def learn(examples: Sequence[Example]) -> Suggester:
         cues = {start: _cues(texts[:start], has_label, seen_before[start]) for start in starts}
         trials = [
             (_score(cues[start], texts[index]), has_label[index])
-            for start, end in zip(starts, starts[1:], strict=False)
+            for start, end in pairwise(starts)
             for index in range(start, end)
         ]
         if (threshold := _threshold(trials)) is not None:

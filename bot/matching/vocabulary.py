@@ -35,6 +35,7 @@ CI = _any_of(
     r"ci|tests?|specs?|e2e|jenkins|travis|circleci|buildkite|github actions|workflows?|nightly|runners?|infra\w*"
 )
 ONE_TEST = _any_of(r"(?<![\w-])(?:flaky-)?(?:test|spec|testcase)(?!-)|should")
+SEVERAL_TESTS = _any_of(r"(?<![\w/.:])(?:tests|specs|cases|examples|suite|module|file|class)(?![/.:]\S)")
 MANY_TESTS = _any_of(r"tests|specs|cases|suites?|module|file|jobs?|builds?|workflows?|stage|every|all|any|many")
 NETWORK_TROUBLE = _any_of(
     r"time[d ]*out|failed to (?:fetch|download|connect)|could not (?:download|resolve|connect)|unreachable"
@@ -56,7 +57,7 @@ FILLER = frozenset(
     on out random randomly sometimes spec specs sporadic sporadically suite test testcase testing tests the then timeout
     times to unit unreliable unstable very when with
     aarch64 amd64 arm arm64 asan chrome chromium cpu debug docker firefox gpu linux mac macos osx release safari tsan
-    ubuntu webkit windows x64 x86""".split()  # noqa: SIM905
+    ubuntu webkit windows x64 x86 cypress jest mocha playwright rspec vitest""".split()  # noqa: SIM905
 )
 """Words that say that, where or how often something fails, but not what."""
 
@@ -82,5 +83,5 @@ def speaks_of_failure(text: str) -> bool:
 
 def without_filler(words: list[str]) -> list[str]:
     """From the first telling word to the last."""
-    telling = [index for index, word in enumerate(words) if word.lower() not in FILLER]
+    telling = [index for index, word in enumerate(words) if not FILLER.issuperset(re.findall(r"[^\W_]+", word.lower()))]
     return words[telling[0] : telling[-1] + 1] if telling else []

@@ -1,0 +1,72 @@
+"""Issues about an error."""
+
+import pytest
+
+from bot.failures import Cause
+from tests.matching.examples import RESET, failure, fenced, issue_of, match, pytest_run, thread
+
+FULL_DISK = "OSError: [Errno 28] No space left on device: '/tmp/run-81/cache.db'"
+REGISTRY = "toomanyrequests: the registry's hourly pull limit is used up. Sign in to raise it"
+
+
+def failing_with(error, **fields):
+    return failure("tests/test_report.py::test_prints_totals", error=error, **fields)
+
+
+@pytest.mark.parametrize(
+    ("issue", "error"),
+    [
+        (thread("CI runs out of disk", fenced("OSError: [Errno 28] No space left on device: '/var/a/b'")), FULL_DISK),
+        (thread("Tests fail with No space left on device"), FULL_DISK),
+        (thread("Nightly is flaky", "", "Today: `OSError: [Errno 28] No space left on device`"), FULL_DISK),
+        (thread("Image pulls fail", fenced(REGISTRY), labels=["CI"]), f"Error from daemon: {REGISTRY} or wait"),
+        (thread("CI: connection reset by peer", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
+        (thread("CI hits ConnectionResetError", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
+        (thread("Tests fail together", fenced(pytest_run("t/test_a.py::test_get", "t/test_b.py::test_put"))), RESET),
+    ],
+)
+def test_an_issue_about_an_error_takes_any_test_or_job_with_it(issue, error):
+    assert match(failing_with(error), issue).basis == "error"
+    assert issue_of(Cause(error), issue) == 1
+
+
+@pytest.mark.parametrize(
+    ("issue", "error"),
+    [
+        (thread("Flaky test_get", fenced(RESET)), RESET),
+        (thread("Downloads are flaky", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
+        (thread("Flaky test: Cart adds an item", fenced(RESET)), RESET),
+        (thread("Flaky: replays_torn_write", fenced(RESET)), RESET),
+        (thread("Flaky tests", "", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
+        (thread("The app crashes when I save", fenced(FULL_DISK)), FULL_DISK),
+        (thread("CI is flaky", fenced("AssertionError: assert 3 == 4")), "AssertionError: assert 3 == 4"),
+        (thread("CI is flaky", fenced("Segmentation fault (core dumped)")), "Segmentation fault (core dumped)"),
+        (thread("CI is flaky", fenced("ImportError: No module named 'yaml'")), "ImportError: No module named 'toml'"),
+        (thread("CI is flaky", fenced(f"RuntimeError: mirror sync of the docs bucket gave up after {RESET}")), RESET),
+    ],
+)
+def test_an_error_that_is_generic_or_incidental_matches_nothing(issue, error):
+    assert match(failing_with(error), issue) is None
+
+
+def test_a_stock_assertion_matches_at_the_same_line_with_the_same_values():
+    issue = thread("The nightly job is flaky", fenced("kv_test.go:88: got [a b], want [a]"))
+    assert issue_of(failing_with("kv_test.go:88: got [a b], want [a]"), issue) == 1
+    assert issue_of(failing_with("kv_test.go:12: got [a b], want [a]"), issue) is None
+    assert issue_of(failing_with("kv_test.go:88: the store is closed"), issue) is None
+
+
+def test_an_issue_about_a_helper_takes_failures_inside_it_with_its_error():
+    error = "java.lang.IllegalStateException: the namespace is still in use"
+    issue = thread("Flaky-test: BaseTest.dropNamespace", fenced(error))
+    trace = "\tat org.acme.BaseTest.dropNamespace(BaseTest.java:60)\n\tat org.acme.AuthTest.after(AuthTest.java:9)"
+    assert issue_of(failure("org.acme.AuthTest.after", error=error, excerpt=trace), issue) == 1
+    assert issue_of(failure("org.acme.AuthTest.after", error="java.io.EOFException", excerpt=trace), issue) is None
+    assert issue_of(failure("org.acme.AuthTest.after", error=error), issue) is None
+
+
+def test_a_flaky_command_takes_network_trouble_only():
+    issue = thread("Flaky CI: yarn install fails")
+    assert issue_of(Cause("error: connect ETIMEDOUT", "$ yarn install\nerror: connect ETIMEDOUT"), issue) == 1
+    assert issue_of(Cause("error: lockfile is stale", "$ yarn install\nerror: lockfile is stale"), issue) is None
+    assert issue_of(Cause("error: connect ETIMEDOUT", "$ pip install\nerror: connect ETIMEDOUT"), issue) is None

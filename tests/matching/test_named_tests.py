@@ -1,0 +1,214 @@
+"""Issues that name a test, a class or a file, and their look-alikes."""
+
+import pytest
+
+from tests.matching.examples import described, failure, fenced, go, issue_of, match, pytest_run, rspec, thread
+
+PYTEST = failure("tests/unit/test_ledger.py::TestRefunds::test_rounds_half_up[EUR]")
+JAVA = failure("org.acme.queue.BrokerTest.recoversAfterRestart")
+HOOK = failure("org.acme.queue.BrokerTest.setup")
+GO = go("TestLeaseRenewal/TLS")
+GTEST = failure("Sizes/RingBufferTest.Wraps/2", family="Sizes/RingBufferTest.Wraps", file="test/io/ring_test.cc")
+RUST = failure("acme::e2e store::wal::tests::replays_torn_write")
+NODE = failure("parallel/test-dgram-bind-twice")
+DOTNET = failure(
+    'Acme.Net.Tests.PoolTest_Http2.Idle_Closes(host: "a")', family="Acme.Net.Tests.PoolTest_Http2.Idle_Closes"
+)
+TORCH = failure("test/test_ops.py::TestUnaryCUDA::test_erf_cuda_float16")
+MINITEST = failure("Billing::InvoiceTest#test_totals_include_tax", file="test/models/invoice_test.rb")
+JEST = described("Cart", "with a coupon", "shows the reduced total", file="src/cart/Cart.test.tsx")
+SHORT = described("Avatar", "renders correctly", file="src/Avatar.test.tsx")
+GINKGO = described("[sig-storage] Volumes should keep data when the pod is restarted [Conformance]")
+RSPEC = rspec("spec/models/order_spec.rb:41", "Order when it is paid cannot be edited by a guest")
+
+SAME = [
+    (PYTEST, "Flaky test: test_rounds_half_up", ""),
+    (PYTEST, "test_ledger.TestRefunds.test_rounds_half_up fails", ""),
+    (PYTEST, "`tests/unit/test_ledger.py::TestRefunds::test_rounds_half_up[USD]`", ""),
+    (PYTEST, "flaky: test_rounds_half_up in test_ledger.py", ""),
+    (PYTEST, "Flaky **test\\_rounds\\_half\\_up**", ""),
+    (PYTEST, "Refunds are flaky", "test_rounds_half_{up, down} fail about once a week."),
+    (PYTEST, "Flaky tests", "| Test | Hits |\n|--|--|\n|test_rounds_half_up|3|"),
+    (PYTEST, "Money is off by a cent", fenced(pytest_run(PYTEST.test))),
+    (PYTEST, "Flaky CI", "test_rounds_half_up passes locally but fails here."),
+    (PYTEST, "Flaky CI", "## test_rounds_half_up\n\nTwice today."),
+    (PYTEST, "test_ledger.py is flaky", ""),
+    (PYTEST, "Flaky tests in test_ledger", ""),
+    (PYTEST, "TestRefunds is flaky", ""),
+    (PYTEST, "Flaky on Windows", "Everything in `tests/unit/test_ledger.py` times out."),
+    (TORCH, "DISABLED test_erf_cuda_float16 (__main__.TestUnaryCUDA)", "Platforms: linux"),
+    (JAVA, "Flaky-test: BrokerTest. recoversAfterRestart", ""),
+    (JAVA, "org.acme.queue.BrokerTest#recoversAfterRestart", ""),
+    (JAVA, "[CI] BrokerTest recoversAfterRestart failing", ""),
+    (JAVA, "BrokerTest > recoversAfterRestart() FAILED", ""),
+    (JAVA, "recoversAfterRestart is flaky", ""),
+    (JAVA, "Flaky broker", fenced("recoversAfterRestart(org.acme.queue.BrokerTest)  Time elapsed: 2 s  <<< FAILURE!")),
+    (JAVA, "[CI] BrokerTest various tests failing", fenced('./gradlew test --tests "org.acme.queue.BrokerTest.stops"')),
+    (HOOK, "Flaky-test: BrokerTest.setup", ""),
+    (GO, "TestLeaseRenewal/NoTLS flakes", ""),
+    (GO, "pkg/lease: TestLeaseRenewal failed", ""),
+    (GO, "Flaky `example.org/acme/v3/lease.TestLeaseRenewal`", ""),
+    (GO, "TestLease* tests are flaky", ""),
+    (GO, "Nightly is flaky", "> --- FAIL: TestLeaseRenewal (0.31s)"),
+    (GTEST, "flake in Capacities/RingBufferTest.Wraps/0", ""),
+    (GTEST, "Sizes/RingBufferTest is very flakey", ""),
+    (GTEST, "//test/io:ring_test is flaky", ""),
+    (RUST, "Unstable test `store_cases::wal::tests::replays_torn_write`", ""),
+    (RUST, "replays_torn_write fails sometimes", ""),
+    (RUST, "Some tests fail in CI", fenced("failures:\n    store::wal::tests::replays_torn_write")),
+    (RUST, "Spurious failure", "thread 'wal::tests::replays_torn_write' panicked at src/wal.rs:9:5:"),
+    (NODE, "parallel.test-dgram-bind-twice is flaky", ""),
+    (NODE, "Investigate flaky test-dgram-bind-twice on AIX", ""),
+    (NODE, "test/parallel/test-dgram-bind-twice.js times out", ""),
+    (DOTNET, "Test failure: Acme.Net.Tests.PoolTest_Http2.Idle_Closes", ""),
+    (DOTNET, "Pool tests time out", fenced('  Acme.Net.Tests.PoolTest_Http2.Idle_Closes(host: "b") [FAIL]')),
+    (MINITEST, "Flaky InvoiceTest#test_totals_include_tax", ""),
+    (MINITEST, "test/models/invoice_test is still flaky", ""),
+    (JEST, "Flaky test: Cart › with a coupon › shows the reduced total", ""),
+    (JEST, "Failing test: Jest Tests.src/cart - Cart with a coupon shows the reduced total", ""),
+    (JEST, 'Cart "shows the reduced total" is flaky on Firefox', ""),
+    (JEST, "[Flaky] shows the reduced total (Cart.test.tsx)", ""),
+    (JEST, "Flaky test", fenced("  ● Cart › with a coupon › shows the reduced total\n\n    expect(a).toBe(b)")),
+    (JEST, "Flaky test", '`src/cart/Cart.test.tsx:40` — "shows the reduced total" is flaky in CI.'),
+    (JEST, "Flaky tests", "- [ ] Cart > with a coupon > shows the reduced total (3 times)"),
+    (JEST, "Cart.test.tsx is flaky", ""),
+    (SHORT, "Avatar renders correctly fails intermittently", ""),
+    (SHORT, "Flaky: Avatar.test.tsx › renders correctly", ""),
+    (GINKGO, "[Flaky Test] [sig-storage] Volumes should keep data when the pod is restarted", ""),
+    (GINKGO, "[Flaky Test] should keep data when the pod is restarted", ""),
+    (
+        GINKGO,
+        "[Flaking Test] gce-master is red",
+        "### Which tests are flaking?\n\nAcme e2e suite.[It] [sig-storage] Volumes should keep data when the pod is restarted",
+    ),
+    (RSPEC, "Fix flaky test: Order when it is paid cannot be edited by a guest", ""),
+    (RSPEC, "flaky test: models/order_spec.rb:41", ""),
+    (
+        RSPEC,
+        "Flaky order_spec.rb:7",
+        "  1) Order when it is paid cannot be edited by a guest\n     Failure/Error: save",
+    ),
+    (
+        RSPEC,
+        "fix flaky test",
+        "rspec ./spec/models/order_spec.rb:9 # Order when it is paid cannot be edited by a guest",
+    ),
+]
+
+DIFFERENT = [
+    (PYTEST, "Flaky test: test_rounds_half", ""),
+    (PYTEST, "Flaky test: test_rounds_half_up_twice", ""),
+    (PYTEST, "Flaky test_tax.py::TestRefunds::test_rounds_half_up", ""),
+    (PYTEST, "Flaky test_ledger.py::TestCharges::test_rounds_half_up", ""),
+    (PYTEST, "Flaky test_rounds_half_up", fenced(pytest_run("tests/test_tax.py::test_rounds_half_up"))),
+    (PYTEST, "Flaky test_ledger.py::test_opens", ""),
+    (PYTEST, "Flaky test in test_ledger.py", fenced(pytest_run("tests/unit/test_ledger.py::test_opens"))),
+    (PYTEST, "Flaky test: test_ledger", ""),
+    (PYTEST, "Flaky test_opens", fenced(f"{PYTEST.test} PASSED [ 4%]\n{PYTEST.test} SKIPPED")),
+    (PYTEST, "Flaky test_opens", fenced('  File "test_ledger.py", line 3, in test_rounds_half_up')),
+    (PYTEST, "Flaky test_opens", "It fails, while test_rounds_half_up passes."),
+    (PYTEST, "Flaky test_opens", "This is not related to test_rounds_half_up."),
+    (PYTEST, "Flaky test_opens", "<!-- For example: test_rounds_half_up fails -->"),
+    (PYTEST, "Flaky test_opens", "@bot flaky test_rounds_half_up"),
+    (PYTEST, "Flaky tests", "- ~~test_rounds_half_up~~ fixed\n- test_opens"),
+    (PYTEST, "Flaky tests", "https://ci.example.org/job/1/test_rounds_half_up"),
+    (PYTEST, "Support banker's rounding", "It fails today; see test_rounds_half_up."),
+    (PYTEST, "Refactor tests/unit/test_ledger.py", ""),
+    (PYTEST, "Rounding is wrong for yen", fenced("def test_rounds_half_up():\n    assert refund(1) == 1")),
+    (failure("tests/test_math.py::test_sum"), "Flaky test(scala): test_sum", ""),
+    (TORCH, "DISABLED test_erf_cuda_float16 (__main__.TestSparseCUDA)", ""),
+    (JAVA, "Flaky-test: ProxyTest.recoversAfterRestart", ""),
+    (JAVA, "Flaky-test: org.acme.mail.BrokerTest.recoversAfterRestart", ""),
+    (JAVA, "[CI] BrokerTest stopsCleanly failing", ""),
+    (JAVA, "Flaky-test: BrokerTestBase", ""),
+    (JAVA, "Flaky ProxyTest.starts", fenced("\tat org.acme.queue.BrokerTest.recoversAfterRestart(BrokerTest.java:8)")),
+    (JAVA, "Flaky ProxyTest.starts", fenced("Run 2: ProxyTest.starts:5->BrokerTest.recoversAfterRestart:8 expected")),
+    (HOOK, "Flaky-test: ProxyTest.setup", "The setup fails."),
+    (GO, "TestLeaseRenewalTwice flakes", ""),
+    (GO, "TestWatch/TLS flakes", ""),
+    (GO, "TestWatch flakes", fenced("=== RUN   TestLeaseRenewal\n--- PASS: TestLeaseRenewal (0.1s)")),
+    (GO, "Flaky **TestLease**", ""),
+    (GTEST, "flake in Sizes/QueueTest.Wraps/2", ""),
+    (GTEST, "RingBufferTest.Grows is flaky in test/io/ring_test.cc", ""),
+    (RUST, "Unstable test store::index::tests::replays_torn_write", ""),
+    (RUST, "Flaky test_gc", fenced("test store::wal::tests::replays_torn_write ... ok")),
+    (RUST, "Flaky test_gc", fenced("   7: store::wal::tests::replays_torn_write")),
+    (NODE, "Flaky test-dgram-bind", ""),
+    (NODE, "Flaky sequential/test-dgram-bind-twice", ""),
+    (NODE, "Flaky test-os", fenced("ok 7 parallel/test-dgram-bind-twice\nnot ok 8 parallel/test-os")),
+    (DOTNET, "Test failure: Acme.Net.Tests.PoolTest_Http3.Idle_Closes", ""),
+    (JEST, "Flaky test: Checkout › with a coupon › shows the reduced total", ""),
+    (JEST, "Flaky test: Cart › with a coupon › shows the reduced total in euros", ""),
+    (JEST, "Flaky test", fenced("  ✓ shows the reduced total (4 ms)\n  ✕ removes an item (9 ms)")),
+    (JEST, 'Cart.test.tsx: "removes the last item" is flaky', ""),
+    (JEST, "Flaky: Cart.test.tsx › Cart › removes the last item", ""),
+    (SHORT, "Flaky: renders correctly", ""),
+    (SHORT, "Flaky: Badge renders correctly", ""),
+    (SHORT, "Flaky: Badge.test.tsx › renders correctly", ""),
+    (GINKGO, "[Flaky Test] [sig-storage] Snapshots should keep data when the pod is restarted", ""),
+    (RSPEC, "Flaky test: Invoice when it is paid cannot be edited by a guest", ""),
+    (RSPEC, "Flaky order_spec.rb:41", fenced("  1) Order when it is new has no number\n     Failure/Error: save")),
+    (RSPEC, "Flaky spec/system/order_spec.rb:41", ""),
+    (RSPEC, "Flaky spec/models/order_spec.rb:12", ""),
+]
+
+
+@pytest.mark.parametrize(("subject", "title", "body"), SAME)
+def test_the_same_test_matches(subject, title, body):
+    assert issue_of(subject, thread(title, body)) == 1
+
+
+@pytest.mark.parametrize(("subject", "title", "body"), DIFFERENT)
+def test_a_look_alike_does_not(subject, title, body):
+    assert match(subject, thread(title, body)) is None
+
+
+def test_a_label_makes_an_issue_a_request_or_a_report():
+    mention = ("Rounding", "See test_rounds_half_up, which fails without it.")
+    assert issue_of(PYTEST, thread(*mention, labels=["type/enhancement"])) is None
+    assert issue_of(PYTEST, thread(*mention, labels=["type/enhancement", "kind/flake"])) == 1
+
+
+def test_the_issue_about_the_test_beats_lists_groups_and_errors():
+    error = "OSError: [Errno 28] No space left on device"
+    subject = failure(PYTEST.test, error=error)
+    threads = [
+        thread("CI runs out of disk", fenced(error)),
+        thread("test_ledger.py is flaky"),
+        thread("Flaky tests", "- test_opens\n- test_rounds_half_up"),
+        thread("Refunds are flaky", "It is test_rounds_half_up."),
+        thread("Flaky test_rounds_half_up"),
+    ]
+    found = [match(subject, *threads[:count]) for count in range(1, 6)]
+    assert [(one.issue, one.basis) for one in found] == [
+        (1, "error"),
+        (2, "group"),
+        (3, "test"),
+        (4, "test"),
+        (5, "test"),
+    ]
+
+
+def test_a_parameter_with_its_own_issue_goes_there():
+    threads = [thread(f"Flaky TestLeaseRenewal{case}") for case in ("/NoTLS", "", "/TLS")]
+    assert issue_of(GO, *threads) == 3
+    assert issue_of(go("TestLeaseRenewal/Proxy"), *threads) == 2
+
+
+def test_open_beats_closed_then_the_oldest_open_or_the_newest_closed():
+    threads = [thread("Flaky TestLeaseRenewal")] * 3
+    assert [issue_of(GO, *threads, closed=closed) for closed in ((), (1,), (1, 2, 3))] == [1, 2, 3]
+    assert issue_of(GO, threads[0], thread("Flaky tests", "", "TestLeaseRenewal too"), closed=[1]) == 2
+
+
+def test_of_two_issues_about_a_test_the_one_with_its_error_wins():
+    threads = [thread("Flaky TestLeaseRenewal", fenced(error)) for error in ("panic: closed twice", "panic: nil map")]
+    assert issue_of(go("TestLeaseRenewal", error="panic: nil map"), *threads) == 2
+
+
+def test_the_reason_says_where_to_look():
+    assert match(JAVA, thread("BrokerTest#recoversAfterRestart")).reason == (
+        "the title names `BrokerTest.recoversAfterRestart`"
+    )
+    assert match(GO, thread("Flaky tests", "", "Add TestLeaseRenewal.")).reason == "a comment names `TestLeaseRenewal`"
+    assert match(JAVA, thread("BrokerTest hangs")).reason == "the title names `BrokerTest`, which covers this test"

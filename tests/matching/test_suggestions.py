@@ -1,0 +1,39 @@
+import random
+
+from bot.matching.suggestions import Example, learn
+
+PARTS = ["reader", "writer", "queue", "index", "mailer", "viewer", "server"]
+
+
+def history(count=40):
+    for n in range(count):
+        part = PARTS[n % len(PARTS)]
+        yield Example(f"{['Typo', 'Dead link'][n % 2]} in the {part} manual", "This page needs a fix.", ("docs",))
+        yield Example(f"The {part} {['crashes', 'hangs'][n % 2]} on Windows", "Seen under PowerShell.", ("windows",))
+
+
+def test_a_label_is_offered_for_an_issue_like_its_others():
+    suggester = learn(list(history()))
+    assert suggester.suggest("Typo in the upgrade manual", "The page has a wrong word.") == ["docs"]
+    assert suggester.suggest("The exporter hangs on Windows", "In PowerShell only.") == ["windows"]
+
+
+def test_an_unrelated_issue_gets_nothing_even_with_one_familiar_word():
+    suggester = learn(list(history()))
+    assert suggester.suggest("Is there a hosted version?", "I could not find one.") == []
+    assert suggester.suggest("The login page is slow", "") == []
+
+
+def test_a_label_that_the_text_does_not_predict_is_never_offered():
+    dice = random.Random(1)
+    examples = [Example(one.title, one.body, one.labels + ("urgent",) * (dice.random() < 0.5)) for one in history(200)]
+    assert [rule.label for rule in learn(examples).rules] == ["docs", "windows"]
+
+
+def test_a_label_whose_use_has_lapsed_fails_the_back_test():
+    lapsed = [Example(one.title, one.body, ("other",)) for one in history(60)]
+    assert "docs" not in learn([*history(30), *lapsed]).suggest("Typo in the queue manual", "This page needs a fix.")
+
+
+def test_a_short_history_teaches_nothing():
+    assert learn([]).rules == learn(list(history(5))).rules == ()
