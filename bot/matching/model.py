@@ -48,8 +48,7 @@ class Claim:
     """The part of the project that the title sets a bare name in, as in "[scala] test_sum"."""
     certain: bool = True
     """False for text that may be a test's name or just as well something else."""
-    place: BY_ERROR: tuple[Kind, ...] = ("signature", "error", "command")
-Place = "body"
+    place: Place = "body"
     authors: tuple[str, ...] = ()
     trusted: bool = True
     """False if only strangers' remarks make this claim."""

@@ -79,7 +79,7 @@ SAME = [
     (
         GINKGO,
         "[Flaking Test] gce-master is red",
-        "### Which tests are flaking?\n\nAcme e2e suite.[It] [sig-storage] Volumes should keep data when the pod is restarted",
+        f"### Which tests are flaking?\n\nAcme e2e suite.[It] {GINKGO.test}",
     ),
     (RSPEC, "Fix flaky test: Order when it is paid cannot be edited by a guest", ""),
     (RSPEC, "flaky test: models/order_spec.rb:41", ""),
