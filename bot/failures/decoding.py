@@ -10,7 +10,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_WINDOWS_FALLBACK = "samehere-cp1252"
+WINDOWS_FALLBACK = "samehere-cp1252"
 
 
 def _read_as_cp1252(error: UnicodeError) -> tuple[str, int]:
@@ -18,12 +18,12 @@ def _read_as_cp1252(error: UnicodeError) -> tuple[str, int]:
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-codecs.register_error(_WINDOWS_FALLBACK, _read_as_cp1252)
+codecs.register_error(WINDOWS_FALLBACK, _read_as_cp1252)
 
 
 def decode(data: bytes | bytearray) -> str:
     """UTF-8, with stray bytes read as Windows-1252: one log can mix the two."""
-    return data.decode("utf-8", _WINDOWS_FALLBACK)
+    return data.decode("utf-8", WINDOWS_FALLBACK)
 
 
 def wide_encoding(head: bytes) -> str | None:

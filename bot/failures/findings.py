@@ -31,6 +31,8 @@ class Finding:
     name: str | None = None
     """Set it, and `family`, only where the id alone does not tell."""
     family: str | None = None
+    runner: str | None = None
+    """Set it where one class reads several runners."""
     scope: str | None = None
     """The runner's own note of where the test lives, such as a package or a binary."""
 
@@ -57,7 +59,7 @@ class Finding:
             test=one_line(self.test, MAX_ID),
             name=one_line(self.name or name or self.test, MAX_ID),
             family=one_line(self.family or family or self.test, MAX_ID),
-            runner=runner,
+            runner=self.runner or runner,
             outcome=self.outcome,
             error=one_line(self.error, MAX_ERROR),
             excerpt=self.excerpt or one_line(self.error, MAX_ERROR),

@@ -1,30 +1,107 @@
-"""What a log says about the job as a whole: its steps, a process's death, and the error that a person would quote."""
+"""What a log says about the job as a whole: where its steps start, that a process died, that a command failed."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
+from bot.failures.causes import COMPILER_ERROR, DEATH, Clue, find_clue
 from bot.failures.lines import Line
 from bot.failures.model import Cause
 from bot.failures.runner import Match, Runner, on
 
+_MAX_STEPS = 10_000
+_MAX_SEARCHES = 20
+# A shell gives 124 for `timeout` and 128 plus the signal's number; Windows gives a negative or a huge status.
+_DEADLY_STATUS = r"(?P<deadly>124|13[0-9]|14[0-3]|-\d+|32212\d{5})"
+_STATUS = rf"'?(?:{_DEADLY_STATUS}|[1-9]\d*)\b"
+_DEATH_HINTS = [
+    *("Segmentation fault", "core dumped", "Fatal Python error", "Windows fatal exception", "Bus error"),
+    *("Aborted", "Abort trap", "Killed", "Illegal instruction", "terminate called", "Sanitizer: "),
+    *("heap out of memory", "A fatal error has been detected", "KeyboardInterrupt", "operation was canceled"),
+    *("exceeded the maximum", "has timed out", "No output has been", "Timeout has been exceeded", "Build timed out"),
+    *("due to timeout", "Too long with no output", "received a shutdown signal", "execution took longer"),
+]
+
 
 class Job(Runner):
+    """Reads the CI service's own lines through the same rules as a runner, but records no tests."""
+
     name = "job"
 
     def __init__(self) -> None:
         super().__init__()
         self.runners: Sequence[Runner] = ()
+        self._steps: list[int] = []
+        self._clue: Clue | None = None
+        self._searches = 0
+        self._succeeded = False
 
     def step_line(self, number: int | None) -> int | None:
-        return None
+        """A line's number within its GitHub Actions step."""
+        step = bisect_right(self._steps, number or 0)
+        return number - self._steps[step - 1] + 1 if number and step else None
 
     def cause(self) -> Cause | None:
-        return None
+        if self._clue is None or self._succeeded:
+            return None
+        return Cause(self._clue.error, self._clue.excerpt, self._clue.line, self.step_line(self._clue.line))
+
+    @on(r"Run ", hint=r"##\[group\]Run ")
+    def step(self, line: Line, match: Match) -> None:
+        if len(self._steps) < _MAX_STEPS:
+            self._steps.append(line.number)
 
     @on(
-        r".*(?:Segmentation fault|Fatal Python error|Aborted|Killed|The operation was canceled)",
-        hint=["Segmentation fault", "Fatal Python error", "Aborted", "Killed", "The operation was canceled"],
+        rf"(?:(?:Error: |ERROR: )?(?:Process completed with|script returned|Job failed:) exit code"
+        rf"|The command .* exited with(?: status)?|🚨 Error: The command exited with status"
+        rf"|(?:\S+ e|E)xited with code(?: exit status)?) {_STATUS}",
+        hint=["exit code ", "xited with "],
     )
+    def failed_command(self, line: Line, match: Match) -> None:
+        if match["deadly"]:
+            self._announce_death(line)
+        self._search(line)
+
+    @on(rf".*?(?:{DEATH})", hint=_DEATH_HINTS)
     def death(self, line: Line, match: Match) -> None:
+        self._announce_death(line.untagged() or line)
+
+    @on(COMPILER_ERROR, hint=[": error", ": fatal error"])
+    def compile_error(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
+    @on(r"Finished: SUCCESS$|Done\. Your build exited with 0", hint=["Finished: SUCCESS", "build exited with 0"])
+    def success(self, line: Line, match: Match) -> None:
+        self._succeeded = True
+
+    @on(
+        r"Finished: FAILURE$|Build step '.*' marked build as failure|BUILD FAILED",
+        hint=["Finished: FAILURE", "marked build as", "BUILD FAILED"],
+    )
+    def failed_build(self, line: Line, match: Match) -> None:
+        # Ant gives its reason on the next line.
+        self._search(next(line.after(1), line))
+
+    @on(r"", hint=r"##\[error\]")
+    def error_marker(self, line: Line, match: Match) -> None:
+        if line.level == "error":
+            self._search(line)
+
+    def ended(self, last: Line) -> None:
+        """A log without any mark of failure may be a fragment, or a tool's plain output."""
+        troubled = not all(runner.complete for runner in (self, *self.runners))
+        if not self._searches and (troubled or not any(runner.summaries for runner in self.runners)):
+            self._clue = find_clue(last, job_failed=False)
+
+    def _announce_death(self, line: Line) -> None:
         self.cut_short()
         for runner in self.runners:
             runner.died(line)
+
+    def _search(self, mark: Line) -> None:
+        """The first failure that says anything wins: later ones tend to be its consequences."""
+        if self._searches >= _MAX_SEARCHES or (self._clue and self._clue.telling):
+            return
+        self._searches += 1
+        clue = find_clue(mark, job_failed=True)
+        if clue and (clue.telling or not self._clue):
+            self._clue = clue

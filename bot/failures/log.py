@@ -72,3 +72,10 @@ class LogReader:
             for finding in runner.findings.values()
         ]
         return [replace(failure, step_line=self._dispatcher.job.step_line(failure.line)) for failure in failures]
+
+
+def read_text(text: str) -> Reading:
+    """Read a log, or a piece of one, that is already in memory."""
+    reader = LogReader()
+    reader.feed(text.encode(errors="replace"))
+    return reader.finish()

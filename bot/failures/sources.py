@@ -1,32 +1,97 @@
-"""Tell what kind of input this is, and read it."""
+"""Tell what kind of input a stream is, and read it."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, BinaryIO
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import BinaryIO, cast
 
+from bot.failures.decoding import SNIFFED_BYTES, wide_encoding
 from bot.failures.log import BLOCK, LogReader
 from bot.failures.model import Reading
+from bot.failures.readings import combine
+from bot.failures.reports import jenkins
+from bot.failures.reports.archive import read_archive
+from bot.failures.reports.xml import DIALECTS, Allowance, read_xml
+
+MAX_UNPACKED = 4 * 1024 * 1024 * 1024
+
+_XML = re.compile(rf"<\?xml|<!DOCTYPE (?!(?i:html))|(?s:<!--.*?-->\s*)?<(?:{'|'.join(DIALECTS)})[\s/>]")
+_JENKINS = re.compile(r'\{\s*"(?!Time"|Action")(?s:.*?)"(?:suites|childReports)"\s*:')
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream whose head has been looked at, whole again."""
+
+    def __init__(self, head: bytes, rest: BinaryIO) -> None:
+        self._head, self._rest = io.BytesIO(head), rest
+
+    def read(self, size: int = -1, /) -> bytes:
+        return self._head.read(size) or self._rest.read(size)
 
 
 def read_stream(stream: BinaryIO) -> Reading:
+    """Read a log, an XML report, Jenkins' test report or a zip of reports; all but the zip may be gzipped.
+
+    Bad content sets `problem`. Only the stream's own errors are raised.
+    """
+    head = _head(stream)
+    whole = cast(BinaryIO, _Rejoined(head, stream))
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        reports = read_archive(whole)
+        return combine(reports.values()) if reports else Reading(problem="the zip file holds no test report")
+    if head.startswith(b"\x1f\x8b"):
+        problems: list[str] = []
+        unpacked = _gunzip(whole, problems)
+        reading = _read_plain(next(unpacked, b""), unpacked)
+        return replace(reading, finished=False, problem=problems[0]) if problems else reading
+    return _read_plain(head, iter(lambda: stream.read(BLOCK), b""))
+
+
+def _head(stream: BinaryIO) -> bytes:
+    head = bytearray()
+    while len(head) < SNIFFED_BYTES and (chunk := stream.read(SNIFFED_BYTES - len(head))):
+        head += chunk
+    return bytes(head)
+
+
+def _gunzip(stream: BinaryIO, problems: list[str]) -> Iterator[bytes]:
+    try:
+        with gzip.GzipFile(fileobj=stream, mode="rb") as unpacked:
+            while chunk := unpacked.read(SNIFFED_BYTES):
+                yield chunk
+                if unpacked.tell() > MAX_UNPACKED:
+                    problems.append(f"the gzip file unpacks to more than {MAX_UNPACKED >> 30} GiB")
+                    return
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        problems.append("the gzip file is damaged or cut off")
+
+
+def _read_plain(head: bytes, rest: Iterable[bytes]) -> Reading:
+    text = head.decode(wide_encoding(head) or "utf-8", "replace").lstrip("\ufeff \t\r\n")
+    chunks = chain([head], rest)
+    if not text and len(head) < SNIFFED_BYTES:
+        return Reading(problem="the input is empty")
+    if _XML.match(text):
+        return read_xml(chunks, Allowance()) or Reading(problem="this XML is no test report that is known here")
+    if _JENKINS.match(text):
+        return jenkins.read_jenkins_report(_at_most(jenkins.MAX_BYTES, chunks))
     reader = LogReader()
-    while chunk := stream.read(BLOCK):
+    for chunk in chunks:
         reader.feed(chunk)
-    return reader.finish()
+    reading = reader.finish()
+    if not reading.failures and text.count("\ufffd") + text.count("\0") > len(text) / 4:
+        return Reading(problem="this is binary data, not a log or a report")
+    return reading
 
 
-def read_text(text: str) -> Reading:
-    reader = LogReader()
-    reader.feed(text.encode(errors="replace"))
-    return reader.finish()
-
-
-def read_archive(stream: BinaryIO) -> dict[str, Reading]:
-    raise NotImplementedError
-
-
-def read_jenkins_report(data: bytes) -> Reading:
-    raise NotImplementedError
-
-
-def read_annotations(annotations: Iterable[Mapping[str, Any]]) -> Reading:
-    raise NotImplementedError
+def _at_most(limit: int, chunks: Iterable[bytes]) -> bytes:
+    """The chunks joined, up to the first that goes beyond the limit."""
+    data = io.BytesIO()
+    for chunk in chunks:
+        if data.write(chunk) and data.tell() > limit:
+            break
+    return data.getvalue()

@@ -29,5 +29,15 @@ def raised(lines: Sequence[str]) -> str:
     return message(below[len(source) :])
 
 
+def failure_in(lines: Sequence[str]) -> str:
+    """The last exception among these lines, in any of pytest's styles or in Python's own."""
+    marked = [text[:2] in ("E ", "E") for text in lines]
+    starts = [index for index, is_marked in enumerate(marked) if is_marked and not (index and marked[index - 1])]
+    if not starts:
+        return raised(lines)
+    last = [text[1:] for text in takewhile(lambda text: text[:2] in ("E ", "E"), lines[starts[-1] :])]
+    return (FRAME.search(last[0]) and raised(last)) or message(last)
+
+
 def _indent(text: str) -> int:
     return len(text) - len(text.lstrip())

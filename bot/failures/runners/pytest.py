@@ -11,7 +11,7 @@ from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
 from bot.failures.paths import repository_path
 from bot.failures.runner import WATCHED, Match, Runner, on
-from bot.failures.tracebacks import FRAME, message, raised
+from bot.failures.tracebacks import FRAME, failure_in, message
 
 # Parameters may hold anything, so they end at the first bracket after which the line goes on as expected.
 ID = r"(?P<test>[^\s:\[]++(?::[\\/][^\s:]++)?::[^\s\[]++(?:\[.*?\](?:@\S+)?)?)"
@@ -129,10 +129,10 @@ class Pytest(Runner):
     @on(r".*?\+{5,} Timeout \+{5,}$|Timeout \(\d+:\d\d:\d\d\)!$", hint=[r"\+ Timeout \+", r"Timeout \(\d"])
     def timeout(self, line: Line, match: Match) -> None:
         if self._section not in FAILING_SECTIONS:
-            self._blame(line, "Timeout")
+            self._blame(line.untagged() or line, "Timeout")
 
     def died(self, line: Line) -> None:
-        if self._section not in FAILING_SECTIONS:
+        if not self._section and (self.running or not self.summaries):
             self._blame(line, re.sub(r".*(?=Fatal Python error|Windows fatal)", "", line.bare))
 
     def _blame(self, line: Line, error: str) -> None:
@@ -255,11 +255,6 @@ def _file(test: str) -> str | None:
 
 
 def _error(report: Sequence[str]) -> str:
-    """The last exception of a section, in any traceback style."""
-    marked = [text.startswith("E ") or text == "E" for text in report]
-    starts = [index for index, is_marked in enumerate(marked) if is_marked and not (index and marked[index - 1])]
-    if starts:
-        lines = [text[1:] for text in takewhile(lambda text: text[:2] in ("E ", "E"), report[starts[-1] :])]
-        return raised(lines) if FRAME.search(lines[0]) else message(lines)
+    """A section's exception, or what a doctest or a strict xfail has instead."""
     told = ("Expected", "UNEXPECTED EXCEPTION", "[XPASS(strict)]", "Failed: ")
-    return raised(report) or message(dropwhile(lambda text: not text.startswith(told), report))
+    return failure_in(report) or message(dropwhile(lambda text: not text.startswith(told), report))

@@ -1,0 +1,111 @@
+"""Find the line that a person would point at, looking back from where a job failed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
+
+from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
+from bot.failures.lines import Line
+
+DEATH = (
+    r"Fatal Python error: |Windows fatal exception: |\(core dumped\)|terminate called "
+    r"|(?:ERROR|SUMMARY): \w+Sanitizer: "
+    r"|(?:^|\d |\.\.\. |\.(?=[A-Z])|\] |: (?=Seg))"
+    r"(?:Segmentation fault|Bus error|Illegal instruction|Abort trap|Aborted|Killed)(?:: \d+)?(?:$|  )"
+    r"|JavaScript heap out of memory|A fatal error has been detected by the Java|^KeyboardInterrupt$"
+    r"|^(?:Error: )?The (?:operation was canceled|action (?:'.*' )?has timed out|runner has received a shutdown signal)"
+    r"|^(?:Error: )?The (?:job|log length) (?:.* )?exceeded the maximum|^No output has been received in the last"
+    r"|^Timeout has been exceeded|^Build timed out|^Cancelling nested steps due to timeout"
+    r"|^Too long with no output|Job failed: execution took longer"
+)
+COMPILER_ERROR = (
+    r"\S+?(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)) ?[:-] (?:fatal )?error\b|\S+\.(?:java|kt):\[\d+,\d+\] (?!warning)"
+    r"|error\[E\d+\]: |e: \S+\.kts?:|\S+\.go:\d+:\d+: |\S+: undefined reference to"
+)
+_ERROR = (
+    rf"(?:E +)?(?:[\w$]++(?:\.|::))*+\w*(?:Error|Exception)(?: \[\w+\])?: \S|(?:\w++::)++\w+: \S"
+    r"|(?:[\w./-]++: )?(?:error|ERROR|Error|fatal|FATAL|panic)\b[: ]+\S|E: |npm (?:ERR!|error) |curl: \(\d+\)"
+    r"|CMake Error|Failed to execute goal|\d+:\d+ +error |\S+:\d+:\d+: [A-Z]+\d+ "
+    rf"|.*?(?:{DEATH}|No space left on device|: command not found$)"
+)
+_COMPLAINT = (
+    r"(?i).*?(?:\b(?:errors?|failed|failure|fatal|cannot|can't|could not|couldn't|unable to|denied|refused|timed out"
+    r"|not found|no such|unresolve?able)\b)"
+)
+# These only pass on that something else failed, or give advice.
+_ECHO = (
+    r"(?i).*?(?:exit(?:ed)? (?:with )?(?:non-zero )?(?:code|status)\b(?!.*failed to)|exited with \d|with status: \d"
+    r"|\*\*\* .*Error \d|build stopped|\bbuild fail(?:ed|ure)\b|marked build as|^Finished: |InvocationError"
+    r"|commands? failed|evaluation failed|\[Help \d\]|re-run maven|full stack trace|more information about"
+    r"|after correcting the problems|^mvn <|^> Run with|^> Get more help|^> Task |^warning\b|: warning\b|\bwarn\b"
+    r"|\b(?:0|no) (?:errors|failures|failed)\b|errors: 0|errors? (?:found|generated)|aborting due to|POST BUILD TASK"
+    r"|during collection|^ERROR \S+\.py$|^(?:\+ |\$ |at |File \"|raise |[=_!-]{3})|pip's dependency resolver)"
+    r"|npm (?:ERR!|error)(?:$| +(?:code|errno|syscall|path|command|argv|node|npm|cwd|Linux|Darwin|Failed at|This is"
+    r"|A complete|Test failed|Make sure|If you|not with|Tell the|You can|There is|Please|Lifecycle|/|\S+@\S+ \S+:))"
+)
+_STEP_START = r"The command .* exited with 0\.$|shell: \S"
+_NEAR, _FAR = 60, 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Clue:
+    error: str
+    excerpt: str
+    line: int
+    telling: bool
+    """False if it says no more than that the job failed."""
+
+
+@cache
+def _patterns() -> list[re.Pattern[str]]:
+    return [re.compile(source) for source in (COMPILER_ERROR, _ERROR, _COMPLAINT, _ECHO, _STEP_START)]
+
+
+def find_clue(mark: Line, *, job_failed: bool) -> Clue | None:
+    """The best line in the step that ends at `mark`. Unless the job is known to have failed, it looks less far."""
+    compiler_error, error, complaint, echo, step_start = _patterns()
+    above = takewhile(lambda line: not step_start.match(line.bare), mark.before(_FAR))
+    lines = [line for line in (mark, *above) if line.bare]
+
+    def first_of_nearest(pattern: re.Pattern[str], reach: int, *, flagged: bool = False) -> Line | None:
+        """Tools state the problem and then its consequences, so this is the top of the last run of matches."""
+        found, found_at = None, 0
+        for index, line in enumerate(lines[:reach]):
+            if found and index > found_at + (_NEAR if pattern is compiler_error else 1):
+                break
+            for form in filter(None, (line.untagged(), line)):
+                text = form.bare[:MAX_ERROR]
+                if (pattern.match(text) or (flagged and form.level == "error")) and not echo.match(text):
+                    found, found_at = form, index
+                    break
+        return found
+
+    best = (
+        first_of_nearest(compiler_error, _FAR)
+        or _gradle_reason(lines)
+        or first_of_nearest(error, _NEAR, flagged=True)
+        or first_of_nearest(complaint, _NEAR if job_failed else 3)
+        or (first_of_nearest(error, _FAR, flagged=True) if job_failed else None)
+    )
+    return _clue(best or mark, telling=best is not None) if best or job_failed else None
+
+
+def _gradle_reason(lines: Sequence[Line]) -> Line | None:
+    """Gradle nests its reasons under a heading, and the innermost is the specific one."""
+    for line in lines:
+        if line.bare == "* What went wrong:":
+            block = list(takewhile(lambda below: below.bare, line.after(20)))
+            reasons = [below for below in block if below.bare.startswith("> ") and "> Task " not in below.bare]
+            return next(reversed(reasons or block[:1]), None)
+    return None
+
+
+def _clue(line: Line, *, telling: bool) -> Clue:
+    error = re.sub(r"^(?:E {2,}|> )| -> \[Help \d\]$", "", line.bare)
+    after = list(line.after(10))
+    if after and error.endswith(":"):
+        error += " " + after[0].bare
+    context = [*reversed(list(line.before(5))), line, *after]
+    return Clue(one_line(error, MAX_ERROR), excerpt_of([each.text for each in context], error), line.number, telling)

@@ -1,0 +1,57 @@
+"""The names and stack traces of tests on the JVM, which several build tools print."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from bot.failures.lines import Line
+from bot.failures.runner import Runner
+from bot.failures.tracebacks import message
+
+CLASS = r"(?:[^\W\d][\w$]*+\.)*[A-Z][\w$]*+"
+
+_JUNIT4 = re.compile(r"(?P<method>.+)\((?P<owner>(?:[\w$]++\.)++[\w$]++|[A-Z][\w$]*(?:Tests?|IT|Case|Spec))\)$")
+_DOTTED = re.compile(rf"(?P<owner>{CLASS})[.#](?P<method>.+)")
+_PARAMETERS = re.compile(r"(?<=\S)[(\[{].*| \[.*\]$| on instance .*")
+_MAX_FRAMES = 12
+
+
+class JavaRunner(Runner):
+    def identify(self, test: str) -> tuple[str, str]:
+        owner, method = split_id(test)
+        return method or owner.rpartition(".")[2], ".".join(filter(None, (owner, method)))
+
+
+def split_id(test: str) -> tuple[str, str]:
+    """The class and the method of `add[1](shop.CartTest)` or `shop.CartTest.add(int)[1]`. Either may be empty."""
+    junit4, dotted = _JUNIT4.match(test), _DOTTED.match(test)
+    if junit4 and not (dotted and "." not in junit4["owner"]):
+        method = junit4["method"].removeprefix(f"{junit4['owner']}.")
+        return junit4["owner"], "" if method == junit4["owner"] else without_parameters(method)
+    if dotted:
+        return dotted["owner"], without_parameters(dotted["method"])
+    if re.fullmatch(rf"(?=.*\.){CLASS}", test):
+        return test, ""
+    return "", without_parameters(test)
+
+
+def without_parameters(method: str) -> str:
+    return _PARAMETERS.sub("", method).strip() or method
+
+
+def stack_trace(lines: Iterable[Line], end: re.Pattern[str]) -> list[str]:
+    """The exception that these lines start with, without most of its frames."""
+    trace: list[str] = []
+    frames = 0
+    for line in takewhile(lambda each: not end.search(each.bare), lines):
+        is_frame = line.bare.startswith(("at ", "... "))
+        if frames and not is_frame and not line.bare.startswith(("Caused by", "Suppressed")):
+            break
+        frames = frames + 1 if is_frame else 0
+        if frames <= _MAX_FRAMES:
+            trace.append(line.text)
+    return trace
+
+
+def thrown(trace: Sequence[str]) -> str:
+    return message(takewhile(lambda text: not text.lstrip().startswith("at "), trace))

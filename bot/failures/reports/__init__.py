@@ -1,0 +1,1 @@
+"""Test reports: a module per format."""

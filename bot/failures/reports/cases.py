@@ -1,0 +1,86 @@
+"""What all report formats share: collecting test cases, and naming them without knowing their runner."""
+
+import re
+
+from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
+from bot.failures.findings import MAX_FAILURES, TOO_MANY, Finding
+from bot.failures.golang import error_in
+from bot.failures.model import Cause, Reading
+from bot.failures.readings import assemble
+from bot.failures.tracebacks import failure_in, message
+
+MAX_TEXT = 64 * 1024
+"""How much of a message or a stack trace is looked at."""
+
+_PARAMETERS = re.compile(
+    r"(?s)^(?P<kept>[\w$.:+<>/-]++)(?: ?\(.*\)(?:\[.*\])?|\[.*\](?:\(.*\))?|\{.*\}(?:\[.*\])?| with data set .*)$"
+)
+_SUBTEST = re.compile(r"(?s)^(?P<kept>(?:Test|Example|Fuzz)\w*+(?=/)|\w++(?=/\d+$)).*")
+_EMPTY_MESSAGES = ("", "failed", "failure", "error", "test failure", "null")
+
+
+class Cases:
+    """The failures of one report."""
+
+    def __init__(self, runner: str) -> None:
+        self.runner = runner
+        self.findings: dict[str, Finding] = {}
+        self.complete = True
+        self._cause: Cause | None = None
+        self._overflowed = False
+
+    def fail(self, owner: str, name: str, *, said: str = "", kind: str = "", trace: str = "") -> Finding:
+        """Record a failed case, given its class or suite, its message, its exception's type and its stack trace."""
+        test = case_id(owner, name)
+        if test not in self.findings and len(self.findings) >= MAX_FAILURES:
+            self._overflowed = True
+            return Finding(test)
+        finding = self.findings.setdefault(test, Finding(test))
+        stem = _stem(name.strip())
+        finding.name, finding.family, finding.outcome = _leaf(owner, stem), case_id(owner, stem), "failed"
+        said, trace = said[:MAX_TEXT].strip(), trace[:MAX_TEXT]
+        shown = trace if said.partition("\n")[0] in trace else f"{said}\n{trace}"
+        finding.describe(_error(said, kind, trace), shown.splitlines())
+        return finding
+
+    def fail_outside_tests(self, said: str, trace: str) -> None:
+        self.complete = False
+        error = _error(said, "", trace)
+        self._cause = self._cause or Cause(one_line(error, MAX_ERROR), excerpt_of(trace.splitlines() or [said], error))
+
+    def reading(self, problem: str | None = None) -> Reading:
+        failures = (finding.to_failure(self.runner, "", "") for finding in self.findings.values())
+        problem = problem or (TOO_MANY if self._overflowed else None)
+        return assemble(failures, finished=self.complete, cause=self._cause, problem=problem)
+
+
+def case_id(owner: str, name: str) -> str:
+    owner, name = owner.strip()[:MAX_TEXT], name.strip()[:MAX_TEXT]
+    if not owner or name == owner or name.startswith((f"{owner}.", f"{owner} ")) or name.endswith(f" {owner}"):
+        return name or "(unnamed)"
+    return f"{owner}.{name}" if name else owner
+
+
+def _stem(name: str) -> str:
+    """A case's name without parameters and subtests. Brackets in a sentence are part of it."""
+    name = _SUBTEST.sub(r"\g<kept>", name[:2000] + name[2000:][-1:])
+    return _PARAMETERS.sub(r"\g<kept>", name).removesuffix("()")
+
+
+def _leaf(owner: str, stem: str) -> str:
+    if owner and stem.endswith(f" {owner}"):
+        return owner  # Mocha's reporter puts the example's own title where the class belongs.
+    if re.fullmatch(r"[\w$+<>]+(?:(?:\.|::)[\w$+<>]+)+", stem) and not re.search(r"\.(?:[jt]sx?|py|rst|txt)$", stem):
+        return re.split(r"\.|::", stem)[-1]
+    return re.split(r" [>›►] ", stem)[-1]
+
+
+def _error(said: str, kind: str, trace: str) -> str:
+    lines = trace.splitlines()
+    if from_python := failure_in(lines):
+        return from_python
+    if said.lower() in _EMPTY_MESSAGES:
+        said = error_in(lines) or "\n".join(text for text in lines if not text.lstrip().startswith("at ")) or said
+    error = message(said.splitlines())
+    is_type = re.fullmatch(r"[\w$.\\]*(?:[a-z]Error|Exception|Failure)\w*", kind[:200])
+    return f"{kind}: {error}".removesuffix(": ") if is_type and kind.rpartition(".")[2] not in error else error

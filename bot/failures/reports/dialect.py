@@ -1,0 +1,30 @@
+"""The base class of XML report formats."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+from xml.etree.ElementTree import Element
+
+from bot.failures.reports.cases import Cases
+
+
+class Dialect:
+    """Is handed each element that it asks for, whole, as soon as that element ends."""
+
+    name: ClassVar[str]
+    roots: ClassVar[tuple[str, ...]]
+    wanted: ClassVar[tuple[str, ...]]
+
+    def __init__(self) -> None:
+        self.cases = Cases(self.name)
+
+    def take(self, element: Element, ancestors: Sequence[Element]) -> None:
+        """The ancestors, outermost first, have their attributes and no children."""
+        raise NotImplementedError
+
+    def close(self, root: Element) -> None:
+        """The report has ended."""
+
+
+def count(element: Element, *attributes: str) -> int:
+    values = (element.get(attribute, "")[:9] for attribute in attributes)
+    return sum(int(value) for value in values if value.isdecimal())

@@ -1,0 +1,93 @@
+"""The reports of .NET: Visual Studio's TRX, NUnit 2 and 3, and xUnit 1 and 2."""
+
+import re
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element
+
+from bot.failures.findings import MAX_FAILURES
+from bot.failures.reports.dialect import Dialect, count
+
+_MAX_DEFINITIONS = 200_000
+
+
+class TrxReport(Dialect):
+    """A result may lack its class, which is in the test's definition, before or after it."""
+
+    name = "trx"
+    roots = ("TestRun",)
+    wanted = ("UnitTestResult", "UnitTest", "ResultSummary")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._classes: dict[str, str] = {}
+        self._failed: list[tuple[str, str, str, str]] = []
+
+    def take(self, element: Element, ancestors: Sequence[Element]) -> None:
+        if element.tag == "ResultSummary":
+            aborted = any(re.search("aborted|crashed", text.text or "") for text in element.iter("Text"))
+            self.cases.complete &= not aborted and element.get("outcome") not in ("Aborted", "Timeout", "Error")
+        elif element.tag == "UnitTest":
+            if (method := element.find("TestMethod")) is not None and len(self._classes) < _MAX_DEFINITIONS:
+                self._classes[element.get("id", "")[:50]] = method.get("className", "").partition(",")[0][:300]
+        else:
+            rows = [row for row in element.iterfind("InnerResults/UnitTestResult") if _failed(row)]
+            for result in rows or filter(_failed, [element]):
+                said, trace = (result.findtext(f"Output/ErrorInfo/{tag}", "") for tag in ("Message", "StackTrace"))
+                if len(self._failed) <= MAX_FAILURES:
+                    self._failed.append(
+                        (element.get("testId", ""), result.get("testName", ""), said[:4000], trace[:4000])
+                    )
+                else:
+                    self.cases.complete = False
+
+    def close(self, root: Element) -> None:
+        for test_id, name, said, trace in self._failed:
+            self.cases.fail(self._classes.get(test_id, ""), name, said=said, trace=trace).file = _source_file(trace)
+
+
+class NUnitReport(Dialect):
+    name = "nunit"
+    roots = ("test-run", "test-results", "test-suite")
+    wanted = ("test-case", "failure")
+
+    def take(self, element: Element, ancestors: Sequence[Element]) -> None:
+        if element.tag == "failure":
+            if ancestors[-1].get("site") in ("SetUp", "TearDown"):
+                self.cases.fail_outside_tests(element.findtext("message", ""), element.findtext("stack-trace", ""))
+            return
+        result = element.get("result") or ("Failure" if element.get("success") == "False" else "")
+        if result in ("Failed", "Failure", "Error", "Cancelled"):
+            _record(self, element, element.get("fullname") or element.get("name", ""))
+
+    def close(self, root: Element) -> None:
+        self.cases.complete &= count(root, "failed", "failures", "errors") <= len(self.cases.findings)
+
+
+class XUnitReport(Dialect):
+    name = "xunit"
+    roots = ("assemblies", "assembly")
+    wanted = ("test", "error")
+
+    def take(self, element: Element, ancestors: Sequence[Element]) -> None:
+        if element.tag == "error":
+            self.cases.fail_outside_tests(*_complaint(element))
+        elif element.get("result") == "Fail":
+            _record(self, element, element.get("name", ""))
+
+
+def _failed(result: Element) -> bool:
+    return result.get("outcome") in ("Failed", "Error", "Timeout", "Aborted")
+
+
+def _complaint(element: Element) -> tuple[str, str]:
+    return element.findtext("failure/message", ""), element.findtext("failure/stack-trace", "")
+
+
+def _record(report: Dialect, case: Element, name: str) -> None:
+    said, trace = _complaint(case)
+    report.cases.fail("", name, said=said, trace=trace).file = _source_file(trace)
+
+
+def _source_file(trace: str) -> str | None:
+    places = re.findall(r"\) in (.{1,300}?):line \d", trace[:4000])
+    return places[-1] if places else None

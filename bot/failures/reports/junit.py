@@ -1,0 +1,79 @@
+"""JUnit XML in its many dialects, and TestNG's own report."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element
+
+from bot.failures.reports.cases import case_id
+from bot.failures.reports.dialect import Dialect, count
+
+_FAILURES = ("failure", "error")
+_FLAKES = ("flakyFailure", "flakyError")
+_RETRIES = ("rerunFailure", "rerunError")
+
+
+class JUnitReport(Dialect):
+    name = "junit"
+    roots = ("testsuites", "testsuite")
+    wanted = ("testcase", *_FAILURES)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._suites: dict[str, Element] = {}
+        """The suite of each failure. Only a later pass in the same suite is a retry."""
+        self._failures_seen = 0
+        self._failures_claimed = 0
+
+    def take(self, element: Element, ancestors: Sequence[Element]) -> None:
+        suite = ancestors[-1]
+        self._failures_claimed = max(self._failures_claimed, count(suite, "failures", "errors"))
+        if element.tag in _FAILURES:
+            self.cases.fail_outside_tests(element.get("message", ""), _text(element))
+            return
+        owner, name = element.get("classname", ""), element.get("name", "")
+        test = case_id(owner, name)
+        problems = [child for tags in (_FAILURES, _FLAKES, _RETRIES) for child in element if child.tag in tags]
+        self._failures_seen += len(problems)
+        if problems and problems[0].get("message") == "collection failure":
+            self.cases.fail_outside_tests("", _text(problems[0]))
+        elif problems or element.get("status", "").lower() in ("fail", "failed", "error"):
+            self._fail(element, next(iter(problems), element), suite)
+        elif self._suites.get(test) is suite and element.find("skipped") is None:
+            self.cases.findings[test].outcome = "flaky"
+
+    def close(self, root: Element) -> None:
+        if max(self._failures_claimed, count(root, "failures", "errors")) > self._failures_seen:
+            self.cases.complete = False
+
+    def _fail(self, case: Element, problem: Element, suite: Element) -> None:
+        owner, name, said = case.get("classname", ""), case.get("name", ""), problem.get("message", "")
+        known = self.cases.findings.get(case_id(owner, name))
+        failed_elsewhere = known and known.outcome == "failed" and self._suites.get(known.test) is not suite
+        finding = self.cases.fail(owner, name, said=said, kind=problem.get("type", ""), trace=_text(problem))
+        finding.file = finding.file or case.get("file") or suite.get("file")
+        finding.take_seed(case.findtext("system-out", "").splitlines() + case.findtext("system-err", "").splitlines())
+        if "crashed while running" in said:
+            self.cases.complete = False
+        if failed_elsewhere:
+            self._suites.pop(finding.test, None)
+        elif problem.tag in _FLAKES:
+            finding.outcome = "flaky"
+        elif finding.test in self.cases.findings:
+            self._suites[finding.test] = suite
+
+
+class TestNgReport(Dialect):
+    name = "testng"
+    roots = ("testng-results",)
+    wanted = ("test-method",)
+
+    def take(self, element: Element, ancestors: Sequence[Element]) -> None:
+        owner, name = ancestors[-1].get("name", ""), element.get("name", "")
+        retried = element.get("retried") == "true" and case_id(owner, name) not in self.cases.findings
+        if element.get("status") == "FAIL" or retried:
+            finding = self.cases.fail(owner, name, trace=element.findtext("exception/full-stacktrace", "").strip())
+            finding.outcome = "flaky" if retried else "failed"
+            self.cases.complete &= element.get("is-config") != "true"
+
+
+def _text(problem: Element) -> str:
+    return problem.findtext("stackTrace") or problem.text or ""

@@ -1,0 +1,162 @@
+"""Read an XML report as it streams in, keeping only one test case at a time."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser, ParseError
+
+from bot.failures.decoding import WINDOWS_FALLBACK, Transcoder
+from bot.failures.model import Reading
+from bot.failures.reports.cases import MAX_TEXT
+from bot.failures.reports.dialect import Dialect
+from bot.failures.reports.dotnet import NUnitReport, TrxReport, XUnitReport
+from bot.failures.reports.junit import JUnitReport, TestNgReport
+
+DIALECTS = {
+    root: dialect
+    for dialect in (JUnitReport, TestNgReport, TrxReport, NUnitReport, XUnitReport)
+    for root in dialect.roots
+}
+MAX_BYTES = 512 * 1024 * 1024
+MAX_ELEMENTS = 2_000_000
+_MAX_DEPTH = 100
+_MAX_TAG = 16 * 1024 * 1024
+_MAX_KEPT = 8 * 1024 * 1024
+# Runners copy colour codes and other controls into their reports, though XML forbids them.
+_FORBIDDEN = re.compile(
+    r"(?:\x1b|&#27;|&#x1[bB];|#x1B)\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcefBCEF]|1[0-9a-fA-F]|[dD][89a-fA-F]\w\w|[fF]{3}[eEfF]));"
+)
+
+
+class Refused(Exception):
+    """The input is beyond a limit; the message says which."""
+
+
+class _NoReport(Exception):
+    pass
+
+
+@dataclass
+class Allowance:
+    """What is left to spend on one report, or on all the reports of an archive."""
+
+    size: int = MAX_BYTES
+    elements: int = MAX_ELEMENTS
+
+    @property
+    def spent(self) -> bool:
+        return self.size < 0 or self.elements < 0
+
+
+def read_xml(chunks: Iterable[bytes], allowance: Allowance) -> Reading | None:
+    """The report's reading, or None if this is some other XML. A broken report keeps the failures before the break."""
+    builder = _Builder(allowance)
+    parser = DefusedXMLParser(target=builder)
+    problem = None
+    try:
+        for text in _texts(chunks, allowance):
+            builder.unparsed += len(text)
+            if builder.unparsed > _MAX_TAG:
+                raise Refused("a tag or comment in the report is longer than 16 MiB")
+            parser.feed(text)
+        parser.close()
+    except _NoReport:
+        return None
+    except DefusedXmlException:
+        problem = "the XML declares entities, which no test report needs"
+    except ParseError as error:
+        problem = f"the XML is broken: {error}"
+    except Refused as refusal:
+        problem = str(refusal)
+    if builder.dialect is None:
+        return Reading(problem=problem)
+    builder.dialect.close(builder.root)
+    return builder.dialect.cases.reading(problem)
+
+
+def _texts(chunks: Iterable[bytes], allowance: Allowance) -> Iterator[str]:
+    """The document as text that XML allows. Its declared encoding counts only if it is no kind of Unicode."""
+    decoder, held = None, ""
+    for data in _narrowed(chunks, allowance):
+        if decoder is None:
+            data = data.removeprefix(codecs.BOM_UTF8).lstrip()
+            decoder = codecs.getincrementaldecoder(_encoding(data))(WINDOWS_FALLBACK)
+        text = held + decoder.decode(data)
+        reference = text.rfind("&", -12)
+        text, held = (text, "") if reference < 0 else (text[:reference], text[reference:])
+        yield _FORBIDDEN.sub("", text)
+    yield held
+
+
+def _narrowed(chunks: Iterable[bytes], allowance: Allowance) -> Iterator[bytes]:
+    transcoder = Transcoder()
+    for chunk in chunks:
+        allowance.size -= len(chunk)
+        if allowance.spent:
+            raise Refused(f"the reports are larger than {MAX_BYTES >> 20} MiB")
+        if data := transcoder.convert(chunk):
+            yield data
+    yield transcoder.convert(b"", final=True)
+
+
+def _encoding(head: bytes) -> str:
+    known = (
+        rb"(?i)<\?xml[^>]{0,50}encoding=.(shift_jis|euc-(?:jp|kr)|gbk|gb2312|gb18030|big5|koi8-r|windows-125[013-8])"
+    )
+    declared = re.match(known, head)
+    return declared[1].decode() if declared else "utf-8"
+
+
+class _Builder:
+    """The parser's target. It builds the elements that the dialect wants, and lets the rest go by."""
+
+    def __init__(self, allowance: Allowance) -> None:
+        self.dialect: Dialect | None = None
+        self.root = Element("")
+        self.unparsed = 0
+        self._allowance = allowance
+        self._open: list[Element] = []
+        self._wanted_depth: int | None = None
+        self._kept = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.unparsed = 0
+        self._allowance.elements -= 1 + len(attributes) // 20
+        if self._allowance.spent or len(self._open) > _MAX_DEPTH:
+            raise Refused(f"the XML has over {MAX_ELEMENTS:,} elements, or nests them over {_MAX_DEPTH} deep")
+        element = Element(tag.rpartition("}")[2], {name: value[:MAX_TEXT] for name, value in attributes.items()})
+        if self.dialect is None:
+            if element.tag not in DIALECTS:
+                raise _NoReport
+            self.dialect, self.root = DIALECTS[element.tag](), element
+        elif self._wanted_depth is not None:
+            self._keep(200 + sum(map(len, attributes.values())))
+            self._open[-1].append(element)
+        elif element.tag in self.dialect.wanted:
+            self._wanted_depth, self._kept = len(self._open), 0
+        self._open.append(element)
+
+    def data(self, text: str) -> None:
+        self.unparsed = 0
+        if self._wanted_depth is not None and len(known := self._open[-1].text or "") < MAX_TEXT:
+            self._open[-1].text = known + text[:MAX_TEXT]
+            self._keep(min(len(text), MAX_TEXT))
+
+    def end(self, tag: str) -> None:
+        element = self._open.pop()
+        if self.dialect and self._wanted_depth == len(self._open):
+            self._wanted_depth = None
+            self.dialect.take(element, self._open)
+
+    def close(self) -> None:
+        """The parser requires this method."""
+
+    def _keep(self, size: int) -> None:
+        self._kept += size
+        if self._kept > _MAX_KEPT:
+            raise Refused("a test case in the report holds more than 8 MiB of messages")

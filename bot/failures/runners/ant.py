@@ -1,0 +1,67 @@
+"""Ant's `junit` task with the brief or plain formatter, and its `junitlauncher` task."""
+
+import re
+
+from bot.failures.java import JavaRunner, split_id, stack_trace, thrown
+from bot.failures.lines import Line
+from bot.failures.runner import Match, on
+
+VERDICT = r"(?:FAILED|Caused an ERROR)"
+
+_TRACE_END = re.compile(r"^(?:Testcase|Testsuite|Test): |^BUILD ")
+
+
+class Ant(JavaRunner):
+    name = "ant"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._class = ""
+        self._counted = 0
+
+    @on(r"(?:Testsuite|Testcase): (?P<owner>[\w$.]+)$", hint=["Testsuite: ", r"Testcase: [\w$.]+[\r\n]"])
+    def suite(self, line: Line, match: Match) -> None:
+        self._class = match["owner"]
+        counts = (
+            re.match(r"Tests run: \d+, Failures: (\d{1,9}), (?:Errors: (\d{1,9}))?", each.bare)
+            for each in line.after(50)
+        )
+        if found := next(filter(None, counts), None):
+            self._counted += int(found[1]) + int(found[2] or 0)
+
+    @on(rf"Testcase: (?P<test>.+):\s+{VERDICT}$", hint=["FAILED", "Caused an ERROR"])
+    def brief(self, line: Line, match: Match) -> None:
+        self._record(line, match["test"])
+
+    @on(rf"{VERDICT}$", hint=["FAILED", "Caused an ERROR"])
+    def plain(self, line: Line, match: Match) -> None:
+        for above in line.before(2):
+            if started := re.match(r"Testcase: (?P<test>.+) took [\d.,]+ sec$", above.bare):
+                self._record(line, started["test"])
+                return
+
+    @on(r"Test: (?P<test>.+) took \d+ .*?\(s\) FAILED(?::|$)", hint="FAILED")
+    def launcher(self, line: Line, match: Match) -> None:
+        self._record(line, match["test"])
+
+    @on(r"\S+\.xml:\d+: Test \S+ failed|Test \S+ FAILED \((?:crashed|timeout)\)", hint=[r"\d: Test ", "FAILED"])
+    def halted(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
+    @on(r"BUILD (?:FAILED|SUCCESSFUL)$", hint=["BUILD FAILED", "BUILD SUCCESSFUL"])
+    def summary(self, line: Line, match: Match) -> None:
+        if self._class:
+            self.summarize(self._counted)
+        self._class, self._counted = "", 0
+
+    def _record(self, line: Line, test: str) -> None:
+        if self._class and not split_id(test)[0]:
+            test = f"{self._class}.{test}"
+        trace = stack_trace(line.after(300), _TRACE_END)
+        # The message comes first by itself, and then again behind the exception's name.
+        named = next((index for index, text in enumerate(trace) if re.match(r"(?:[\w$]++\.)++[A-Z]", text)), 0)
+        self.fail(line, test, error=thrown(trace[named:]), excerpt=[line, *trace])
+        if not split_id(test)[1] or any(
+            "Forked Java VM exited" in text or "Timeout occurred" in text for text in trace
+        ):
+            self.cut_short()

@@ -1,0 +1,79 @@
+"""Ginkgo 1 and 2. A failure's block has its message, and the closing list has its full name; a place joins them."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from bot.failures.excerpts import excerpt_of
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+
+_PLACE = re.compile(r"(?:In \[.+\] at: )?(?P<place>\S+\.go:\d+)(?: @ .*)?$")
+_NODE = re.compile(r"\[(?:It|(?:Just|Synchronized)?(?:Before|After)(?:Each|All|Suite)|DeferCleanup[^\]]*)\]")
+_MESSAGE = re.compile(r"\[(?:FAILED|PANICKED|TIMEDOUT)\] (?!in \[)")
+
+
+class Ginkgo(Runner):
+    name = "ginkgo"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._blocks: dict[str, Finding] = {}
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return _NODE.split(test)[-1].strip() or test, test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        title = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", self.identify(finding.test)[0])
+        seed = [f"--seed={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        return ["ginkgo", "-r", *seed, f"--focus={title}"]
+
+    @on(r"Random Seed: (?P<seed>\d+)", hint="Random Seed: ")
+    def header(self, line: Line, match: Match) -> None:
+        self.seed = match["seed"]
+
+    @on(
+        r"•!? ?(?:\[(?:FAILED|PANICKED|TIMEDOUT)\]|Failure|Panic|\.\.\. Timeout)",
+        hint=["• Failure", "•! Panic", r"\.\.\. Timeout", r"• \[[FPT]"],
+    )
+    def block(self, line: Line, match: Match) -> None:
+        texts = [below.text for below in takewhile(lambda below: not below.bare.startswith("-" * 20), line.after(1000))]
+        bare = [text.strip() for text in texts]
+        # Version 2 marks the message; version 1 puts it after the first empty line.
+        start = next((index for index, text in enumerate(bare) if _MESSAGE.match(text)), None)
+        start = start or next((index + 1 for index, text in enumerate(bare) if not text), 0)
+        said = takewhile(lambda text: text and not _PLACE.match(text), bare[start : start + 5])
+        error = _MESSAGE.sub("", " ".join(said))
+        block = Finding("", error=error, excerpt=excerpt_of([line.text, *texts], "".join(bare[start : start + 1])))
+        block.line = line.number
+        for place in filter(None, map(_PLACE.match, bare[start:])):
+            if len(self._blocks) < MAX_FAILURES:
+                self._blocks.setdefault(place["place"], block)
+
+    @on(
+        r"\[(?:FAIL|Fail|PANICKED!|Panic!|TIMEDOUT|Timeout\.\.\.|INTERRUPTED)\] (?P<test>.+)",
+        hint=[r"\[FAIL\]", r"\[Fail\]", r"\[PANICKED!", r"\[Panic!", r"\[TIMEDOUT\]", r"\[Timeout\.", r"\[INTERRUPTED"],
+    )
+    def entry(self, line: Line, match: Match) -> None:
+        place = next((_PLACE.match(below.bare) for below in line.after(1)), None)
+        if not place and not _NODE.search(match["test"]):
+            return
+        finding = self.fail(
+            line, " ".join(match["test"].split()), file=place["place"].rpartition(":")[0] if place else None
+        )
+        if place and (block := self._blocks.get(place["place"])) and not finding.error:
+            finding.error, finding.excerpt, finding.line = block.error, block.excerpt, block.line
+
+    @on(r"↺ \[FLAKEY TEST - TOOK \d+ ATTEMPTS TO PASS\]", hint="FLAKEY TEST")
+    def flaky(self, line: Line, match: Match) -> None:
+        for title in line.after(1):
+            self.fail(line, title.bare, excerpt=[line, title])
+            self.passed(title.bare)
+
+    @on(r"(?P<verdict>(?:FAIL|SUCCESS)!.*?) -- \d+ Passed \| (?P<failed>\d{1,9}) Failed", hint=["FAIL!", "SUCCESS!"])
+    def summary(self, line: Line, match: Match) -> None:
+        if "Interrupted" in match["verdict"] or "Timeout" in match["verdict"]:
+            self.cut_short()
+        self.summarize(int(match["failed"]))
+        self._blocks.clear()

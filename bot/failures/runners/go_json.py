@@ -1,0 +1,97 @@
+"""`go test -json`: an event a line."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from bot.failures.golang import FATAL, GoRunner, error_in, file_in, tests_in_dump
+from bot.failures.lines import Line
+from bot.failures.runner import WATCHED, Match, Runner, on
+
+EVENT = r'\{"(?:Time|Action|ImportPath)":'
+
+
+class Event(NamedTuple):
+    action: str
+    package: str
+    test: str
+    output: str
+
+
+class GoJson(GoRunner):
+    name = "go-json"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._awaiting_package: dict[str, str] = {}
+        """The failures whose package has not ended. A pass among them comes from -count, not from a retry."""
+
+    @on(EVENT, hint=['"Action":"fail"', '"Action":"build-fail"', r'"Output":"ok  \\t', WATCHED])
+    def event(self, line: Line, match: Match) -> None:
+        event = _parse(line)
+        key = self.key(event.package, event.test)
+        if event.action == "fail" and event.test:
+            self._record(line, event.package, event.test, _output(line, event.package, event.test))
+        elif event.action == "fail":
+            self._failed_package(line, event.package)
+        elif event.action == "pass" and event.test and key not in self._awaiting_package:
+            self.passed(key)
+        elif event.action == "build-fail":
+            self.cut_short()
+        elif event.output.startswith("ok  \t") and not self._awaiting_package:
+            self.summarize()
+
+    def reconcile(self, runners: Mapping[str, Runner]) -> None:
+        self.drop_silent_parents()
+
+    def _failed_package(self, line: Line, package: str) -> None:
+        events = list(_events_before(line, package))[::-1]
+        output = [event.output for event in events if event.output]
+        fatal = next((index for index, text in enumerate(output) if FATAL.match(text)), None)
+        ended = {event.test for event in events if event.action in ("pass", "fail", "skip")}
+        running = [event.test for event in events if event.action in ("run", "cont") and event.test not in ended]
+        explained = package in self._awaiting_package.values()
+        if fatal is not None or running or not explained:
+            self.cut_short()
+        if running:
+            last_words = output[-20:] if fatal is None else output[fatal:]
+            for test in [test for test in tests_in_dump(last_words) if test in running] or running[-1:]:
+                self._record(line, package, test, last_words)
+        self._awaiting_package = {key: other for key, other in self._awaiting_package.items() if other != package}
+        if not self._awaiting_package:
+            self.summarize()
+
+    def _record(self, line: Line, package: str, test: str, output: list[str]) -> None:
+        key = self.key(package, test)
+        finding = self.fail(line, key, error=error_in(output), excerpt=output, file=file_in(output))
+        finding.scope, finding.runner = package, "go"
+        if key in self.findings:
+            self._awaiting_package[key] = package
+            self.watch(f'"Test":{json.dumps(test, ensure_ascii=False)},"Elapsed"')
+
+
+def _parse(line: Line) -> Event:
+    try:
+        fields = json.loads(line.bare) if line.bare.startswith('{"') else {}
+    except (ValueError, RecursionError):
+        fields = {}
+    return Event(*(str(fields.get(name, "")).rstrip() for name in ("Action", "Package", "Test", "Output")))
+
+
+def _events_before(line: Line, package: str) -> Iterator[Event]:
+    """This run of the package, backwards."""
+    for above in line.before(2000):
+        if package in above.bare and (event := _parse(above)).package == package:
+            if not event.test and event.action in ("start", "pass", "fail"):
+                return
+            yield event
+
+
+def _output(line: Line, package: str, test: str) -> list[str]:
+    output = []
+    for event in _events_before(line, package):
+        if event.test == test:
+            if event.action == "run":
+                break
+            output.append(event.output)
+    return [text for text in reversed(output) if text and not text.startswith("=== ")]

@@ -1,0 +1,136 @@
+"""Maven's Surefire and Failsafe, from 2.4 on, with JUnit or TestNG.
+
+New versions print each failure with its stack trace and list them again at the end. Old ones have only the list.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.java import CLASS, JavaRunner, split_id, stack_trace, thrown
+from bot.failures.lines import Line
+from bot.failures.runner import COLOUR, Match, on
+
+COUNTS = r"Tests run: \d+, Failures: (?P<failures>\d{1,9}), Errors: (?P<errors>\d{1,9}), Skipped: \d+"
+HEADING = r"(?P<heading>Failed tests|Tests in error|Failures|Errors|Flakes|Flaked tests):(?: +(?P<first>\S.*))?$"
+
+_TRACE_END = re.compile(r"<<< (?:FAILURE|ERROR)!|^(?:Running \S+$|Tests run: |Results ?:)")
+_LIST_END = re.compile(rf"{HEADING}|Tests run: \d|BUILD |-{{20}}")
+_ATTEMPT = re.compile(r"Run \d+: ")
+_ENTRIES = (
+    # add[1](shop.CartTest): message
+    re.compile(r"(?P<test>[^\s:.(]++[^:]*?\((?:[\w$]++\.)*+[A-Z][\w$]*+\))(?:: ?(?P<error>.*))?$"),
+    # CartTest>BaseTest.add:12->check:40 message, where only a line number shows that a name goes on after a space
+    re.compile(
+        rf"(?P<owner>{CLASS})(?:>[\w$]++)?[.#](?P<method>[^:»]+?(?=:\d)|[\w$]++(?:[(\[{{]\S*)?)"
+        r"(?::\d+)?(?:->\S+)?(?: (?:» )?(?P<error>.*))?$"
+    ),
+    re.compile(rf"(?P<test>{CLASS})(?: » (?P<error>.*))$"),
+)
+
+
+class Maven(JavaRunner):
+    name = "maven"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._class = ""
+        self._announced = 0
+        """The failures that this run's classes have counted, less those whose stack trace followed."""
+        self._traced: dict[tuple[str, str], list[str]] = {}
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        owner, method = split_id(finding.test)
+        selector = "#".join(filter(None, (owner, method)))
+        if owner.endswith(("IT", "ITCase")):
+            return ["mvn", "verify", f"-Dit.test={selector}", "-Dfailsafe.failIfNoSpecifiedTests=false"]
+        return ["mvn", "test", f"-Dtest={selector}", "-Dsurefire.failIfNoSpecifiedTests=false"] if owner else ()
+
+    @on(r"T E S T S$", hint="T E S T S")
+    def header(self, line: Line, match: Match) -> None:
+        self.begin()
+
+    @on(rf".*?{COUNTS}.*<<< (?:FAILURE|ERROR)!(?: -+ in (?P<owner>.+))?", hint="<<< ")
+    def failed_class(self, line: Line, match: Match) -> None:
+        started = (above.bare.removeprefix("Running ") for above in line.before() if above.bare.startswith("Running "))
+        self._class = match["owner"] or next(started, "")
+        self._announced += int(match["failures"]) + int(match["errors"])
+
+    @on(r"(?P<test>\S.*?)(?: --| ) Time elapsed: .*<<< (?:FAILURE|ERROR)!", hint="<<< ")
+    def failure(self, line: Line, match: Match) -> None:
+        if (untagged := line.untagged()) and re.search("Time elapsed: .*<<<", untagged.bare):
+            line = untagged
+        test = re.split(r"(?: --| ) Time elapsed: ", line.bare)[0].strip()
+        owner, method = split_id(test)
+        if not owner and re.fullmatch(CLASS, self._class):
+            test = self._class if test == self._class else f"{self._class}.{test}"
+        if not method:
+            self.cut_short()
+        trace = stack_trace(line.after(300), _TRACE_END)
+        self.fail(line, test, error=thrown(trace), excerpt=[line, *trace])
+        self._announced -= 1
+        if len(self.findings) < MAX_FAILURES and test not in self._traced.setdefault(_key(test), []):
+            self._traced[_key(test)].append(test)
+
+    @on(HEADING, hint=["Failed tests:", "Tests in error:", "Failures: *[\r\n\x1b]", "Errors: *[\r\n\x1b]", "Flake[sd]"])
+    def listing(self, line: Line, match: Match) -> None:
+        heading = match["heading"]
+        if heading in ("Failures", "Errors") and not (line.level or self.running or _follows_results(line)):
+            return
+        # An entry names the method that threw, which may be a helper or a hook, so the stack traces are preferred.
+        all_traced = bool(self._traced) and self._announced <= 0
+        for entry, test, error, attempts in _entries(line, match["first"]):
+            known = self._traced.get(_key(test), [])
+            if not known and (heading.startswith("Flake") or not all_traced):
+                self.fail(entry, test, error=error or "".join(attempts[:1]), excerpt=[entry, *attempts])
+                known = [test]
+            if heading.startswith("Flake"):
+                for each in [test] if test in known else known:
+                    self.passed(each)
+
+    @on(rf"{COUNTS}(?:, Flakes: \d+)?$", hint=r"Skipped: \d+(?:[\r\n\x1b]|, Flakes)")
+    def summary(self, line: Line, match: Match) -> None:
+        self.summarize(int(match["failures"]) + int(match["errors"]))
+        self._class, self._announced, self._traced = "", 0, {}
+
+    @on(r"Crashed tests:$", hint="Crashed tests:")
+    def crash(self, line: Line, match: Match) -> None:
+        self.cut_short()
+        for below in takewhile(lambda each: re.fullmatch(CLASS, each.bare), line.after(50)):
+            self.fail(below, below.bare, error="The forked VM crashed", excerpt=[*line.before(2), line, below])
+
+    @on(
+        r".*(?:The forked VM terminated|There was a timeout|COMPILATION ERROR|\. SKIPPED$)"
+        r"|Failed to execute goal (?!\S*(?:surefire|failsafe))",
+        hint=["The forked VM", "There was a timeout", "COMPILATION ERROR", rf"\. {COLOUR}SKIPPED", "to execute goal"],
+    )
+    def stopped(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
+
+def _key(test: str) -> tuple[str, str]:
+    """What a stack trace's heading and a list's entry have in common."""
+    owner, method = split_id(test)
+    return owner.rpartition(".")[2], method
+
+
+def _follows_results(line: Line) -> bool:
+    return any(re.fullmatch("Results ?:", above.bare) for above in line.before(3))
+
+
+def _entries(heading: Line, first: str | None) -> Iterator[tuple[Line, str, str, list[str]]]:
+    """Each entry's line, test, message and failed attempts. Other lines continue a message."""
+    lines = [heading, *takewhile(lambda below: not _LIST_END.match(below.bare), heading.after(5000))]
+    for index, line in enumerate(lines):
+        text = line.bare if index else first or ""
+        attempts = [
+            each.bare for each in takewhile(lambda each: _ATTEMPT.match(each.bare), lines[index + 1 : index + 9])
+        ]
+        placed = not index or attempts or line.level or 1 <= line.indent - heading.indent <= 2
+        found = next(filter(None, (pattern.match(text) for pattern in _ENTRIES)), None)
+        if placed and found and not text.startswith(("at ", "Run ")):
+            parts = found.groupdict()
+            test = text if attempts else parts.get("test") or f"{parts['owner']}.{parts['method']}"
+            failed = [_ATTEMPT.sub("", attempt) for attempt in attempts if not attempt.endswith(": PASS")]
+            yield line, test, parts["error"] or "", failed

@@ -1,0 +1,101 @@
+"""Python's unittest and the runners that print as it does: nose, nose2, Django, xmlrunner and absl."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.tracebacks import FRAME, message, raised
+
+# unittest prints `test_add (shop.TestCart)`, and nose `shop.TestCart.test_add(1, 2)`.
+METHOD = r"(?P<method>\S+(?:\(.*\))?) \((?P<owner>[^\W\d][\w.<>-]*)\)"
+DOTTED = r"(?P<dotted>[^\W\d][\w-]*+(?:[.:][\w-]++)++)(?:\(.*\)|:\d+)?"
+
+_METHOD = re.compile(rf"{METHOD}(?: [(\[].*)?$")
+_DOTTED = re.compile(rf"(?:Doctest: )?{DOTTED}$")
+_STARTED = re.compile(rf"(?P<test>{METHOD}|(?=\S*[Tt]est){DOTTED})(?: \.\.\.(?: |$)|(?<=\))$)")
+_VERDICT = re.compile(r"(?:^|\.\.\. )(?:ok|OK|FAIL|ERROR|SKIP(?::.*)?|skipped.*|expected failure)(?: \(\S+\))?$")
+_BLOCK_END = re.compile(r"={20,}$|Ran \d+ tests? in ")
+_NOT_LOADED = re.compile(r"Failure: \w+ \(|\S+ \((?:unittest2?|nose2)\.loader\.")
+_FIXTURES = ("setUpClass", "setUpModule", "test suite for")
+
+
+class Unittest(Runner):
+    name = "unittest"
+
+    def identify(self, test: str) -> tuple[str, str]:
+        if found := _METHOD.match(test):
+            method = re.sub(r"(?<=\w)[(\[].*", "", found["method"])
+            return method, f"{method} ({found['owner']})"
+        if found := _DOTTED.match(test):
+            return re.split(r"[.:]", re.sub(r":\d+$", "", found["dotted"]))[-1], test[: found.end("dotted")]
+        return test, test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        name, _ = self.identify(finding.test)
+        if found := _METHOD.match(finding.test):
+            owner = found["owner"].removesuffix(f".{name}")
+            target = owner if name.startswith(("setUp", "tearDown")) else f"{owner}.{name}"
+            if owner.startswith("__main__."):
+                return ["python", finding.file, target.removeprefix("__main__.")] if finding.file else ()
+            return ["python", "-m", "unittest", target]
+        if (found := _DOTTED.match(finding.test)) and not finding.test.startswith("Doctest"):
+            return ["nosetests", re.sub(r"\.(?=(?:[A-Z]\w*\.)?\w+$)", ":", found["dotted"], count=1)]
+        return ()
+
+    @on(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: (?P<test>.+)", hint=["FAIL", "ERROR", "UNEXPECTED SUCC"])
+    def block(self, line: Line, match: Match) -> None:
+        test = match["test"]
+        ruled = any(above.bare.endswith("=" * 20) for above in line.before(1))
+        underlined = any(below.bare.startswith(("-" * 20, "Traceback (most")) for below in line.after(2))
+        well_formed = _METHOD.match(test) or _DOTTED.match(test)
+        if ruled + underlined + bool(well_formed) + (bool(well_formed) and test.startswith("test")) < 2:
+            return
+        if test.startswith(_FIXTURES) or _NOT_LOADED.match(test):
+            self.cut_short()
+        if _NOT_LOADED.match(test):
+            return
+        body = [below.text for below in takewhile(lambda below: not _BLOCK_END.match(below.bare), line.after(2000))]
+        report = list(takewhile(lambda text: ">> begin captured" not in text, body))
+        shown = [text for text in report if not text.startswith("-" * 20)]
+        finding = self._record(line, test, raised(shown) or message(shown), [line.text, *shown])
+        finding.take_seed(body)
+        files = (frame["file"] for text in report if (frame := FRAME.match(text.strip())))
+        finding.file = next((file for file in files if re.search(r"(?<!unit)test[^/\\]*$", file)), None)
+
+    @on(rf"(?P<test>{METHOD}|(?=\S*[Tt]est){DOTTED}) \.\.\. (?:FAIL|ERROR)(?: \(\S+\))?$", hint=["FAIL", "ERROR"])
+    def progress(self, line: Line, match: Match) -> None:
+        if not _NOT_LOADED.match(match["test"]):
+            self._record(line, match["test"], "", [])
+
+    @on(r"Ran \d+ tests? in \d", hint=r"Ran \d+ test")
+    def summary(self, line: Line, match: Match) -> None:
+        verdict = next((below.bare for below in line.after(30) if below.bare.startswith(("OK", "FAILED"))), None)
+        if verdict is None:
+            self.cut_short()
+        counts = re.findall(r"(?:\(|, )(?:failures|errors|unexpected successes)=(\d{1,9})", verdict or "")
+        self.summarize(sum(map(int, counts)))
+
+    def died(self, line: Line) -> None:
+        """In verbose output, the test that was running has its name and no verdict."""
+        passed_over: list[Line] = []
+        for above in (line, *line.before(300)):
+            if _VERDICT.search(above.bare) or _BLOCK_END.match(above.bare):
+                return
+            passed_over.insert(0, above)
+            if (started := _STARTED.match(above.bare)) and (" ..." in above.bare or above.bare.startswith("test")):
+                said = above.bare[started.end() :] or line.bare
+                finding = self.suspect(above, started["test"], error=said, excerpt=passed_over)
+                finding.runner = _runner(started["test"])
+                return
+
+    def _record(self, line: Line, test: str, error: str, excerpt: Sequence[str]) -> Finding:
+        finding = self.fail(line, test, error=error, excerpt=excerpt)
+        finding.runner = _runner(test)
+        return finding
+
+
+def _runner(test: str) -> str:
+    return "unittest" if _METHOD.match(test) else "nose"
