@@ -1,0 +1,52 @@
+"""Pieces that many runners' output shares: numbered entries, indented blocks, messages and counts."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice, takewhile
+
+from bot.failures.lines import Line
+
+NUMBERED = r"(?:^|[\s\x07m])\d+\) "
+"""The hint for an entry such as `2) title`, also right after a colour code or a time stamp."""
+FAR = 5000
+"""How many lines one test may print and still be read whole."""
+UNFINISHED = "The test was still running when its process was killed or crashed"
+
+_MESSAGE_LINES = 4
+_AFTER_MESSAGE = re.compile(
+    r"at \S|❯ |>? ?\d+ ?\||[-+] (?:[Ee]xpected|Received|actual)|Stack [Tt]race:|stack backtrace:|Call log:"
+    r"|note: run with|\(compared using|\S+\.(?:rb|php):\d+(?::in |$)"
+)
+
+
+def indented(line: Line, limit: int = 200) -> list[Line]:
+    """The lines that stand under this one."""
+    return list(takewhile(lambda below: not below.bare or below.indent > line.indent, line.after(limit)))
+
+
+def until(end: re.Pattern[str], lines: Iterable[Line]) -> list[Line]:
+    return list(takewhile(lambda line: not end.match(line.bare), lines))
+
+
+def first_text(lines: Iterable[Line]) -> str:
+    return next((line.bare for line in lines if line.bare), "")
+
+
+def first_match(pattern: re.Pattern[str], lines: Iterable[Line]) -> re.Match[str] | None:
+    return next((found for line in lines if (found := pattern.match(line.bare))), None)
+
+
+def gist(lines: Iterable[Line | str]) -> str:
+    """The start of an error message, without the stack, source code or diff that follows it."""
+    texts = filter(None, (line.strip() if isinstance(line, str) else line.bare for line in lines))
+    return "\n".join(islice(takewhile(lambda text: not _AFTER_MESSAGE.match(text), texts), _MESSAGE_LINES))
+
+
+def count(words: str, summary: str) -> int:
+    """The sum of the numbers that stand before these words, as in `2 failed, 1 timed out`."""
+    return sum(map(int, re.findall(rf"(?<!\d)(\d{{1,9}}) (?:{words})", summary)))
+
+
+def exact_pattern(title: str) -> str:
+    """A regular expression for this text. Unlike `re.escape`, it keeps spaces readable and is valid everywhere."""
+    return re.sub(r"[\\^$.*+?()\[\]{}|]", r"\\\g<0>", title)

@@ -1,0 +1,66 @@
+"""`bun test`, which prints a test's error above its verdict."""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import FAR, count, exact_pattern, first_match, gist, until
+
+TEST = r"(?P<test>.+?)(?P<retried> \(attempt \d+\))?(?P<time> \[[\d.]+m?s\])?$"
+FILE = r"(?:::group::)?(?P<file>\S+\.[cm]?[jt]sx?):$"
+
+_FILE = re.compile(FILE)
+_PREVIOUS = re.compile(rf"\((?:pass|fail|skip|todo)\) |[✓✗»] |\d+ tests? failed:|{FILE}")
+_THROWN = re.compile(r"(?:error|\w*Error): ")
+_ANNOTATION = re.compile(r"::error ")
+
+
+class Bun(Runner):
+    name = "bun"
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return test.rpartition(" > ")[2], test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        seed = [f"--seed={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        title = exact_pattern(self.identify(finding.test)[0])
+        return ["bun", "test", *filter(None, [finding.file]), "-t", title, *seed]
+
+    @on(r"bun test v\d", hint="bun test ")
+    def header(self, line: Line, match: Match) -> None:
+        if "(" in line.bare:
+            self.begin()
+
+    @on(rf"(?:\(fail\)|(?P<cross>✗)) {TEST}", hint=[r"\(fail\) ", "✗"])
+    def failure(self, line: Line, match: Match) -> None:
+        """In colour it is a cross, which many tools print."""
+        if not match["cross"] or self.running or (match["time"] and " > " in match["test"]):
+            self._record(line, match["test"])
+
+    @on(rf"(?:\(pass\)|✓) {TEST}", hint=r"\(attempt ")
+    def passed_on_retry(self, line: Line, match: Match) -> None:
+        if match["retried"] and (self.running or line.bare.startswith("(")):
+            self._record(line, match["test"]).outcome = "flaky"
+
+    @on(r"Ran \d+ tests? across \d+ files?\.", hint=" across ")
+    def summary(self, line: Line, match: Match) -> None:
+        counts = "\n".join(above.bare for above in until(re.compile("$"), line.before(10)))
+        if count("error", counts):
+            self.cut_short()
+        if seed := re.search(r"--seed=(\d+)", counts):
+            for finding in self.findings.values():
+                finding.seed = finding.seed or seed[1]
+        self.summarize(count("fail", counts))
+
+    def _record(self, line: Line, test: str) -> Finding:
+        if test in self.findings:
+            return self.fail(line, test)
+        output = until(_ANNOTATION, until(_PREVIOUS, line.before(100))[::-1])
+        start = next((index for index, above in enumerate(output) if _THROWN.match(above.bare)), len(output))
+        notes = [below.bare.removeprefix("^ ") for below in line.after(1) if below.bare.startswith("^ ")]
+        error = gist(notes) or gist(output[start:]).removeprefix("error: ")
+        header = first_match(_FILE, line.before(FAR))
+        excerpt = [line.text, *notes] if notes else [above.text for above in (*output[max(0, start - 7) :], line)]
+        return self.fail(line, test, error=error, excerpt=excerpt, file=header and header["file"])

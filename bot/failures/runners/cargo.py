@@ -1,0 +1,117 @@
+"""`cargo test`, its doc tests, and other harnesses that print as libtest does."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import WATCHED, Match, on
+from bot.failures.runners.blocks import FAR, UNFINISHED, first_match, first_text, until
+from bot.failures.runners.rust import THREAD, RustRunner, name_and_family, panic
+
+TEST = r"test (?P<test>.+?)(?: - (?:should panic|compile(?: fail)?))? \.\.\."
+
+_STARTED = re.compile(rf"{TEST}(?P<verdict> (?:ok|FAILED|ignored|bench))?|ok$|FAILED$|running \d+ test|test result: ")
+_END_OF_OUTPUT = re.compile(r"---- .+ stdout (?:end )?----$|failures:$|test result: ")
+_DOC_TEST = re.compile(r"(?P<file>\S+) - (?P<item>.*?) ?\(line \d+\)$")
+
+
+class Cargo(RustRunner):
+    name = "cargo"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._showing_successes = False
+        self._skipped_later_targets = False
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return (test, test.rpartition(" (line")[0]) if _DOC_TEST.match(test) else name_and_family(test)
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        target = (finding.scope or "").split()
+        if doc_test := _DOC_TEST.match(finding.test):
+            return ["cargo", "test", *(target or ["--doc"]), "--", doc_test["item"] or doc_test["file"]]
+        return [] if " " in finding.test else ["cargo", "test", *target, "--", "--exact", finding.test]
+
+    @on(r"running \d+ tests?$", hint=r"running \d+ test")
+    def header(self, line: Line, match: Match) -> None:
+        self.begin()
+
+    @on(r"test result: \w+\. \d+ passed; (?P<count>\d{1,9}) failed", hint="test result: ")
+    def summary(self, line: Line, match: Match) -> None:
+        self.summarize(int(match["count"]))
+        self.slow.clear()
+        self._showing_successes = False
+
+    @on(rf"{TEST} FAILED|(?P<terse>[\w:]+) --- FAILED$", hint="FAIL")
+    def failure(self, line: Line, match: Match) -> None:
+        test = match["test"] or match["terse"]
+        self.slow.pop(test, None)
+        self.fail(line, test)
+
+    @on(r"successes:$", hint="successes:")
+    def successes(self, line: Line, match: Match) -> None:
+        self._showing_successes = True
+
+    @on(r"failures:$", hint="failures:")
+    def failed_list(self, line: Line, match: Match) -> None:
+        self._showing_successes = False
+        listed = list(takewhile(lambda below: below.indent == line.indent + 4, line.after(FAR)))
+        ends_a_run = bool(listed) and first_text(listed[-1].after(2)).startswith("test result: ")
+        for below in listed:
+            if ends_a_run or re.fullmatch(r"\w+(?:::\w+)+", below.bare):
+                self.fail(below, below.bare)
+
+    @on(r"---- (?P<test>.+) stdout ----$", hint=" stdout ----")
+    def output(self, line: Line, match: Match) -> None:
+        if not self._showing_successes:
+            output = until(_END_OF_OUTPUT, line.after(FAR))
+            error, file = panic(output, match["test"])
+            doc_test = _DOC_TEST.match(match["test"])
+            self.fail(
+                line, match["test"], error=error, excerpt=[line, *output], file=(doc_test or {"file": file})["file"]
+            )
+
+    @on(rf"(?:{TEST} )?{THREAD}", hint=["panicked at", "overflowed its stack"])
+    def uncaptured_panic(self, line: Line, match: Match) -> None:
+        """A test's thread bears its name. The test may expect the panic, which only its verdict tells."""
+        test = match["thread"]
+        if re.fullmatch(r"\w+(?:::\w+)*", test) and ("::" in test or (self.running and test != "main")):
+            output = [line, *until(_STARTED, until(_END_OF_OUTPUT, line.after(25)))]
+            error, file = panic(output, test)
+            finding = self.suspect(line, test, error=error, excerpt=output)
+            finding.file = finding.file or file
+
+    @on(r"test (?P<test>.+) has been running for over \d+ seconds", hint="has been running for")
+    def slow_test(self, line: Line, match: Match) -> None:
+        self.note_slow(line, match["test"])
+
+    @on(rf"{TEST} ok", hint=WATCHED)
+    def slow_test_passed(self, line: Line, match: Match) -> None:
+        self.slow.pop(match["test"], None)
+
+    @on(r"error: (?:doc)?test failed, to rerun pass [`'](?P<target>.+)[`']$", hint="to rerun pass")
+    def failed_target(self, line: Line, match: Match) -> None:
+        self.died(line)
+        self._skipped_later_targets = True
+        for finding in self.findings.values():
+            finding.scope = finding.scope or match["target"]
+
+    @on(r"error: \d+ targets? failed:", hint=["target failed:", "targets failed:"])
+    def ran_every_target(self, line: Line, match: Match) -> None:
+        """Only `--no-fail-fast` prints this. Without it, Cargo stops at the first target that fails."""
+        self._skipped_later_targets = False
+
+    def died(self, line: Line) -> None:
+        """With one thread, a test's line stays without a verdict while it runs."""
+        started = first_match(_STARTED, [line, *line.before()]) if self.running else None
+        if started and started["test"] and not started["verdict"]:
+            output = [line, *line.after(4)]
+            signal = next(filter(None, (re.search(r"\((signal: .*)\)$", below.bare) for below in output)), None)
+            self.suspect(line, started["test"], error=signal[1] if signal else UNFINISHED, excerpt=output)
+
+    def ended(self, last: Line) -> None:
+        super().ended(last)
+        if self._skipped_later_targets:
+            self.cut_short()

@@ -1,0 +1,80 @@
+"""CTest, with `--output-on-failure`, `--verbose` and `--repeat until-pass`."""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import WATCHED, Match, on
+from bot.failures.runners.blocks import UNFINISHED, exact_pattern, until
+from bot.failures.runners.gtest import name_and_family
+from bot.failures.runners.wrapper import Wrapper, last_words
+
+RESULT = r"(?P<first_try>\d+/\d+ +)?Test +#(?P<number>\d+): (?P<test>.+?) \.*+"
+
+_NEXT = re.compile(r"Start +\d+: |(?:\d+/\d+ +)?Test +#\d+: |\d+% tests passed|test \d+$")
+_LISTED = re.compile(r"\d+ - (?P<test>.+) \((?P<verdict>[A-Za-z][^()]*)\)(?: +\S[^()]*)?$")
+_GOOGLE_TEST = re.compile(r"(?:\w+/)?[A-Z]\w*(?:/\d+)?\.[A-Z]\w*[a-z]\w*(?:/.*)?$")
+
+
+class CTest(Wrapper):
+    name = "ctest"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_channel: dict[str | None, str] = {}
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return name_and_family(test) if _GOOGLE_TEST.match(test) else (test, test)
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        return ["ctest", "--output-on-failure", "-R", f"^{exact_pattern(finding.test)}$"]
+
+    def owner(self, inner: Finding) -> str | None:
+        if inner.test in self.findings:
+            return inner.test
+        return self._by_channel.get(inner.scope) or super().owner(inner)
+
+    def adopt(self, outer: Finding, inner: Finding) -> None:
+        super().adopt(outer, inner)
+        inner.error = outer.error if inner.error in ("", UNFINISHED) else inner.error
+
+    @on(r"Test project \S", hint="Test project ")
+    def header(self, line: Line, match: Match) -> None:
+        self.begin()
+
+    @on(
+        rf"{RESULT}(?P<signal>[A-Za-z ]*+)\*\*\*(?P<verdict>(?:Failed|Timeout|Exception|Not Run(?! \(Dis)).*?)"
+        r"(?: ++[\d.]+ sec)?$",
+        hint=[r"\*\*\*Exc", r"\*\*\*Timeout", r"\*\*\*Failed", r"\*\*\*Not Run"],
+    )
+    def failure(self, line: Line, match: Match) -> None:
+        test, channel = match["test"], f"{match['number']}: "
+        output = [below.text for below in until(_NEXT, line.after())]
+        verbose = [above.bare.removeprefix(channel) for above in line.before() if above.bare.startswith(channel)]
+        output = verbose[::-1] or output
+        verdict = match["signal"].strip() or match["verdict"].removeprefix("Exception: ").replace("SegF", "Segf")
+        error = (verdict.startswith("Failed") and last_words(output)) or verdict
+        self.fail(line, test, error=error, excerpt=[line.bare, *output])
+        self.output_of(None if verbose else test, line)
+        self.watch(f"{channel}{test} ")
+        if test in self.findings:
+            self._by_channel[channel] = test
+
+    @on(rf"{RESULT} +Passed ", hint=WATCHED)
+    def later_pass(self, line: Line, match: Match) -> None:
+        """Also that of `--rerun-failed`."""
+        self.passed(match["test"])
+
+    @on(r"\d+% tests passed(?:, (?P<count>\d{1,9}) tests? failed)? out of", hint="% tests passed")
+    def summary(self, line: Line, match: Match) -> None:
+        self.output_of(None, line)
+        self.summarize(int(match["count"] or 0))
+
+    @on(r"The following tests FAILED:", hint="following tests FAILED")
+    def failed_list(self, line: Line, match: Match) -> None:
+        for below in line.after(2000):
+            if not (listed := _LISTED.match(below.bare)):
+                break
+            if listed["test"] not in self.findings:
+                self.fail(below, listed["test"], error=listed["verdict"], excerpt=[below])

@@ -1,0 +1,164 @@
+"""GoogleTest, also with the `12: ` that a verbose CTest puts before each line."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import WATCHED, Match, Runner, on
+from bot.failures.runners.blocks import FAR, UNFINISHED, gist, until
+from bot.failures.runners.wrapper import last_words
+
+CHANNEL = r"(?P<channel>\d+: )?"
+ID = r"(?P<test>[\w/]++\.[^\s,]++)"
+
+_CHANNEL = re.compile(r"\d+:(?: |$)")
+_MARKER = re.compile(r"\[(?: RUN      |       OK |  FAILED  |  SKIPPED |  PASSED  |-{10}|={10})\]")
+_STARTED = re.compile(rf"\[ RUN      \] {ID}")
+_FAILED = re.compile(rf"\[  FAILED  \] (?:{ID}|(?P<count>\d{{1,9}}) tests?, listed)")
+_ASSERTION = re.compile(r"(?P<file>\S+?)(?::\d+|\(\d+\)): (?:Failure$|error: (?P<message>.*))")
+_WRAPPER = re.compile(r"={80}$|Start +\d+: |(?:\d+/\d+ +)?Test +#\d+: |\d+% tests passed|<end of output>")
+
+
+def name_and_family(test: str) -> tuple[str, str]:
+    """From `Instance/Suite.Name/Value`, `Instance/Suite/Type.Name`, `Suite/Type.Name` or `Suite.Name`."""
+    prefix, _, rest = test.partition(".")
+    name, has_value, _ = rest.partition("/")
+    parts = prefix.split("/")
+    suite = parts[-1] if has_value or len(parts) == 1 else parts[-2]
+    return name, f"{suite}.{name}"
+
+
+class GoogleTest(Runner):
+    name = "gtest"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._may_be_in_test = False
+        self._unfinished: set[str] = set()
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return name_and_family(test)
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        """The log does not name the test program, but Bazel and CTest pass these settings on to it."""
+        seed = ["GTEST_SHUFFLE=1", f"GTEST_RANDOM_SEED={finding.seed}"] if finding.seed else []
+        if finding.scope and "//" in finding.scope:
+            variables = [f"--test_env={variable}" for variable in seed]
+            return ["bazel", "test", finding.scope, f"--test_filter={finding.test}", *variables]
+        return [f"GTEST_FILTER={finding.test}", *seed, "ctest", "--output-on-failure"]
+
+    @on(rf"{CHANNEL}Note: Randomizing tests' orders with a seed of (?P<seed>\d+)", hint="Randomizing tests")
+    def shuffled(self, line: Line, match: Match) -> None:
+        self.seed = match["seed"]
+
+    @on(rf"{CHANNEL}\[={{10}}\] Running \d+ tests? from", hint=r"=====\] ")
+    def header(self, line: Line, match: Match) -> None:
+        if not match["channel"]:
+            self._process_ended(line)
+        self.begin()
+        self._may_be_in_test = True
+
+    @on(rf"{CHANNEL}\[={{10}}\] \d+ tests? from .* ran\.", hint=r"=====\] ")
+    def summary(self, line: Line, match: Match) -> None:
+        counted = 0
+        for text in _texts(list(line.after(FAR if self.findings else 2)), match["channel"]):
+            if text.startswith("[====") or (text and not text.startswith("[")):
+                break
+            if (failed := _FAILED.match(text)) and failed["test"]:
+                self.fail(line, failed["test"])
+            elif failed:
+                # A count of none means that a suite's or the program's set-up failed.
+                counted = int(failed["count"]) or 1
+        self.summarize(counted)
+        self._may_be_in_test, self.seed = False, None
+
+    @on(rf"{CHANNEL}.*?\[  FAILED  \] (?:{ID}|\S+ SetUpTest)", hint=r"  FAILED  \]")
+    def failure(self, line: Line, match: Match) -> None:
+        if not match["test"]:
+            self.cut_short()
+        elif match["test"] in self._unfinished or match["test"] not in self.findings:
+            self._unfinished.discard(match["test"])
+            output = _since_marker(line, match["channel"], FAR)
+            self._record(line, match["test"], [*output, line], match["channel"])
+        elif self._may_be_in_test:
+            self.fail(line, match["test"])
+
+    @on(rf"{CHANNEL}.*?\[(?P<word> RUN      |       OK |  SKIPPED )\] {ID}", hint=WATCHED)
+    def blamed_test_goes_on(self, line: Line, match: Match) -> None:
+        """Only a child process died, or another program's output came between, unless the test starts anew."""
+        if match["test"] in self._unfinished:
+            self._unfinished.remove(match["test"])
+            if "RUN" not in match["word"]:
+                self.forget(match["test"])
+
+    @on(r"(?:\d+/\d+ +)?Test +#(?P<number>\d+): .*\*\*\*", hint=[r"\*\*\*Exc", r"\*\*\*Timeout", r"\*\*\*Failed"])
+    def ctest_verdict(self, line: Line, match: Match) -> None:
+        if self.running:
+            self._blame(line, f"{match['number']}: ", FAR)
+
+    @on(_WRAPPER.pattern, hint=["=" * 80, "% tests passed", "<end of output>"])
+    def wrapper_goes_on(self, line: Line, match: Match) -> None:
+        self._process_ended(line)
+
+    def _process_ended(self, line: Line) -> None:
+        if self._may_be_in_test:
+            self._blame(line, None, FAR)
+
+    def died(self, line: Line) -> None:
+        self._blame(line, None, FAR if self._may_be_in_test else 50, [line, *line.after(20)])
+
+    def ended(self, last: Line) -> None:
+        if self._may_be_in_test or not _MARKER.search(last.bare):
+            self._blame(last, None, FAR if self._may_be_in_test else 100, [last])
+
+    def _blame(self, line: Line, channel: str | None, reach: int, rest: Sequence[Line] = ()) -> None:
+        """Fail the last test that started before this line, if it has no verdict."""
+        ends_with_marker = rest and _MARKER.search(line.bare)
+        output = until(_WRAPPER, [*([] if ends_with_marker else _since_marker(line, channel, reach)), *rest])
+        started = _STARTED.search(output[0].bare) if output else None
+        if started and (channel or not _CHANNEL.match(output[0].bare)):
+            if started["test"] not in self.findings:
+                self._unfinished.add(started["test"])
+                self.watch(started["test"])
+            self._record(output[0], started["test"], output, channel, crashed=True)
+
+    def _record(self, line: Line, test: str, output: list[Line], channel: str | None, crashed: bool = False) -> None:
+        if len(output) > 1 and not _STARTED.search(output[0].bare) and _MARKER.search(output[0].bare):
+            del output[0]
+        texts = _texts(output, channel)
+        error, file = _first_assertion(texts)
+        if crashed and not error:
+            error = last_words(texts[1:]) or UNFINISHED
+        self.fail(output[0] if output else line, test, error=error, excerpt=texts, file=file).scope = channel
+
+
+def _since_marker(line: Line, channel: str | None, reach: int) -> list[Line]:
+    """This program's lines from GoogleTest's last own line up to this one. Without such a line, the last few."""
+    output = []
+    for above in line.before(reach):
+        if not channel or above.bare.startswith(channel):
+            output.append(above)
+            if _MARKER.search(above.bare):
+                return output[::-1]
+    return output[:30][::-1]
+
+
+def _texts(lines: Sequence[Line], channel: str | None) -> list[str]:
+    if channel:
+        return [line.bare.removeprefix(channel) for line in lines if line.bare.startswith(channel)]
+    margin = lines[0].indent if lines else 0
+    return [line.text[min(margin, line.indent) :] for line in lines]
+
+
+def _first_assertion(texts: Sequence[str]) -> tuple[str, str | None]:
+    for index, text in enumerate(texts):
+        if found := _ASSERTION.match(text.replace("unknown file", "unknown:0").strip()):
+            message = [found["message"] or ""]
+            for below in islice(texts, index + 1, index + 9):
+                if _MARKER.search(below) or _ASSERTION.match(below):
+                    break
+                message.append(below)
+            return gist(message), None if found["file"] == "unknown" else found["file"]
+    return "", None

@@ -1,0 +1,98 @@
+"""Jest, with `retryTimes` and `--randomize`."""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import count, exact_pattern, first_match, first_text, gist, indented, until
+from bot.failures.runners.javascript import stack_file
+
+_NOTICE = re.compile(
+    r"Console$|(?:Validation|Deprecation|Multiple configs|Unrecognized CLI|Invalid (?:return|transformer|testPattern))"
+    r"(?: (?:Error|Warning|Parameters?|found|value|module))?:?$"
+)
+_EVIDENCE = re.compile(r"expect\(|at .+:\d+:\d+\)?$|thrown: |: Timeout - |> ?\d+ \|")
+_END_OF_RETRY = re.compile(r"RETRY \d|LOGGING RETRY|FAIL |PASS ")
+_NEXT = re.compile("● ")
+_SEED = re.compile(r"Seed: +(?P<seed>-?\d+)$")
+
+
+class Jest(Runner):
+    name = "jest"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._file: str | None = None
+        self._read_to = 0
+        self._retried: dict[str, tuple[Line, list[Line]]] = {}
+        self._crossed: dict[str, Line] = {}
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return test.rpartition(" › ")[2], test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        seed = ["--randomize", f"--seed={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        return ["npx", "jest", *filter(None, [finding.file]), "-t", exact_pattern(_full_name(finding.test)), *seed]
+
+    @on(
+        r"(?:FAIL |(?:::group::)?Errors thrown in )(?:.* )?(?P<file>\S+\.(?:[cm]?[jt]sx?|coffee|vue))(?: \(.*\))?$",
+        hint=["FAIL", "Errors thrown in"],
+    )
+    def failed_file(self, line: Line, match: Match) -> None:
+        if line.start >= self._read_to and " > " not in line.bare:
+            self._file = match["file"].removeprefix("./")
+
+    @on(r"● Test suite failed to run$|Jest: .*coverage threshold", hint=["●", "coverage threshold"])
+    def failure_outside_tests(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
+    @on(r"● (?P<test>\S.*)", hint="●")
+    def failure(self, line: Line, match: Match) -> None:
+        """Jest's notices, and other tools, use this bullet too. A test's message may quote a whole run."""
+        test = match["test"]
+        if line.start < self._read_to or _NOTICE.match(test) or first_text(line.before(1)).startswith("console."):
+            return
+        # The first line of a paste often loses its indentation, so that the next failure seems to stand under it.
+        body = indented(line, 500) if line.indent else until(_NEXT, indented(line))
+        under_file = self._file and line.indent and body and not body[0].bare
+        if " › " in test or under_file or first_match(_EVIDENCE, body):
+            self.fail(line, test, error=gist(body), excerpt=[line, *body], file=self._file or stack_file(body))
+            self._read_to = body[-1].end if body else 0
+
+    @on(r"✕ (?P<title>.+) \(\d+(?:\.\d+)? ?m?s\)$", hint="✕")
+    def crossed_out(self, line: Line, match: Match) -> None:
+        if len(self._crossed) < MAX_FAILURES:
+            self._crossed.setdefault(match["title"], line)
+
+    @on(r"LOGGING RETRY ERRORS +(?P<name>.+)", hint="LOGGING RETRY")
+    def retry(self, line: Line, match: Match) -> None:
+        if len(self._retried) < MAX_FAILURES:
+            self._retried[match["name"]] = line, until(_END_OF_RETRY, list(line.after(30))[1:])
+
+    @on(r"Tests: +(?P<counts>(?:\d+ \w+, )*\d+ total)$", hint="Tests: ")
+    def summary(self, line: Line, match: Match) -> None:
+        if line.start < self._read_to:
+            return
+        if re.search(r" \d+ of \d+ total", suites := first_text(line.before(1))) and "skipped" not in suites:
+            self.cut_short()
+        failed = {_full_name(test) for test in self.findings}
+        for name, (start, body) in self._retried.items():
+            if name not in failed:
+                self.fail(start, name, error=gist(body), excerpt=body, file=stack_file(body)).outcome = "flaky"
+        if seed := first_match(_SEED, line.before(2)):
+            for finding in self.findings.values():
+                finding.seed = finding.seed or seed["seed"]
+        self.summarize(count("failed", match["counts"]))
+        self._file, self._retried = None, {}
+
+    def ended(self, last: Line) -> None:
+        """A pasted piece of the verbose list has titles only."""
+        if not self.findings:
+            for title, line in self._crossed.items():
+                self.fail(line, title, excerpt=[line], file=self._file)
+
+
+def _full_name(test: str) -> str:
+    return test.replace(" › ", " ")

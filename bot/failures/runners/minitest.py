@@ -1,0 +1,92 @@
+"""Minitest, with Rails' reporter and those of minitest-reporters."""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import FAR, UNFINISHED, count, first_match, gist, until
+
+ID = r"(?P<test>[^\s#].*?#test_.*?)"
+
+_HEADING = re.compile(rf"(?:{ID}|(?P<method>test_.*)\((?P<owner>[^()]+)\))(?: \[(?P<file>\S+):\d+\])?:?$")
+_END_OF_ENTRY = re.compile(
+    r"(?:\d+\) )?(?:Failure|Error|Skipped):$|\d+ (?:runs|tests), |Finished in |(?:FAIL|ERROR|SKIP)[ \[]"
+    r"|test_.* (?:PASS|FAIL|ERROR|SKIP) \(|\S+#test_.* = "
+)
+_RAILS_RERUN = re.compile(r"(?:bin/)?(?:rails )?test (?P<place>(?P<file>\S+):\d+)$")
+_TEST_FILE = re.compile(r"(?P<file>\S*(?:_test|_spec|test_\w+)\.rb):\d+")
+_REVERSED_ID = re.compile(r"(?P<method>test_.*)#(?P<owner>.+) \([\d.]+s\)$")
+_WRAPPING = re.compile(r"^Minitest::(?:Assertion|UnexpectedError): +")
+
+
+class Minitest(Runner):
+    name = "minitest"
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return test[test.find("#test_") + 1 :], test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        seed = ["--seed", finding.seed] if finding.seed and not finding.seed_variable else []
+        if finding.scope:
+            return ["bin/rails", "test", finding.scope, *seed]
+        name = self.identify(finding.test)[0]
+        return ["bundle", "exec", "ruby", "-Itest", finding.file, "-n", name, *seed] if finding.file else []
+
+    @on(r"(?:(?P<own>Run options:)|.* with run options) .*?--seed[ =](?P<seed>\d+)", hint="un options")
+    def header(self, line: Line, match: Match) -> None:
+        """minitest-reporters may print its header as well as Minitest's own."""
+        if match["own"] or not self.running:
+            self.begin()
+        self.seed = match["seed"]
+
+    @on(r"\d+ (?:runs|tests), \d+ assertions, \d+ failures, \d+ errors, \d+ skips", hint=" assertions, ")
+    def summary(self, line: Line, match: Match) -> None:
+        self.summarize(count("failures|errors", line.bare))
+
+    @on(r"Interrupted\. Exiting", hint=r"Interrupted\. Exiting")
+    def interrupted(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
+    @on(r"(?:\d+\) )?(?:Failure|Error):$", hint=["Failure:", r"Error:[\r\n\x1b]"])
+    def entry(self, line: Line, match: Match) -> None:
+        for below in line.after(1):
+            if heading := _HEADING.match(below.bare):
+                self._record(below, heading["test"] or f"{heading['owner']}#{heading['method']}", heading["file"])
+
+    @on(rf"(?:FAIL|ERROR) {ID} \([\d.]+s\)$", hint=["FAIL", "ERROR"])
+    def progress_entry(self, line: Line, match: Match) -> None:
+        self._record(line, match["test"])
+
+    @on(r'.*?(?:FAIL|ERROR)\["test_', hint=["FAIL", "ERROR"])
+    def old_progress_entry(self, line: Line, match: Match) -> None:
+        for below in line.after(1):
+            if heading := _REVERSED_ID.match(below.bare):
+                self._record(below, f"{heading['owner']}#{heading['method']}")
+
+    @on(r"(?P<method>test_.*?\S) ++(?:FAIL|ERROR) \([\d.]+s\)$", hint=["FAIL", "ERROR"])
+    def spec_entry(self, line: Line, match: Match) -> None:
+        """The class stands above, after an empty line."""
+        heading = ""
+        for above in line.before(FAR):
+            if not above.bare and heading:
+                break
+            heading = above.bare if above.indent < line.indent and not _WRAPPING.match(above.bare) else ""
+        self._record(line, f"{heading}#{match['method']}".removeprefix("#"))
+
+    def died(self, line: Line) -> None:
+        """With `--verbose`, a test's line stays without a time while it runs."""
+        if self.running:
+            started = first_match(re.compile(rf"{ID} =(?P<time> [\d.]+ s =)?(?: |$)"), [line, *line.before(20)])
+            if started and not started["time"]:
+                self.suspect(line, started["test"], error=UNFINISHED, excerpt=[line])
+
+    def _record(self, line: Line, test: str, file: str | None = None) -> None:
+        body = until(_END_OF_ENTRY, line.after(100))
+        rerun = first_match(_RAILS_RERUN, body)
+        body = until(_RAILS_RERUN, body)
+        place = rerun or first_match(_TEST_FILE, body)
+        error = _WRAPPING.sub("", gist(until(re.compile("$"), body)))
+        finding = self.fail(line, test, error=error, excerpt=[line, *body], file=place["file"] if place else file)
+        finding.scope = rerun and rerun["place"]

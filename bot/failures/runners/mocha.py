@@ -1,0 +1,90 @@
+"""Mocha, and tools that print as it does, such as Cypress and Hardhat.
+
+Before version 4 a failure's titles stood on one line, and only the `spec` reporter's own line tells the last of them.
+"""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import NUMBERED, first_match, gist, until
+from bot.failures.runners.javascript import stack_file
+
+FAILING = r"(?P<count>\d{1,9}) failing$|✖ (?P<old_count>\d{1,9}) of \d+ tests? failed"
+
+_HOOK = re.compile(r'"(?:before|after) (?:all|each)" hook(?:.*? (?:for|in) "(?P<title>.*)"$)?')
+_THROWN = re.compile(r"(?:Uncaught )?\w*(?:Error|Exception)(?: \[\w+\])?: \S")
+_END_OF_ENTRY = re.compile(r"\d+\) |npm (?:ERR|error)|\d+ passing|[-=]{10}")
+_TITLE_INDENT = 5
+
+
+class Mocha(Runner):
+    name = "mocha"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._titles: dict[int, str] = {}
+        self._listed = 0
+        self._failing = 0
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        hook = _HOOK.search(finding.test)
+        title = (hook["title"] or finding.test[: hook.start()].strip()) if hook else finding.test
+        return ["npx", "mocha", *filter(None, [finding.file]), *(["--fgrep", title] if title else [])]
+
+    @on(r"\d+ passing \(\d+\w{1,2}\)$", hint=r"\d passing")
+    def passing(self, line: Line, match: Match) -> None:
+        if not first_match(re.compile(FAILING), line.after(3)):
+            self.summarize()
+
+    @on(FAILING, hint=[r"\d failing", "✖"])
+    def failing(self, line: Line, match: Match) -> None:
+        self._listed, self._failing = 0, int(match["count"] or match["old_count"])
+        if self._failing:
+            self.begin()
+
+    @on(r"(?P<number>\d{1,4})\)(?: (?P<title>.*))?$", hint=NUMBERED)
+    def entry(self, line: Line, match: Match) -> None:
+        number, title = int(match["number"]), match["title"] or ""
+        is_due = self._listed < number <= self._failing
+        titles, last = _titles(line, title)
+        body = until(_END_OF_ENTRY, last.after()) if titles else []
+        if not titles or not (is_due or _THROWN.match(gist(body))):
+            self._titles[number] = title
+            return
+        test = " ".join(titles)
+        finding = self.fail(line, test, error=gist(body), excerpt=[line, *line.after(last.number - line.number), *body])
+        finding.file = finding.file or stack_file(body)
+        own_title = self._titles.pop(number, "")
+        finding.name = own_title if len(titles) == 1 and own_title and test.endswith(own_title) else titles[-1]
+        if _HOOK.search(test):
+            self.cut_short()
+        if is_due:
+            self._count_entry(number)
+
+    def _count_entry(self, number: int) -> None:
+        """Entries are counted rather than tests, since one test can fail twice."""
+        if number != self._listed + 1:
+            self.cut_short()
+        self._listed = number
+        if number == self._failing:
+            self.summarize()
+
+
+def _titles(line: Line, first: str) -> tuple[list[str], Line]:
+    """An entry's titles, each deeper than the last and with a colon at the end, and the line where they end."""
+    titles, last = [first], line
+    for below in line.after(20):
+        deeper = below.indent >= max(line.indent + _TITLE_INDENT, last.indent + 1)
+        if titles[-1].endswith(":") and (not deeper or _THROWN.match(below.bare)):
+            break
+        if below.bare and (not deeper or below.bare.startswith("Failure/Error")):
+            return [], line
+        if below.bare:
+            titles.append(below.bare)
+            last = below
+    if not titles[-1].endswith(":"):
+        return [], line
+    return [title for title in (*titles[:-1], titles[-1][:-1]) if title], last

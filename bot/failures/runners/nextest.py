@@ -1,0 +1,82 @@
+"""cargo-nextest, whose ids are a binary and a test's path in it."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import WATCHED, Match, Runner, on
+from bot.failures.runners.blocks import FAR, count, until
+from bot.failures.runners.rust import RustRunner, name_and_family, panic
+
+TIMED_TEST = r" \[[> ]*+[\d.]+s\] (?:\[[\d/ ]+\] )?(?:\([\d/ ─-]+\) )?(?P<binary>\S+) +(?P<path>\S.*)"
+FAILED = r"FAIL(?: \+ LEAK)?|FL\+LK|LEAK-FAIL|LKFAIL|XFAIL|TIMEOUT|TMT|ABORT|SIG ?[A-Z\d]+|ABRT|SEGV|KILL|BUS|ILL|RETRY"
+
+_STATUS = re.compile(r"[A-Z\d][A-Za-z\d /+-]{2,16} \[[> \d.s]{9,}\] |─{12}$|-{12}$")
+
+
+class Nextest(RustRunner):
+    name = "nextest"
+
+    def identify(self, test: str) -> tuple[str, str]:
+        binary, _, path = test.partition(" ")
+        name, family = name_and_family(path)
+        return name, f"{binary} {family}"
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        binary, _, path = finding.test.partition(" ")
+        return ["cargo", "nextest", "run", "-E", f"binary_id(={binary}) & test(={path})"]
+
+    def reconcile(self, runners: Mapping[str, Runner]) -> None:
+        """Each test's output is a libtest run of its own."""
+        libtest = runners["cargo"]
+        for finding in self.findings.values():
+            path = finding.test.partition(" ")[2]
+            if inner := libtest.findings.get(path):
+                finding.error, finding.file = finding.error or inner.error, finding.file or inner.file
+                finding.excerpt = finding.excerpt or inner.excerpt
+                libtest.forget(path)
+
+    @on(r"Starting \d+ tests? across \d+ binar", hint=r" across ")
+    def header(self, line: Line, match: Match) -> None:
+        self.begin()
+
+    @on(r"Summary \[ *[\d.]+s\] \d+(?P<partly>/\d+)? tests? run: (?P<counts>.*)", hint=" run: ")
+    def summary(self, line: Line, match: Match) -> None:
+        if match["partly"]:
+            self.cut_short()
+        self.summarize(count("failed|timed out|exec failed", match["counts"]))
+        self.slow.clear()
+
+    @on(
+        rf"(?:TRY \d+ |\d+/\d+ )?(?P<word>{FAILED}){TIMED_TEST}",
+        hint=["FAIL", "TIMEOUT", "TRY", "ABORT", " SIG"],
+    )
+    def failure(self, line: Line, match: Match) -> None:
+        test = _id(match)
+        self.slow.pop(test, None)
+        output = until(_STATUS, line.after(FAR))
+        error, file = panic(output, match["path"])
+        if match["word"] in ("TIMEOUT", "TMT"):
+            error = "Test timed out"
+        elif "FAIL" not in match["word"] and match["word"] not in ("RETRY", "FL+LK"):
+            error = error or f"Test crashed: {match['word']}"
+        self.fail(line, test, error=error, excerpt=[line.bare, *output] if error else (), file=file)
+
+    @on(rf"(?:TRY \d+ (?:PASS|LEAK)|FLAKY \d+/\d+){TIMED_TEST}", hint=["TRY", "FLAKY"])
+    def passed_on_retry(self, line: Line, match: Match) -> None:
+        self.slow.pop(_id(match), None)
+        self.fail(line, _id(match))
+        self.passed(_id(match))
+
+    @on(rf"(?:TRY \d+ )?SLOW(?= \[>){TIMED_TEST}", hint=" SLOW")
+    def slow_test(self, line: Line, match: Match) -> None:
+        self.note_slow(line, _id(match))
+
+    @on(rf"(?:PASS|LEAK|SLOW){TIMED_TEST}", hint=WATCHED)
+    def slow_test_passed(self, line: Line, match: Match) -> None:
+        self.slow.pop(_id(match), None)
+
+
+def _id(match: Match) -> str:
+    return f"{match['binary']} {match['path']}"

@@ -1,0 +1,71 @@
+"""Node.js's own `tools/test.py`, where a test is a file. Its TAP output is read in `tap`."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import FAR, gist, until
+
+TEST_FILE = re.compile(r"(?:[\w-]+/)+test[\w.-]*$")
+
+_END_OF_OUTPUT = re.compile(r"===(?: (?:release|debug) |$)|\[[\d:]+\|%")
+_THROWN = re.compile(
+    r"(?:Uncaught )?\w*Error(?: \[\w+\])?: (?!Command: )|Mismatched |FATAL ERROR|.*Assertion .* failed"
+)
+_NOISE = re.compile(r"Path: |--- std(?:out|err) ---|(?:Error: )?Command: |\(node:\d+\) |\(Use `node ")
+
+
+def output_error(output: Sequence[str]) -> str:
+    """What a test file threw, or else the start of what it printed."""
+    texts = [text.strip() for text in output if not _NOISE.match(text.strip())]
+    start = next((index for index, text in enumerate(texts) if _THROWN.match(text)), 0)
+    return gist(texts[start:])
+
+
+def source_file(test: str, output: Sequence[str]) -> str | None:
+    """The id lacks the extension, which a stack or a command may tell."""
+    paths = (f"test/{test}.{extension}" for extension in ("js", "mjs", "cjs"))
+    return next((path for path in paths if any(path in text.replace("\\", "/") for text in output)), None)
+
+
+class FileRunner(Runner):
+    """People track such a test by its file, so whatever runner the file uses inside is not reported."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._outputs: list[range] = []
+
+    def claim(self, output: Sequence[Line]) -> None:
+        if output and len(self._outputs) < MAX_FAILURES:
+            self._outputs.append(range(output[0].number, output[-1].number + 1))
+
+    def reconcile(self, runners: Mapping[str, Runner]) -> None:
+        for runner in runners.values():
+            for inner in list(runner.findings.values()) if runner is not self else ():
+                if any(inner.line in output for output in self._outputs):
+                    runner.forget(inner.test)
+
+
+class NodeCore(FileRunner):
+    name = "node-core"
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return test.rpartition("/")[2], test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        return ["tools/test.py", finding.test]
+
+    @on(r".*=== (?:release|debug) \S+ ===$", hint=["=== release ", "=== debug "])
+    def failure(self, line: Line, match: Match) -> None:
+        output = until(_END_OF_OUTPUT, line.after(FAR))
+        if output and output[0].bare.startswith("Path: "):
+            test, texts = output[0].bare.removeprefix("Path: "), [below.text for below in output]
+            error = "timeout" if "--- TIMEOUT ---" in texts else output_error(texts)
+            self.fail(line, test, error=error, excerpt=[line, *texts], file=source_file(test, texts))
+            self.claim(output)
+
+    @on(r"=== (?P<count>\d{1,9}) tests? failed$", hint=r"=== \d+ tests? failed")
+    def summary(self, line: Line, match: Match) -> None:
+        self.summarize(int(match["count"]))

@@ -1,0 +1,87 @@
+"""node:test with its `spec` and `dot` reporters. Its TAP output is read in `tap`."""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import FAR, exact_pattern, first_match, gist, indented, until
+from bot.failures.runners.javascript import CANCELLED, SCRIPT, stack_file
+
+_PLACE = re.compile(r"test at (?P<file>.+):\d+:\d+$")
+_RESULT = re.compile(r"[✔✖▶﹣⚠ℹ] ")
+_CANCELLED_COUNT = re.compile(r"ℹ cancelled (?P<count>\d{1,9})")
+
+
+class NodeTest(Runner):
+    name = "node:test"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._groups: set[str] = set()
+        self._failed_groups = 0
+        self._in_recap = False
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return test.rpartition(" > ")[2], test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        if SCRIPT.match(finding.test):
+            return ["node", "--test", finding.test]
+        pattern = exact_pattern(self.identify(finding.test)[0])
+        return ["node", "--test", f"--test-name-pattern={pattern}", *filter(None, [finding.file])]
+
+    @on(r"✖ failing tests:$", hint="✖")
+    def recap(self, line: Line, match: Match) -> None:
+        self._in_recap = True
+
+    @on(r"✖ (?P<title>.+?)(?P<time> \(\d+(?:\.\d+)?ms\))?(?P<excuse>(?<=ms\)) # .*)?$", hint="✖")
+    def failure(self, line: Line, match: Match) -> None:
+        """Other tools print this cross too, but no time in fractions of a millisecond."""
+        place = first_match(_PLACE, line.before(1))
+        if match["excuse"] or not (place or "." in (match["time"] or "") or _groups_above(line, 50)):
+            return
+        title, details = match["title"], until(_RESULT, indented(line))
+        error = gist(details).strip("'")
+        if title in self._groups and not self._named(title):
+            self._failed_groups += not (place or self._in_recap)
+            self._explain_cancelled(title, error)
+            return
+        named = self._named(title) if place or self._in_recap else []
+        groups = [] if named else _groups_above(line, FAR)
+        test = next((test for test in named if not self.findings[test].excerpt), None)
+        test = test or (named[0] if named else " > ".join([*groups, title]))
+        finding = self.fail(line, test, error=error, excerpt=[line, *details] if error else ())
+        finding.file = (place and place["file"]) or finding.file or stack_file(details)
+        if len(self._groups) < MAX_FAILURES:
+            self._groups.update(groups)
+        if SCRIPT.match(title):
+            self.cut_short()
+
+    @on(r"ℹ fail (?P<count>\d{1,9})$", hint="ℹ fail ")
+    def summary(self, line: Line, match: Match) -> None:
+        """A test with failed subtests counts as failed too."""
+        cancelled = first_match(_CANCELLED_COUNT, line.after(1))
+        self.summarize(int(match["count"]) + (int(cancelled["count"]) if cancelled else 0) - self._failed_groups)
+        self._failed_groups, self._in_recap = 0, False
+
+    def _named(self, title: str) -> list[str]:
+        return [test for test in self.findings if test == title or test.endswith(f" > {title}")]
+
+    def _explain_cancelled(self, group: str, error: str) -> None:
+        for finding in self.findings.values():
+            if error and CANCELLED in finding.error and f"{group} > " in finding.test:
+                finding.error = error
+
+
+def _groups_above(line: Line, reach: int) -> list[str]:
+    groups: list[str] = []
+    depth = line.indent
+    for above in line.before(reach):
+        if depth < 2:
+            break
+        if above.indent == depth - 2 and above.bare.startswith("▶ "):
+            groups.insert(0, above.bare[2:])
+            depth = above.indent
+    return groups

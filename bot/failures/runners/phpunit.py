@@ -1,0 +1,98 @@
+"""PHPUnit, also with `--testdox`, and through Pest or `artisan test`."""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import FAR, NUMBERED, count, exact_pattern, first_match, gist, indented, until
+
+_END_OF_ENTRY = re.compile(r"\d+\) |--$|FAILURES!|ERRORS!|There w|─{10}|Tests: |FAILED  ")
+_FRAME = re.compile(r"(?:at |\d+ +)?(?P<file>\S+Test\.php):\d+$")
+_DATA_SET = re.compile(r"(?: with data set .*|(?<=\w)[#@]\S.*)")
+_TESTDOX_CLASS = re.compile(r"(?![✔✘☢↩∅⚠│├┐┴╵])(?:.* \((?P<owner>[\w\\]+)\)|\S.*)$")
+
+
+class PhpUnit(Runner):
+    name = "phpunit"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._in_failures: bool | None = None
+        """None until a heading says what is being listed."""
+        self._testdox: list[tuple[Line, str, list[str]]] = []
+
+    def identify(self, test: str) -> tuple[str, str]:
+        family = _DATA_SET.sub("", test)
+        return re.split("::| > ", family, maxsplit=1)[-1], family
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        name, _ = self.identify(finding.test)
+        seed = ["--order-by=random", f"--random-order-seed={finding.seed}"] if finding.seed else []
+        selection = ["--filter", exact_pattern(name)] if "::" in finding.test else []
+        target = [*selection, *filter(None, [finding.file])]
+        return ["vendor/bin/phpunit", *seed, *target] if target else []
+
+    @on(r"PHPUnit \d\S* .*by Sebastian Bergmann", hint="by Sebastian Bergmann")
+    def header(self, line: Line, match: Match) -> None:
+        self.begin()
+        seed = first_match(re.compile(r"Random [Ss]eed: +(?P<seed>\d+)"), line.after(6))
+        self.seed, self._in_failures = seed and seed["seed"], None
+
+    @on(
+        r"There (?:was|were) \d+ (?P<kind>[\w ]+):$|\d+ tests? triggered \d+ ",
+        hint=["There was ", "There were ", " triggered "],
+    )
+    def heading(self, line: Line, match: Match) -> None:
+        kind = (match["kind"] or "").removesuffix("s")
+        self._in_failures = kind in ("failure", "error")
+        if kind == "PHPUnit error":
+            self.cut_short()
+
+    @on(
+        r'\d+\) (?P<test>[\w\\]++::\w++(?: with data set (?:#\d+|".*?"(?= \(|$))|[#@].*?(?= with data |$))?|\S+\.phpt)'
+        r"(?: \(| with data |$)",
+        hint=NUMBERED,
+    )
+    def entry(self, line: Line, match: Match) -> None:
+        """RSpec and Mocha number their failures too, so without a heading a PHP file must follow."""
+        body = until(_END_OF_ENTRY, line.after())
+        is_php = any(re.search(r"\.phpt?:\d+$|^Failed asserting", below.bare) for below in body)
+        if self._in_failures or (self._in_failures is None and is_php):
+            self._record(line, match["test"], [below.text for below in body])
+            self._testdox.clear()
+
+    @on(r"FAILED  (?P<test>[A-Z][\w\\]+\\\w+…? > .+?)(?:  +\w+)?$", hint="FAIL")
+    def collision_entry(self, line: Line, match: Match) -> None:
+        self._record(line, match["test"], [below.text for below in until(_END_OF_ENTRY, line.after())])
+
+    @on(r"✘ (?P<title>.+?)(?: \[?[\d.]+ ms\]?)?$", hint="✘")
+    def testdox_entry(self, line: Line, match: Match) -> None:
+        body = [below.bare[1:] for below in indented(line) if below.bare.startswith(("│", "├"))]
+        if body and len(self._testdox) < MAX_FAILURES:
+            owner = first_match(_TESTDOX_CLASS, line.before(FAR))
+            self._testdox.append(
+                (line, f"{owner['owner'] or owner[0]} > {match['title']}" if owner else match["title"], body)
+            )
+
+    @on(
+        r"OK \(\d+ tests?, |Tests: \d+, Assertions: \d+|Tests: +\d+ \w+.* \(\d+ assertions?\)$",
+        hint=[r"OK \(", "Assertions: ", r" assertions?\)"],
+    )
+    def summary(self, line: Line, match: Match) -> None:
+        self.ended(line)
+        counted = sum(map(int, re.findall(r"(?:Errors|Failures): (\d{1,9})", line.bare)))
+        self.summarize(counted + count("failed", line.bare))
+        self._in_failures = None
+
+    def ended(self, last: Line) -> None:
+        """TestDox's sentences count only where no list with the real names follows."""
+        for line, test, body in self._testdox:
+            self._record(line, test, body)
+        self._testdox.clear()
+
+    def _record(self, line: Line, test: str, body: Sequence[str]) -> None:
+        frames = [frame["file"] for text in body if (frame := _FRAME.match(text.strip()))]
+        file = test if test.endswith(".phpt") else frames[-1] if frames else None
+        self.fail(line, test, error=gist(body).partition("\n--- Expected")[0], excerpt=[line, *body], file=file)

@@ -1,0 +1,98 @@
+"""Playwright Test, with any of its console reporters."""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import FAR, NUMBERED, exact_pattern, gist, until
+
+PLACE = r"(?:\[(?P<project>[^\]]+)\] › )?(?P<file>[^\s›][^›]*?\.\w+):\d+:\d+ › "
+GROUP = r"(?P<count>\d{1,9}) (?P<word>failed|flaky|interrupted|skipped|did not run|passed(?= \()|errors? w)"
+
+_ID = re.compile(rf"{PLACE}(?P<titles>.+)")
+_GROUP = re.compile(GROUP)
+_END_OF_ERROR = re.compile(rf"\d+\) |Retry #\d|attachment #|Error Context:|\[\d+/\d+\] |[✓✘] |{GROUP}")
+_TRAILER = re.compile(r"(?: \(retry #\d+\))?(?: \([\d.]+(?:ms|s|m|h)\))?$")
+
+
+class Playwright(Runner):
+    name = "playwright"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._read_to = 0
+
+    def identify(self, test: str) -> tuple[str, str]:
+        """The project is a parameter, and the line number changes with every edit above it."""
+        parts = _ID.match(test)
+        return test.rpartition(" › ")[2], f"{parts['file']} › {parts['titles']}" if parts else test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        if not (parts := _ID.match(finding.test)):
+            return []
+        project = [f"--project={parts['project']}"] if parts["project"] else []
+        title = exact_pattern(self.identify(finding.test)[0])
+        return ["npx", "playwright", "test", parts["file"].replace("\\", "/"), "-g", title, *project]
+
+    @on(r"Running \d+ tests? using \d+ worker", hint=r" using (?:\x1b\[\d+m)?\d+(?:\x1b\[\d+m)? worker")
+    def header(self, line: Line, match: Match) -> None:
+        self.begin()
+
+    @on(rf"[✘x] ++(?:\d+ )?(?P<test>{PLACE}.+)", hint=["✘", "  x  "])
+    def crossed_out(self, line: Line, match: Match) -> None:
+        """A test that is expected to fail gets a cross too."""
+        self.suspect(line, _TRAILER.sub("", match["test"]), error="").file = match["file"]
+
+    @on(rf"(?:✓|ok) ++(?:\d+ )?(?P<test>{PLACE}.+)", hint=r"\(retry #")
+    def passed_on_retry(self, line: Line, match: Match) -> None:
+        self.passed(_TRAILER.sub("", match["test"]))
+
+    @on(rf"\d+\) (?P<test>{PLACE}.+)", hint=NUMBERED)
+    def entry(self, line: Line, match: Match) -> None:
+        """Its title goes on with the step that failed."""
+        test = titled = _unpadded(match["test"])
+        while test and test not in self.findings:
+            test = test.rpartition(" › ")[0]
+        body = until(_END_OF_ERROR, line.after())
+        was_flaky = bool(test) and self.findings[test].outcome == "flaky"
+        self.fail(line, test or titled, error=gist(body), excerpt=[titled, *body], file=match["file"])
+        if was_flaky:
+            self.passed(test)
+
+    @on(
+        r"\d+ (?:failed|flaky|interrupted|did not run|passed \([\d.]+(?:ms|s|m|h)\))$",
+        hint=[r"\d failed", r"\d flaky", r"\d interrupted", r"\d did not run", r"\d passed"],
+    )
+    def summary(self, line: Line, match: Match) -> None:
+        is_listed = any(_ID.match(below.bare) for below in line.after(1))
+        if line.start < self._read_to or not (is_listed or self.running):
+            return
+        word, failed = "", 0
+        for below in (line, *line.after(FAR)):
+            if group := _GROUP.match(below.bare):
+                word = group["word"]
+                failed += int(group["count"]) if word in ("failed", "flaky") else 0
+                if word not in ("failed", "flaky", "skipped", "passed"):
+                    self.cut_short()
+            elif parts := _ID.match(_unpadded(below.bare)):
+                self._settle(below, parts, word)
+            else:
+                break
+            self._read_to = below.end
+        self.summarize(failed)
+
+    def _settle(self, line: Line, parts: Match, word: str) -> None:
+        test = parts[0]
+        for with_step in [known for known in self.findings if known.startswith(f"{test} › ")]:
+            self.rename(with_step, test)
+        if word == "interrupted":
+            self.forget(test)
+        else:
+            self.fail(line, test, file=parts["file"]).outcome = "flaky" if word == "flaky" else "failed"
+
+
+def _unpadded(title: str) -> str:
+    stripped = title.rstrip("─=")
+    return stripped.rstrip() if stripped.endswith(" ") else title

@@ -1,0 +1,110 @@
+"""RSpec, with rspec-retry and parallel_tests.
+
+Only the documentation format tells an example's own title from its groups'. Elsewhere its name is all of them.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import dropwhile
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import NUMBERED, first_match, first_text, gist, until
+
+PLACE = r"(?P<place>(?P<file>[^\s:\[']+)(?::\d+|\[[\d:,]+\]))"
+
+_ID = re.compile(rf"{PLACE}(?: # (?P<description>.*))?$")
+_OPENING = re.compile(r"Failure/Error:|Got \d+ failures?|Expected (?:pending|example to fail)")
+_END_OF_ENTRY = re.compile(r"\d+\) |Finished in |Failed examples:|rspec \S+ # |Top \d+ slowest")
+_BACKTRACE = re.compile(r"# \S+:\d|Shared Example Group:|\[Screenshot")
+_SPEC_FILE = re.compile(r"# (?P<file>\S+_spec\.rb):\d")
+
+
+class RSpec(Runner):
+    name = "rspec"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._titles: dict[str, str] = {}
+        self._in_failures = False
+        self._retried: dict[str, Line] = {}
+
+    def identify(self, test: str) -> tuple[str, str]:
+        """The family has no line number, which changes with every edit above it."""
+        description = (placed := _ID.match(test)) and placed["description"]
+        return description or test, description or test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        placed = _ID.match(finding.test)
+        seed = ["--seed", finding.seed] if finding.seed and not finding.seed_variable else []
+        return ["bundle", "exec", "rspec", *([placed["place"]] if placed else ["-e", finding.test]), *seed]
+
+    @on(r"Randomized with seed (?P<seed>\d+)", hint="Randomized with seed")
+    def random_order(self, line: Line, match: Match) -> None:
+        self.seed = match["seed"]
+        for finding in self.findings.values():
+            finding.seed = finding.seed or self.seed
+
+    @on(r"(?P<title>.+) \(FAILED - (?P<number>\d{1,4})\)$", hint=r"\(FAILED - ")
+    def title(self, line: Line, match: Match) -> None:
+        self._titles[match["number"]] = match["title"]
+
+    @on(r"Failures:$", hint="Failures:")
+    def failures(self, line: Line, match: Match) -> None:
+        self._in_failures = True
+
+    @on(r"(?P<number>\d+)\) (?P<description>.+)", hint=NUMBERED)
+    def entry(self, line: Line, match: Match) -> None:
+        """A pending example's entry starts with its reason instead."""
+        opening = first_text(line.after(2))
+        if not (_OPENING.match(opening) or (self._in_failures and re.fullmatch(r"[A-Z]\w+(?:::\w+)+:", opening))):
+            return
+        body = until(_END_OF_ENTRY, line.after())
+        description = match["description"].removesuffix(" FIXED")
+        spec = first_match(_SPEC_FILE, reversed(body))
+        finding = self.fail(line, description, error=_error(body), excerpt=[line, *body], file=spec and spec["file"])
+        if (title := self._titles.get(match["number"])) and description.endswith(title):
+            finding.name = title
+
+    @on(rf"rspec '?{PLACE}'? # (?P<description>.*)", hint="rspec ")
+    def rerun_line(self, line: Line, match: Match) -> None:
+        test = f"{match['place']} # {match['description']}"
+        self.rename(match["description"], test)
+        finding = self.findings.get(test) or self.fail(line, test, excerpt=[line])
+        finding.file = match["file"]
+
+    @on(r"\d+ examples?, (?P<count>\d{1,9}) failures?(?P<rest>.*)", hint=[" examples, ", " example, "])
+    def summary(self, line: Line, match: Match) -> None:
+        """parallel_tests repeats the counts, summed, with no time before them."""
+        if "outside of examples" in match["rest"]:
+            self.cut_short()
+        if first_text(line.before(1)).startswith("Finished in"):
+            self.summarize(int(match["count"]))
+            self._in_failures = False
+
+    @on(rf"RSpec::Retry: \w+ try {PLACE}", hint="RSpec::Retry")
+    def retry(self, line: Line, match: Match) -> None:
+        if len(self._retried) < MAX_FAILURES:
+            self._retried.setdefault(match["place"], line)
+
+    def ended(self, last: Line) -> None:
+        """A retried example has passed if the run ended without listing it, by its line or by its position."""
+        if not self.summaries or self.running:
+            return
+        listed = [placed for test in self.findings if (placed := _ID.match(test))]
+        failed = {placed["file" if "[" in placed["place"] else "place"] for placed in listed}
+        for place, line in self._retried.items():
+            file = place.partition(":")[0]
+            if not failed & {place, file}:
+                self.fail(line, place, excerpt=[line], file=file)
+                self.passed(place)
+        self.summarize()
+
+
+def _error(body: Sequence[Line]) -> str:
+    """What follows the quoted source of the first expectation that failed."""
+    lines = until(_BACKTRACE, list(dropwhile(lambda line: "Failure/Error:" not in line.bare, body)) or body)
+    if lines and lines[0].bare.endswith("Failure/Error:"):
+        return gist(dropwhile(bool, [line.bare for line in lines])) or gist(lines)
+    return gist(lines[1:]) or gist(lines)

@@ -1,0 +1,56 @@
+"""What `cargo test` and nextest share: test paths, panics, and tests that never came back."""
+
+import re
+from collections.abc import Sequence
+
+from bot.failures.findings import MAX_FAILURES
+from bot.failures.lines import Line
+from bot.failures.runner import Runner
+from bot.failures.runners.blocks import UNFINISHED, gist, until
+
+THREAD = r"thread '(?P<thread>[^']+)' (?:\(\d+\) )?(?:panicked at (?P<panic>.*)|has overflowed its stack)"
+
+_THREAD = re.compile(THREAD)
+_PLACE = re.compile(r"(?<!\S)(?P<file>\S+\.rs):\d+(?::\d+)?:?$")
+_END_OF_MESSAGE = re.compile(r"$|thread '|test |---- |FAILED$|failures:")
+_RETURNED = re.compile(r"Error: |note: test did not panic|error(?:\[E\d+\])?: |\S+ error: ")
+_CASE = re.compile(r"(?:::case_\d+\w*)+$")
+
+
+def name_and_family(path: str) -> tuple[str, str]:
+    """rstest makes a module of a test, with a function for each case."""
+    family = _CASE.sub("", path)
+    return family.rpartition("::")[2], family
+
+
+def panic(output: Sequence[Line], test: str) -> tuple[str, str | None]:
+    """The error in a test's output, and the file that raised it. The test's own thread counts before others."""
+    panics = [(index, found) for index, line in enumerate(output) if (found := _THREAD.search(line.bare))]
+    if not panics:
+        return next((line.bare for line in output if _RETURNED.match(line.bare)), ""), None
+    index, found = next((entry for entry in panics if entry[1]["thread"] == test), panics[0])
+    if not found["panic"]:
+        return "SIGABRT: the thread has overflowed its stack", None
+    texts = [found["panic"], *(line.bare for line in until(_END_OF_MESSAGE, output[index + 1 : index + 20]))]
+    place = next(filter(None, map(_PLACE.search, texts)), None)
+    if found["panic"].startswith("'"):
+        # Before Rust 1.73 the message stood in quotes, and the place after it.
+        return re.sub(r"', \S+$", "", gist(texts)[1:]), place and place["file"]
+    return gist(texts[1:]), place and place["file"]
+
+
+class RustRunner(Runner):
+    """Tests run side by side, so after a kill only the runner's warnings about slow ones tell which hung."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.slow: dict[str, Line] = {}
+
+    def note_slow(self, line: Line, test: str) -> None:
+        if len(self.slow) < MAX_FAILURES:
+            self.slow.setdefault(test, line)
+            self.watch(test.rpartition("::")[2].rpartition(" ")[2])
+
+    def ended(self, last: Line) -> None:
+        for test, line in self.slow.items():
+            self.fail(line, test, error=UNFINISHED, excerpt=[line])

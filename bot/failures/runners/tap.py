@@ -1,0 +1,176 @@
+"""The Test Anything Protocol: node:test, tape, node-tap, bats, Perl, Node.js's `tools/test.py` and TAP reporters.
+
+A `not ok` can be a test, one assertion of a test, or a group whose members failed. Only the test is reported.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from bot.failures.findings import Finding
+from bot.failures.lines import Line
+from bot.failures.runner import WATCHED, Match, on
+from bot.failures.runners.blocks import FAR, exact_pattern, first_match, gist, indented
+from bot.failures.runners.javascript import CANCELLED, SCRIPT, stack_file
+from bot.failures.runners.node_core import TEST_FILE, FileRunner, output_error, source_file
+
+_RESULT = re.compile(r"(?:not )?ok (?P<number>\d+)\b")
+_EXCUSED = re.compile(r"(?i)(?<!\\)# ?(?:todo|skip)")
+_DECORATION = re.compile(r"^[A-Z]\w+ [\d.]+ - (?:\[\d+ ms\] - )?| (?:# (?:time=|timeout after |in )|in (?=\d+ms$)).*")
+_HEADING = re.compile(r"# (?P<title>.+)")
+_SUBTEST = re.compile(r"# Subtest: ")
+_BATS_FILE = re.compile(r"#.* in test file (?P<file>\S+), line|# \(in test file (?P<own>\S+), line")
+
+
+class Tap(FileRunner):
+    name = "tap"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._planned: str | None = None
+        self._announced = False
+        self._read_to = 0
+        self._members: list[tuple[int, str, bool]] = []
+        """Failures that may turn out to be in a group: their depth, their id, and whether they are assertions."""
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return test.rpartition("/")[2] if TEST_FILE.match(test) else re.split(" [>›] ", test)[-1], test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        pattern = exact_pattern(self.identify(finding.test)[0])
+        if TEST_FILE.match(finding.test):
+            return ["tools/test.py", finding.test]
+        if finding.scope == "node:test" and SCRIPT.match(finding.test):
+            return ["node", "--test", finding.test]
+        if finding.scope == "node:test":
+            return ["node", "--test", f"--test-name-pattern={pattern}", *filter(None, [finding.file])]
+        if finding.file and finding.file.endswith(".bats"):
+            return ["bats", "--filter", pattern, finding.file]
+        return ["node", finding.file] if finding.file and finding.scope == "script" else []
+
+    @on(r"TAP version \d+$", hint="TAP version")
+    def header(self, line: Line, match: Match) -> None:
+        if not line.indent:
+            self.begin()
+            self._announced = True
+
+    @on(r"1\.\.(?P<count>\d+)(?: #.*)?$", hint=r"1\.\.\d")
+    def plan(self, line: Line, match: Match) -> None:
+        """It stands before the first result or after the last."""
+        if line.indent:
+            return
+        following = first_match(_RESULT, line.after(1))
+        if match["count"] == "0" or (not following and first_match(_RESULT, line.before())):
+            self._end_run()
+            return
+        if not self._announced:
+            self.begin()
+        self._announced, self._planned = False, match["count"]
+        self.watch(f"ok {self._planned}")
+
+    @on(r"Bail out!", hint="Bail out!")
+    def bail_out(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
+    @on(r"not ok(?: (?P<number>\d+)\b| (?=- )|$)(?: ?-(?= |$))? ?(?P<title>.*)", hint="not ok")
+    def failure(self, line: Line, match: Match) -> None:
+        if line.start >= self._read_to:
+            details = _details(line)
+            self._read_to = details[-1].end if details else 0
+            if not _EXCUSED.search(match["title"]):
+                self._read(line, _DECORATION.sub("", match["title"]).replace("\\#", "#"), details)
+            self._count(line, match["number"])
+
+    @on(r"ok (?P<number>\d+)\b", hint=WATCHED)
+    def last_planned(self, line: Line, match: Match) -> None:
+        self._count(line, match["number"])
+
+    def _count(self, line: Line, number: str | None) -> None:
+        if number and number == self._planned and not line.indent:
+            self._end_run()
+
+    def _end_run(self) -> None:
+        self.summarize()
+        self._planned, self._announced, self._members = None, False, []
+
+    def _read(self, line: Line, title: str, details: list[Line]) -> None:
+        fields = _fields(details)
+        members = [member for member in self._members if member[0] > line.indent]
+        del self._members[len(self._members) - len(members) :]
+        if members and not TEST_FILE.match(title):
+            self._enclose(line, title, members, _error(title, fields, details))
+        elif TEST_FILE.match(title) or {"severity", "exitcode"} <= fields.keys():
+            self._read_file(line, title, fields, details)
+        elif title:
+            self._read_leaf(line, title, fields, details)
+        else:
+            self.cut_short()
+
+    def _read_file(self, line: Line, test: str, fields: dict[str, list[str]], details: list[Line]) -> None:
+        output = fields.get("stack") or [below.bare.lstrip("# ") for below in details if below.bare.startswith("#")]
+        error, severity = output_error(output), gist(fields.get("severity", ()))
+        if "exitcode" in fields and (severity == "crashed" or not error):
+            error = f"{severity} with exit code {gist(fields['exitcode'])}\n{error}"
+        self.fail(line, test, error=error, excerpt=[line, *details], file=source_file(test, output))
+        self.claim(details)
+
+    def _read_leaf(self, line: Line, title: str, fields: dict[str, list[str]], details: list[Line]) -> None:
+        test, timed = title, "duration_ms" in fields
+        if "operator" in fields and not timed and (heading := first_match(_HEADING, line.before(FAR))):
+            test = heading["title"]  # tape names a test in a comment, and gives a result for each assertion.
+        bats = first_match(_BATS_FILE, details)
+        file = (bats["file"] or bats["own"]) if bats else stack_file(details)
+        finding = self.fail(line, test, error=_error(title, fields, details), excerpt=[line, *details], file=file)
+        finding.scope = "node:test" if "failureType" in fields else "script" if "at" in fields else None
+        if SCRIPT.match(title):
+            self.cut_short()
+        if line.indent and test in self.findings:
+            is_subtest = timed or "# time=" in line.bare
+            self._members.append((line.indent, test, not is_subtest))
+
+    def _enclose(self, line: Line, title: str, members: list[tuple[int, str, bool]], error: str) -> None:
+        """A group failed. Its tests get its title before theirs, and its bare assertions become the group."""
+        for test, is_assertion in dict.fromkeys(member[1:] for member in members):
+            if (finding := self.findings.get(test)) and CANCELLED in finding.error:
+                finding.error = error or finding.error
+            fuller = title if is_assertion else test if SCRIPT.match(title) else f"{title} > {test}"
+            self.rename(test, fuller)
+            if line.indent:
+                self._members.append((line.indent, fuller, False))
+
+
+def _details(line: Line) -> list[Line]:
+    """The YAML block, the indented text or the comments that follow a result."""
+    block = list(takewhile(lambda below: not _SUBTEST.match(below.bare), indented(line, FAR)))
+    if not any(below.bare for below in block):
+        return list(
+            takewhile(lambda below: below.bare.startswith("#") and not _SUBTEST.match(below.bare), line.after())
+        )
+    ends = (index for index, below in enumerate(block) if below.bare == "..." and below.indent == block[0].indent)
+    if block[0].bare == "---":
+        return block[: next(ends, len(block)) + 1]
+    return list(takewhile(lambda below: not _RESULT.match(below.bare), block))
+
+
+def _fields(details: Sequence[Line]) -> dict[str, list[str]]:
+    """The lines of each top-level value. Producers write YAML too loosely for a real parser."""
+    fields: dict[str, list[str]] = {}
+    value: list[str] = []
+    for line in details[1:] if details and details[0].bare == "---" else ():
+        key, colon, rest = line.bare.partition(":")
+        if colon and line.indent == details[1].indent:
+            value = fields[key] = [] if rest.strip()[:1] in ("", "|", ">") else [rest.strip().strip("'\"")]
+        elif line.bare != "...":
+            value.append(line.bare)
+    return fields
+
+
+def _error(title: str, fields: dict[str, list[str]], details: Sequence[Line]) -> str:
+    if not fields:
+        texts = (line.bare.lstrip("# ") for line in details)
+        return gist(
+            text for text in texts if not text.startswith(("(in test", "(from ", "in test ", "Failed test", "at "))
+        )
+    if message := gist(fields.get("error") or fields.get("message") or ()):
+        return ": ".join([*fields.get("name", ())[:1], message])
+    return gist([title, *(f"{key}: {fields[key][0]}" for key in ("expected", "actual") if fields.get(key))])

@@ -1,0 +1,83 @@
+"""Vitest. It explains failures only when the run ends, so the lines before stand in if it never does."""
+
+import re
+from collections.abc import Sequence
+from itertools import dropwhile
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import count, exact_pattern, first_match, gist, until
+
+PROJECT = r"(?:\|[^|]+\| +|[^\s>]+(?: \(\w+\))?  )?"
+FILE = r"(?P<file>[^\s>|][^>]*?\.\w+)(?::\d+(?::\d+)?)?"
+
+_WITH_FILE = re.compile(rf"{PROJECT}(?P<file>\S+\.[cm]?[jt]sx?)(?::\d+:\d+)? > (?P<titles>.+)")
+_FILE_LINE = re.compile(rf"[❯✓] +{PROJECT}(?P<file>\S+) +\(\d+ tests?")
+_END_OF_ERROR = re.compile(r"⎯{3}|Test Files ")
+_TOTAL = re.compile(r"Tests +(?P<counts>.+) \((?P<total>\d{1,9})\)$")
+
+
+class Vitest(Runner):
+    name = "vitest"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._crossed: dict[str, tuple[Line, str]] = {}
+
+    def identify(self, test: str) -> tuple[str, str]:
+        return test.rpartition(" > ")[2], test
+
+    def command(self, finding: Finding) -> Sequence[str]:
+        file, *titles = finding.test.split(" > ")
+        seed = ["--sequence.shuffle", f"--sequence.seed={finding.seed}"] if finding.seed else []
+        return ["npx", "vitest", "run", file, "-t", exact_pattern(titles[-1]), *seed]
+
+    @on(r"RUN +v\d+\.\d", hint=["RUN  v", r" RUN \x1b"])
+    def header(self, line: Line, match: Match) -> None:
+        self.begin()
+        seed = first_match(re.compile(r'Running tests with seed "(?P<seed>\d+)"'), line.after(3))
+        self.seed = seed and seed["seed"]
+
+    @on(r"⎯+ (?:Failed Suites|Unhandled Error)", hint=[" Failed Suites ", " Unhandled Error"])
+    def failure_outside_tests(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
+    @on(rf"FAIL  ++{PROJECT}{FILE} > (?P<titles>.+)", hint="FAIL")
+    def failure(self, line: Line, match: Match) -> None:
+        """Tests with one error are listed together above it."""
+        body = until(_END_OF_ERROR, dropwhile(lambda below: below.bare.startswith("FAIL "), line.after(500)))
+        test = f"{match['file']} > {match['titles']}"
+        self.fail(line, test, error=gist(body), excerpt=[line, *body], file=match["file"])
+        self._crossed.clear()
+
+    @on(r"× (?P<titles>.+?)(?: \d+ms)?(?: \(retry x\d+\))?$", hint="×")
+    def crossed_out(self, line: Line, match: Match) -> None:
+        if len(self._crossed) < MAX_FAILURES and (test := _id(line, match["titles"])):
+            reason = next((below.bare[2:] for below in line.after(1) if below.bare.startswith("→ ")), "")
+            self._crossed[test] = line, reason
+
+    @on(r"✓ (?P<titles>.+?)(?: \d+ms)? \(retry x\d+\)", hint=r"\(retry x")
+    def passed_on_retry(self, line: Line, match: Match) -> None:
+        if test := _id(line, match["titles"]):
+            self.fail(line, test, excerpt=[line], file=test.partition(" > ")[0]).outcome = "flaky"
+
+    @on(r"Test Files  \S", hint="Test Files ")
+    def summary(self, line: Line, match: Match) -> None:
+        tests = first_match(_TOTAL, line.after(1))
+        if not tests or count(r"\w", tests["counts"]) < int(tests["total"]):
+            self.cut_short()
+        self.summarize(count("failed", tests["counts"]) if tests else 0)
+        self._crossed.clear()
+
+    def ended(self, last: Line) -> None:
+        for test, (line, reason) in self._crossed.items():
+            self.fail(line, test, error=reason, excerpt=[line, reason], file=test.partition(" > ")[0])
+
+
+def _id(line: Line, titles: str) -> str | None:
+    """The verbose reporter puts the file on every line, and the default one above its tests."""
+    if own := _WITH_FILE.match(titles):
+        return f"{own['file']} > {own['titles']}"
+    above = first_match(_FILE_LINE, line.before()) if line.indent else None
+    return above and f"{above['file']} > {titles}"

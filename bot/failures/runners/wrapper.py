@@ -1,0 +1,60 @@
+"""What CTest and Bazel share: their tests are programs, whose output another runner may understand better."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.lines import Line
+from bot.failures.runner import Runner
+
+_TELLING = (
+    re.compile(r"(?i)Sanitizer: |assert(?:ion)?\b.*\bfail|check failed|what\(\):|segmentation fault|timed out"),
+    re.compile(r"(?i)\b(?:fatal|error|failed|abort(?:ed)?|killed)\b|(?:Error|Exception)\b"),
+)
+_LOG_FIELDS = re.compile(r"(?:\[[^\]]*\] ?){2,}")
+
+
+def last_words(output: Sequence[str]) -> str:
+    """The line of a program's output that best says why it failed, without a logger's fields."""
+    for pattern in _TELLING:
+        for text in output:
+            if pattern.search(text):
+                fields = _LOG_FIELDS.match(text)
+                return text[fields.end() if fields else 0 :].strip()
+    return ""
+
+
+class Wrapper(Runner):
+    def __init__(self) -> None:
+        super().__init__()
+        self._starts: list[int] = []
+        self._owners: list[str | None] = []
+
+    def output_of(self, test: str | None, line: Line) -> None:
+        """From this line on, the log holds this test's output, or nobody's."""
+        if len(self._starts) < 10 * MAX_FAILURES and self._owners[-1:] != [test]:
+            self._starts.append(line.number)
+            self._owners.append(test)
+
+    def owner(self, inner: Finding) -> str | None:
+        """The test in whose output another runner found this failure."""
+        index = bisect_right(self._starts, inner.line or 0)
+        return self._owners[index - 1] if index else None
+
+    def adopt(self, outer: Finding, inner: Finding) -> None:
+        inner.outcome = "flaky" if outer.outcome == "flaky" else inner.outcome
+
+    def reconcile(self, runners: Mapping[str, Runner]) -> None:
+        """A program's own failed tests stand in for it."""
+        inside = defaultdict(list)
+        for runner in runners.values():
+            if runner is not self:
+                for inner in runner.findings.values():
+                    inside[self.owner(inner)].append(inner)
+        for outer in list(self.findings.values()):
+            for inner in inside[outer.test]:
+                self.adopt(outer, inner)
+            if any(inner.outcome == outer.outcome for inner in inside[outer.test]):
+                self.forget(outer.test)
