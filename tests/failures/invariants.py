@@ -1,0 +1,19 @@
+"""What holds for every reading, whatever the input. The property tests and the fuzzer share it."""
+
+import re
+
+UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def check(reading):
+    assert not (reading.finished and reading.problem)
+    assert len({failure.test for failure in reading.failures}) == len(reading.failures)
+    for failure in reading.failures:
+        for text in (failure.test, failure.name, failure.family):
+            assert 0 < len(text) <= 1000
+        for text in (failure.test, failure.name, failure.family, failure.file, failure.seed, failure.rerun):
+            assert not UNSAFE.search(text or "") and "\n" not in (text or "")
+    for found in filter(None, (*reading.failures, reading.cause)):
+        assert len(found.error) <= 500 and len(found.excerpt) <= 3000 and found.excerpt.count("\n") < 30
+        assert not UNSAFE.search(found.error + found.excerpt)
+        assert found.line is None or found.line >= 1

@@ -1,0 +1,5 @@
+package broken
+
+import "testing"
+
+func TestTypo(t *testing.T) { t.Log(totl) }
