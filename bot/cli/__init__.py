@@ -1,8 +1,13 @@
 """The `samehere` command. Each subcommand imports what it needs when it runs, so that `explain` starts quickly."""
 
+import sys
+
 import typer
 
+from bot.cli.doctor import doctor
+from bot.cli.exits import Fault
 from bot.cli.explain import explain
+from bot.cli.serve import serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -12,8 +17,12 @@ def samehere() -> None:
     """Takes a failed check to the issue that people already wrote about it."""
 
 
-app.command()(explain)
+for command in (serve, explain, doctor):
+    app.command()(command)
 
 
 def main() -> None:
-    app(prog_name="samehere")
+    try:
+        app(prog_name="samehere")
+    except Fault as fault:
+        sys.exit(str(fault))

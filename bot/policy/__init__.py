@@ -1,0 +1,1 @@
+"""Facts in, actions out. Pure, so that `serve`, `scan` and dry runs judge alike."""

@@ -1,0 +1,86 @@
+"""From any link that Jenkins hands out to the build that it means. Pure."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import quote, unquote, urlsplit
+
+from bot.config import CiServer, matches_any
+
+_CLASSIC = re.compile(r"(?:(?:/me/my-views|/user/[^/]+/my-views)?(?:/view/[^/]+)*/job/[^/]+)+/(\d{1,12})(?:/|$)")
+_BLUE_PAGE = re.compile(r"/blue/organizations/[^/]+/([^/]+)/detail/([^/]+)/(\d{1,12})(?:/|$)")
+_BLUE_REST = re.compile(r"/blue/rest/organizations/[^/]+((?:/(?:pipelines|branches)/[^/]+)+)/runs/(\d{1,12})(?:/|$)")
+_BRANCH_OR_PULL = re.compile(r"(?<=/jenkins)/(?:branch|pr-merge|pr-head)$")
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    server: CiServer
+    job: tuple[str, ...]
+    """Its folders and name. A branch's job is named after the branch, with `%2F` for a slash."""
+    number: int
+    ambiguous: bool = False
+    """Blue Ocean repeats a plain job's name where it shows a branch, so a branch of that name may be meant."""
+
+    @property
+    def url(self) -> str:
+        return self.server.url + "".join(f"/job/{quote(part, safe='')}" for part in self.job) + f"/{self.number}/"
+
+    @property
+    def pull(self) -> int | None:
+        found = re.fullmatch(r"PR-(\d{1,10})(?:-merge|-head)?", self.job[-1])
+        return int(found[1]) if found else None
+
+    @property
+    def branch(self) -> str:
+        """What it builds, if it is a branch's job."""
+        return unquote(self.job[-1])
+
+    def as_branch(self) -> "Build":
+        return Build(self.server, (*self.job, self.job[-1]), self.number)
+
+
+def slot_of(context: str) -> str:
+    """Jenkins reports one job under another name for a branch than for a pull request."""
+    return _BRANCH_OR_PULL.sub("", context.casefold())
+
+
+def path_on(server: CiServer, link: str) -> str | None:
+    """The link's path below the server's root, if it points at that server. Its scheme does not matter."""
+    try:
+        root, url = urlsplit(server.url), urlsplit(link.strip())
+        same_server = (url.hostname, url.port or root.port) == (root.hostname, root.port) and url.username is None
+    except ValueError:
+        return None
+    if same_server and url.scheme in ("http", "https") and url.path.startswith(root.path + "/"):
+        return url.path.removeprefix(root.path)
+    return None
+
+
+def build_at(link: str, servers: Iterable[CiServer], repository: str) -> Build | None:
+    """Only the job and number are taken from the link; every request is then made from the configured address."""
+    for server in servers:
+        path = path_on(server, link) if matches_any(repository, server.repositories) else None
+        if path and (build := _parse(server, path)) and not {"", ".", ".."} & set(build.job):
+            return build
+    return None
+
+
+def _parse(server: CiServer, path: str) -> Build | None:
+    if found := _BLUE_PAGE.match(path):
+        job, branch = tuple(unquote(found[1]).split("/")), _branch_job(found[2])
+        if branch == job[-1]:
+            return Build(server, job, int(found[3]), ambiguous=True)
+        return Build(server, (*job, branch), int(found[3]))
+    if found := _BLUE_REST.match(path):
+        return Build(server, tuple(map(_branch_job, found[1].split("/")[2::2])), int(found[2]))
+    if found := _CLASSIC.match(path):
+        parts = path[: found.start(1)].partition("/job/")[2].split("/")
+        names = [name for kind, name in zip(["job", *parts[1::2]], parts[::2], strict=False) if kind == "job"]
+        return Build(server, tuple(map(unquote, names)), int(found[1]))
+    return None
+
+
+def _branch_job(segment: str) -> str:
+    """Blue Ocean encodes a branch's slash once in its pages and twice in its API."""
+    return unquote(segment).replace("/", "%2F")

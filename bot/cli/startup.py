@@ -1,0 +1,21 @@
+"""What the commands that need settings do first."""
+
+import contextlib
+from collections.abc import Iterator
+
+from bot.cli.exits import Fault
+from bot.config import ConfigError, OperatorConfig, load_operator_config
+from bot.settings import Settings, SettingsError, load_settings
+from bot.store.database import DatabaseError, DatabaseUnavailable
+
+
+@contextlib.contextmanager
+def configured() -> Iterator[tuple[Settings, OperatorConfig]]:
+    """Within the block, a fault of the set-up ends the command with one line."""
+    try:
+        settings = load_settings()
+        yield settings, load_operator_config(settings.config_path)
+    except (SettingsError, ConfigError, DatabaseError) as error:
+        raise Fault(str(error)) from error
+    except DatabaseUnavailable as error:
+        raise Fault(f"DATABASE_URL: the database is unavailable ({error}).") from error

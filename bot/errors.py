@@ -1,0 +1,40 @@
+"""How work fails, sorted by what the queue should do about it."""
+
+
+class Unavailable(Exception):
+    """A fault that a retry can cure: a time-out, a 5xx, a dropped connection."""
+
+
+class Later(Exception):
+    """No fault: the work has to wait, for a rate limit or a budget, and uses up no attempt."""
+
+    def __init__(self, seconds: float, why: str) -> None:
+        super().__init__(why)
+        self.seconds = seconds
+
+
+class Refused(Exception):
+    """An answer that a retry would only get again."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{status}: {message}")
+        self.status = status
+        self.message = message
+
+    @property
+    def is_gone(self) -> bool:
+        """What was asked for is missing, deleted, or has moved to another repository."""
+        return self.status in (301, 404, 410)
+
+    @property
+    def is_locked(self) -> bool:
+        return self.status == 403 and "locked" in self.message.casefold()
+
+    @property
+    def is_full(self) -> bool:
+        """The thread has reached GitHub's limit of comments."""
+        return self.status == 403 and "commenting is disabled" in self.message.casefold()
+
+    @property
+    def is_closed_to_comments(self) -> bool:
+        return self.is_locked or self.is_full

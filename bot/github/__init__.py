@@ -1,0 +1,1 @@
+"""GitHub: authentication, pacing, and the few calls that the bot makes."""

@@ -1,0 +1,266 @@
+"""The calls on one repository. Text from users goes into URLs only through template variables."""
+
+import base64
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import msgspec
+
+from bot.errors import Refused, Unavailable
+from bot.github import payloads
+from bot.github.auth import Access
+from bot.github.client import Redirected
+
+T = TypeVar("T")
+
+PAGE = 100
+PREFIX = "/repos/{+repo}"
+
+
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+async def unless_gone(call: Awaitable[T]) -> T | None:
+    try:
+        return await call
+    except Refused as refusal:
+        if refusal.is_gone:
+            return None
+        raise
+
+
+class RepoApi:
+    def __init__(
+        self, access: Access, name: str, id: int, on_renamed: Callable[[payloads.Repository], Awaitable[None]]
+    ) -> None:
+        self._access = access
+        self.name = name
+        self._id = id
+        self._on_renamed = on_renamed
+
+    async def describe(self) -> payloads.Repository:
+        answer = await self._access.client.getitem("/repositories/{id}", {"id": self._id})
+        return msgspec.convert(answer, payloads.Repository)
+
+    async def file(self, path: str, ref: str | None = None, repository: str | None = None) -> bytes | None:
+        """The file on the default branch, or at `ref`; None if there is none."""
+        other = {"repo": repository} if repository else {}
+        answer = await unless_gone(
+            self._get(object, "/contents/{+file}{?ref}", cache=True, file=path, ref=ref, **other)
+        )
+        if not isinstance(answer, dict) or answer.get("encoding") != "base64":
+            return None
+        return base64.b64decode(answer["content"])
+
+    async def role(self, login: str) -> str:
+        """`admin`, `write`, `triage`, `read` or `none`."""
+        answer = await unless_gone(self._get(dict[str, Any], "/collaborators/{login}/permission", login=login)) or {}
+        # Triage, and custom roles built on it, show as `read` in `permission`.
+        can_triage = answer.get("role_name") == "triage" or (answer.get("user") or {}).get("permissions", {}).get(
+            "triage"
+        )
+        permission: str = answer.get("permission", "none")
+        return "triage" if can_triage and permission == "read" else permission
+
+    # Commits and pull requests
+
+    async def commit(self, sha: str) -> payloads.Commit:
+        return await self._get(payloads.Commit, "/commits/{sha}?per_page=1", sha=sha)
+
+    def commits(self, since: float) -> AsyncGenerator[payloads.Commit, None]:
+        return self._each(payloads.Commit, "/commits{?since,per_page}", since=timestamp(since))
+
+    async def contains(self, branch: str, sha: str) -> bool:
+        call = self._get(dict[str, Any], "/compare/{+branch}...{sha}?per_page=1", branch=branch, sha=sha)
+        return (await unless_gone(call) or {}).get("status") in ("identical", "behind")
+
+    async def pull(self, number: int) -> payloads.Pull:
+        return await self._get(payloads.Pull, "/pulls/{number}", number=number)
+
+    def pulls(self, state: str, head: str | None = None) -> AsyncGenerator[payloads.Pull, None]:
+        """The most recently updated first."""
+        path = "/pulls?sort=updated&direction=desc{&state,head,per_page}"
+        return self._each(payloads.Pull, path, state=state, head=head)
+
+    async def changed_files(self, number: int) -> list[payloads.ChangedFile]:
+        return await _listed(self._each(payloads.ChangedFile, "/pulls/{number}/files{?per_page}", number=number))
+
+    # Issues, comments and labels
+
+    async def issue(self, number: int) -> payloads.Issue:
+        return await self._get(payloads.Issue, "/issues/{number}", number=number)
+
+    def issues_since(self, since: float) -> AsyncGenerator[payloads.Issue, None]:
+        path = "/issues?state=all&sort=updated&direction=asc{&since,per_page}"
+        return self._each(payloads.Issue, path, since=timestamp(since) if since else None)
+
+    async def create_issue(
+        self, title: str, body: str, labels: Sequence[str], assignees: Sequence[str]
+    ) -> payloads.Issue:
+        fields = {"title": title, "body": body, "labels": labels, "assignees": assignees}
+        return await self._send(payloads.Issue, "post", "/issues", fields)
+
+    async def edit_issue(self, number: int, **fields: str) -> payloads.Issue:
+        return await self._send(payloads.Issue, "patch", "/issues/{number}", fields, number=number)
+
+    async def is_assignable(self, login: str) -> bool:
+        try:
+            await self._get(object, "/assignees/{login}", login=login)
+        except Refused:
+            return False
+        return True
+
+    async def comment(self, id: int) -> payloads.Comment:
+        return await self._get(payloads.Comment, "/issues/comments/{id}", id=id)
+
+    def comments_since(self, since: float) -> AsyncGenerator[payloads.Comment, None]:
+        path = "/issues/comments?sort=updated&direction=asc{&since,per_page}"
+        return self._each(payloads.Comment, path, since=timestamp(since) if since else None)
+
+    async def comments_on(self, number: int, since: float) -> list[payloads.Comment]:
+        path = "/issues/{number}/comments{?since,per_page}"
+        return await _listed(self._each(payloads.Comment, path, number=number, since=timestamp(since)))
+
+    async def create_comment(self, number: int, body: str) -> payloads.Comment:
+        return await self._send(payloads.Comment, "post", "/issues/{number}/comments", {"body": body}, number=number)
+
+    async def edit_comment(self, id: int, body: str) -> payloads.Comment:
+        return await self._send(payloads.Comment, "patch", "/issues/comments/{id}", {"body": body}, id=id)
+
+    async def reactions(self, thread: int, comment: int | None) -> list[payloads.Reaction]:
+        return await _listed(self._each(payloads.Reaction, _reactions_path(thread, comment) + "{?per_page}"))
+
+    async def thumbs_up(self, thread: int, comment: int | None) -> None:
+        await self._send(object, "post", _reactions_path(thread, comment), {"content": "+1"})
+
+    async def labels(self) -> list[str]:
+        return [label.name async for label in self._each(payloads.Named, "/labels{?per_page}", cache=True)]
+
+    async def create_label(self, name: str, color: str) -> None:
+        await self._send(object, "post", "/labels", {"name": name, "color": color})
+
+    async def add_labels(self, number: int, names: Sequence[str]) -> None:
+        await self._send(object, "post", "/issues/{number}/labels", {"labels": names}, number=number)
+
+    async def remove_label(self, number: int, name: str) -> None:
+        await unless_gone(self._send(object, "delete", "/issues/{number}/labels/{name}", b"", number=number, name=name))
+
+    # Checks and Actions
+
+    async def check_runs(self, sha: str) -> list[payloads.CheckRun]:
+        """The latest attempt of each."""
+        return await _listed(
+            self._each(payloads.CheckRun, "/commits/{sha}/check-runs{?per_page}", "check_runs", sha=sha)
+        )
+
+    async def statuses(self, sha: str) -> list[payloads.Status]:
+        """All that were posted, newest first."""
+        return await _listed(self._each(payloads.Status, "/commits/{sha}/statuses{?per_page}", sha=sha))
+
+    async def latest_statuses(self, sha: str) -> list[payloads.Status]:
+        return await _listed(self._each(payloads.Status, "/commits/{sha}/status{?per_page}", "statuses", sha=sha))
+
+    async def annotations(self, check: int) -> list[dict[str, Any]]:
+        return await self._get(list[dict[str, Any]], "/check-runs/{check}/annotations?per_page=100", check=check)
+
+    async def create_check(self, name: str, sha: str, conclusion: str, output: dict[str, Any]) -> None:
+        fields = {"name": name, "head_sha": sha, "status": "completed", "conclusion": conclusion, "output": output}
+        await self._send(object, "post", "/check-runs", fields)
+
+    async def run(self, id: int) -> payloads.WorkflowRun:
+        return await self._get(payloads.WorkflowRun, "/actions/runs/{id}", id=id)
+
+    def runs(self, start: float, end: float) -> AsyncGenerator[payloads.WorkflowRun, None]:
+        created = f"{timestamp(start)}..{timestamp(end)}"
+        return self._each(payloads.WorkflowRun, "/actions/runs{?created,per_page}", "workflow_runs", created=created)
+
+    async def job(self, id: int) -> payloads.ActionsJob:
+        return await self._get(payloads.ActionsJob, "/actions/jobs/{id}", id=id)
+
+    async def jobs(self, run: int, filter: str = "latest") -> list[payloads.ActionsJob]:
+        path = "/actions/runs/{run}/jobs{?filter,per_page}"
+        return await _listed(self._each(payloads.ActionsJob, path, "jobs", run=run, filter=filter))
+
+    async def artifacts(self, run: int) -> list[payloads.Artifact]:
+        return await _listed(
+            self._each(payloads.Artifact, "/actions/runs/{run}/artifacts{?per_page}", "artifacts", run=run)
+        )
+
+    async def log_location(self, job: int) -> str:
+        return await self._location(f"/actions/jobs/{job}/logs")
+
+    async def artifact_location(self, artifact: int) -> str:
+        return await self._location(f"/actions/artifacts/{artifact}/zip")
+
+    async def rerun_job(self, job: int) -> None:
+        await self._send(object, "post", "/actions/jobs/{job}/rerun", b"", job=job)
+
+    async def rerun_run(self, run: int, only_failed: bool) -> None:
+        path = "/actions/runs/{run}/rerun" + ("-failed-jobs" if only_failed else "")
+        await self._send(object, "post", path, b"", run=run)
+
+    # Plumbing
+
+    async def _location(self, path: str) -> str:
+        try:
+            await self._get(object, path)
+        except Redirected as redirect:
+            return redirect.location
+        raise Unavailable("GitHub gave no address to download from")
+
+    async def _get(self, shape: type[T], path: str, *, cache: bool = False, **variables: Any) -> T:
+        client = self._access.caching_client if cache else self._access.client
+        answer = await self._call(lambda: client.getitem(PREFIX + path, {"repo": self.name, **variables}))
+        return _convert(answer, shape)
+
+    async def _send(self, shape: type[T], method: str, path: str, data: Any, **variables: Any) -> T:
+        send = getattr(self._access.client, method)
+        answer = await self._call(lambda: send(PREFIX + path, {"repo": self.name, **variables}, data=data))
+        return _convert(answer, shape)
+
+    async def _call(self, request: Callable[[], Awaitable[Any]]) -> Any:
+        try:
+            return await request()
+        except Redirected as redirect:
+            if redirect.status == 302 or not await self._follow_rename():
+                raise
+        return await request()
+
+    async def _each(
+        self, shape: type[T], path: str, key: str | None = None, *, cache: bool = False, **variables: Any
+    ) -> AsyncGenerator[T, None]:
+        client = self._access.caching_client if cache else self._access.client
+        filled = {"repo": self.name, "per_page": PAGE, **variables}
+        try:
+            async for item in client.getiter(PREFIX + path, filled, iterable_key=key):
+                yield _convert(item, shape)
+        except Redirected as redirect:
+            if await self._follow_rename():
+                raise Unavailable("the repository was renamed") from redirect
+            raise
+
+    async def _follow_rename(self) -> bool:
+        """A redirect means that the repository has a new name, or else that an issue was transferred."""
+        current = await self.describe()
+        if current.full_name == self.name:
+            return False
+        self.name = current.full_name
+        await self._on_renamed(current)
+        return True
+
+
+def _convert(answer: Any, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(answer, shape)
+    except msgspec.ValidationError as error:
+        raise Unavailable(f"GitHub's answer is not what was asked for: {error}") from error
+
+
+async def _listed(items: AsyncIterator[T]) -> list[T]:
+    return [item async for item in items]
+
+
+def _reactions_path(thread: int, comment: int | None) -> str:
+    return f"/issues/comments/{comment}/reactions" if comment else f"/issues/{thread}/reactions"

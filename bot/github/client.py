@@ -1,0 +1,142 @@
+"""gidgethub with the bot's rules for every request: where a token may go, and what each kind of answer means."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import aiohttp
+from gidgethub.abc import CACHE_TYPE
+from gidgethub.aiohttp import GitHubAPI
+from yarl import URL
+
+from bot.errors import Later, Refused, Unavailable
+from bot.github.payloads import without_lone_surrogates
+
+REQUESTER = "samehere"
+API_VERSION = "2022-11-28"
+TIMEOUT = aiohttp.ClientTimeout(total=30)
+SECONDARY_LIMIT_SECONDS = 60.0
+RESERVE = 0.3
+
+
+class Credentials(Protocol):
+    async def authorization(self) -> str: ...
+
+    def discard(self, authorization: str) -> bool:
+        """Forget a value that GitHub rejected; returns whether a new one can be had."""
+
+
+class Redirected(Refused):
+    def __init__(self, status: int, location: str) -> None:
+        super().__init__(status, "moved")
+        self.location = location
+
+
+class RateLimited(Later):
+    pass
+
+
+@dataclass
+class Allowance:
+    """What GitHub last said about one installation's rate limit."""
+
+    limit: int = 0
+    remaining: int = 0
+    resets_at: float = 0.0
+    paused_until: float = 0.0
+
+    @property
+    def is_low(self) -> bool:
+        """Work that can be done without stops here, to leave the rest for failures and commands."""
+        return time.time() < self.resets_at and self.remaining < RESERVE * self.limit
+
+    def note(self, headers: Mapping[str, str]) -> None:
+        values = [headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset")]
+        if all(value.isdecimal() for value in values):
+            self.limit, self.remaining, self.resets_at = map(int, values)
+
+    def pause(self, until: float) -> None:
+        self.paused_until = max(self.paused_until, until)
+
+    def check(self) -> None:
+        if (left := self.paused_until - time.time()) > 0:
+            raise RateLimited(left, "GitHub's rate limit")
+
+
+class Client(GitHubAPI):
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        api_url: str,
+        credentials: Credentials,
+        allowance: Allowance,
+        cache: CACHE_TYPE | None = None,
+    ) -> None:
+        super().__init__(session, REQUESTER, base_url=api_url, cache=cache)
+        self._credentials = credentials
+        self._allowance = allowance
+
+    async def _request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
+    ) -> tuple[int, Mapping[str, str], bytes]:
+        address = URL(url, encoded=True)
+        if address.origin() != URL(self.base_url).origin():
+            raise Refused(400, f"GitHub linked to another host, {address.host}; check GITHUB_API_URL")
+        self._allowance.check()
+        for last_try in (False, True):
+            authorization = await self._credentials.authorization()
+            sent = {**headers, "authorization": authorization, "x-github-api-version": API_VERSION}
+            try:
+                # A followed redirect would turn a POST into a GET that seems to succeed.
+                request = self._session.request(
+                    method, address, headers=sent, data=body, allow_redirects=False, timeout=TIMEOUT
+                )
+                async with request as response:
+                    content = await response.read()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                raise Unavailable(f"GitHub did not answer ({type(error).__name__})") from error
+            if response.status != 401:
+                break
+            if not self._credentials.discard(authorization):
+                raise Refused(401, "GitHub rejects the token")
+            if last_try:
+                raise Unavailable("GitHub rejects the App's credentials")
+        self._allowance.note(response.headers)
+        self._raise_for(response, content)
+        return response.status, response.headers, without_lone_surrogates(content) if b"\\ud" in content else content
+
+    def _raise_for(self, response: aiohttp.ClientResponse, content: bytes) -> None:
+        status, is_json = response.status, response.content_type.endswith("json")
+        if status == 304 or (status < 300 and (is_json or not content)):
+            return
+        if 300 <= status < 400:
+            raise Redirected(status, response.headers.get("location", ""))
+        message = _message(content) if is_json else ""
+        if (pause := _pause(status, response.headers, message)) is not None:
+            self._allowance.pause(time.time() + pause)
+            raise RateLimited(pause, "GitHub's rate limit")
+        # An error page in HTML comes from a proxy on the way, whatever its status says.
+        if status >= 500 or status == 408 or not is_json or "suspended" in message:
+            raise Unavailable(f"GitHub answered {status} {message}".strip())
+        raise Refused(status, message)
+
+
+def _message(content: bytes) -> str:
+    try:
+        answer = json.loads(content)
+        return f"{answer['message']} {answer.get('errors', '')}".strip()[:300]
+    except (ValueError, KeyError, TypeError):
+        return ""
+
+
+def _pause(status: int, headers: Mapping[str, str], message: str) -> float | None:
+    if (retry_after := headers.get("retry-after", "")).isdecimal():
+        return max(1.0, float(retry_after))
+    if status not in (403, 422, 429):
+        return None
+    if status != 422 and headers.get("x-ratelimit-remaining") == "0":
+        return max(1.0, float(headers.get("x-ratelimit-reset", 0)) - time.time() + 1)
+    throttled = status == 429 or any(words in message.lower() for words in ("rate limit", "abuse", "too quickly"))
+    return SECONDARY_LIMIT_SECONDS if throttled else None

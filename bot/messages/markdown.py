@@ -1,0 +1,67 @@
+"""Foreign text made harmless in Markdown, and the templates that use it."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+
+TEXT_LIMIT = 60_000
+"""A margin under GitHub's 65,536 characters."""
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def code(text: str, length: int = 300) -> str:
+    """A code span on one line: no mention, link or markup in it is live."""
+    text = _inert(shortened(" ".join(text.split()), length)) or " "
+    ticks = _longer_than_any_in(text, 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"{ticks}{text}{ticks}"
+
+
+def block(text: str, language: str = "text", length: int = 4000) -> str:
+    text = _inert(shortened(text.strip("\n"), length))
+    fence = _longer_than_any_in(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def url(address: str) -> str:
+    return quote(address, safe=":/?#&=%+,;")
+
+
+def reference(number: int) -> str:
+    return f"#{number}" if number > 0 else "a new issue"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def day(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d")
+
+
+def _inert(text: str) -> str:
+    # Markers are found in the raw text, so a log must not be able to start one even inside a code block.
+    return text.replace("<!--", "<!\u200b--")
+
+
+def _longer_than_any_in(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("bot.messages"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update({each.__name__: each for each in (code, block, url, reference, counted, day)})
+
+
+def render(template: str, **context: Any) -> str:
+    return _templates.get_template(f"{template}.md.j2").render(context).strip()

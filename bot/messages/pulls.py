@@ -1,0 +1,94 @@
+"""A pull request's one comment, and the check on a change to the configuration."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bot.config import CONFIG_PATH, Config, Problem
+from bot.facts import Correction, Job, Pull, Rerun
+from bot.messages.markdown import TEXT_LIMIT, counted, render
+from bot.messages.markers import Marker, marked
+from bot.policy.case import Case
+from bot.policy.hits import match_reason, may_quote
+from bot.policy.verdicts import Judged, Verdict, claims_to_fix
+
+CONFIG_CHECK = "Same Here configuration"
+CORRECTIONS_KEPT = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One test or error with one verdict, however many jobs and parameters it failed in."""
+
+    verdict: Verdict
+    case: Case
+    links: Sequence[tuple[str, str]]
+    variants: int
+    quote: bool
+    reason: str
+    fixes_it: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    pull: Pull
+    failed: Sequence[Job]
+    judged: Sequence[Judged]
+    reruns: Sequence[Rerun] = ()
+    corrections: Sequence[Correction] = ()
+
+
+def pull_comment(status: Status, all_passed: bool, handle: str, config: Config) -> str:
+    entries = _entries(status.judged, config)
+    explained = {each.case.job.key for each in status.judged}
+    marker = Marker("pull", corrections=tuple(status.corrections[-CORRECTIONS_KEPT:]))
+    # Long names and errors can outgrow the limit, and then fewer are shown.
+    for rows in (30, 10, 3, 1):
+        text = render(
+            "pull",
+            status=status,
+            own=[entry for entry in entries if entry.verdict.needs_a_look],
+            known=[entry for entry in entries if not entry.verdict.needs_a_look],
+            unexplained=[job for job in status.failed if job.key not in explained],
+            all_passed=all_passed,
+            handle=handle,
+            rows=rows,
+        )
+        if len(text := marked(text, marker)) <= TEXT_LIMIT:
+            break
+    return text
+
+
+def _entries(judged: Sequence[Judged], config: Config) -> list[Entry]:
+    groups: dict[tuple[Verdict, str], list[Case]] = defaultdict(list)
+    for each in judged:
+        groups[each.verdict, each.case.occurrence.subject].append(each.case)
+    entries = []
+    for (verdict, _), cases in groups.items():
+        case = cases[0]
+        first_in_job = {each.job.key: each for each in reversed(cases)}.values()
+        links = [(each.job.name, each.job.link(each.occurrence.found.step_line)) for each in first_in_job]
+        variants = len({each.occurrence.id for each in cases})
+        quote, reason = may_quote(case, config), match_reason(case, config)
+        entries.append(Entry(verdict, case, sorted(links), variants, quote, reason, claims_to_fix(case)))
+    return sorted(entries, key=lambda entry: list(Verdict).index(entry.verdict))
+
+
+def config_check(problems: Sequence[Problem]) -> dict[str, Any]:
+    shown = problems[:50]  # GitHub takes no more annotations at once
+    annotations = [
+        {
+            "path": CONFIG_PATH,
+            "start_line": problem.line or 1,
+            "end_line": problem.line or 1,
+            "annotation_level": "failure",
+            "message": problem.message,
+        }
+        for problem in shown
+    ]
+    return {
+        "title": counted(len(problems), "mistake") if problems else "The configuration is valid",
+        "summary": render("config_check", path=CONFIG_PATH, problems=shown),
+        "annotations": annotations,
+    }

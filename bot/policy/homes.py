@@ -1,0 +1,61 @@
+"""Which issue an occurrence belongs to: people's corrections first, then the matcher, following duplicates."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
+
+from bot.facts import Correction, Issue, Occurrence, Watch
+from bot.matching import Candidate, Match, best_match
+from bot.policy.case import Home
+
+
+def leads_to(issue: Issue) -> int | None:
+    return issue.same_as or (None if issue.is_open else issue.profile.duplicate_of)
+
+
+def original(issue: Issue, issues: Mapping[int, Issue]) -> Issue:
+    seen = {issue.number}
+    while (number := leads_to(issue)) and number in issues and number not in seen:
+        seen.add(number)
+        issue = issues[number]
+    return issue
+
+
+def holds(watch: Watch, error: str) -> bool:
+    return " ".join(watch.text.casefold().split()) in " ".join(error.casefold().split())
+
+
+def find_home(
+    occurrence: Occurrence,
+    issues: Mapping[int, Issue],
+    candidates: Collection[int],
+    corrections: Sequence[Correction],
+    watches: Sequence[Watch],
+) -> Home | None:
+    """`issues` holds the candidates, the issues that corrections and watches name, and all that those lead to."""
+    barred = {correction.issue for correction in corrections if not correction.same}
+    originals = {number: original(issue, issues) for number, issue in issues.items()}
+    originals = {number: issue for number, issue in originals.items() if not barred & {number, issue.number}}
+    basis: Literal["test", "error"] = "test" if occurrence.failure else "error"
+
+    for correction in sorted(corrections, key=lambda each: -each.at):
+        if correction.same and correction.issue in originals:
+            said = Match(correction.issue, basis, "a triager said that it belongs here", (correction.by,))
+            return Home(originals[correction.issue], said, by_hand=True)
+
+    allowed = [issues[number] for number in sorted(candidates, reverse=True) if number in originals]
+    ranked = [Candidate(issue.number, originals[issue.number].is_open, issue.profile) for issue in allowed]
+    matches = [match] if (match := best_match(occurrence.found, ranked)) else []
+    matches += [
+        Match(issue.number, basis, f"the issue was opened for this {basis}")
+        for issue in allowed
+        if issue.subject == occurrence.subject
+    ]
+    claimed = [Home(originals[match.issue], match) for match in matches]
+    watched = [
+        Home(originals[watch.issue], Match(watch.issue, "error", "the issue watches this error", (watch.by,)), True)
+        for watch in watches
+        if watch.issue in originals and holds(watch, occurrence.found.error)
+    ]
+    # A watch takes over from the bot's own issues and from loose matches, but not from a person's issue on this test.
+    named = [home for home in claimed if home.match.basis == "test" and not home.issue.own]
+    return max([*named, *watched, *claimed], key=lambda home: home.issue.is_open, default=None)

@@ -1,0 +1,36 @@
+"""Group commit: the deliveries that arrive during one write to disk share the next."""
+
+import asyncio
+
+from bot.queue.interface import Queue, Task
+
+
+class Intake:
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._waiting: list[tuple[Task, asyncio.Future[None]]] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    def accept(self, task: Task) -> asyncio.Future[None]:
+        """The future is done once the task is on disk."""
+        stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._waiting.append((task, stored))
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write())
+        return stored
+
+    async def _write(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting, []
+            failure = None
+            try:
+                await self._queue.put([task for task, _ in group])
+            except Exception as error:
+                failure = error
+            for _, stored in group:
+                if stored.cancelled():
+                    continue
+                if failure:
+                    stored.set_exception(failure)
+                else:
+                    stored.set_result(None)

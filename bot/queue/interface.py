@@ -1,0 +1,74 @@
+"""What every queue offers."""
+
+import abc
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+
+import msgspec
+
+
+class Task(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    kind: str
+    lane: str
+    """Tasks of one lane run one at a time: by priority, then in the order in which they came due."""
+    installation: int = 0
+    repo: int = 0
+    payload: str = ""
+    key: str | None = None
+    """Of the tasks with one key, only one needs to wait at a time."""
+    priority: int = 0
+    chore: bool = False
+    """Periodic work, which does not count as pending."""
+    delivery: str = ""
+    """The webhook delivery that led to it, for the logs."""
+    attempt: int = 0
+    due_at: float = 0.0
+    created_at: float = msgspec.field(default_factory=time.time)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    id: int
+    task: Task
+
+
+@dataclass(frozen=True, slots=True)
+class Depth:
+    pending: int
+    oldest: float | None
+
+
+class Queue(abc.ABC):
+    """A task is run at least once: it stays stored until it is finished, whatever happens to its process."""
+
+    def __init__(self) -> None:
+        self.stirred = asyncio.Event()
+        """Set when there may be something new to take."""
+
+    @abc.abstractmethod
+    def opened(self) -> AbstractAsyncContextManager[None]:
+        """Get ready to `put` and to tell the `depth`."""
+
+    @abc.abstractmethod
+    def working(self) -> AbstractAsyncContextManager[None]:
+        """Get ready to `take`. Tasks that are unfinished at the end become free for the next process."""
+
+    @abc.abstractmethod
+    async def put(self, tasks: Sequence[Task]) -> None:
+        """Returns once the tasks are on disk."""
+
+    @abc.abstractmethod
+    async def take(self) -> Claim | None: ...
+
+    @abc.abstractmethod
+    async def finish(self, claim: Claim, successor: Task | None = None) -> None: ...
+
+    @abc.abstractmethod
+    async def depth(self) -> Depth: ...
+
+    def holds(self, claim: Claim) -> bool:
+        """Whether it is certain that no other process has taken this task over."""
+        return True

@@ -1,0 +1,1 @@
+"""Tables and migrations, for SQLite and PostgreSQL. State is keyed by repository id."""

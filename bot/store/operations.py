@@ -1,0 +1,95 @@
+"""What is stored about the App as a whole: installations, write budgets, stuck work and a few moments in time."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import sqlalchemy as sa
+
+from bot.facts import HOUR, Repo
+from bot.store.rows import insert_into, upsert
+from bot.store.tables import installations, moments, repos, stuck, writes
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    suspended: bool = False
+    paused_until: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Stuck:
+    """Work that kept failing, put aside until someone retries it."""
+
+    id: str
+    installation: int
+    repo: int
+    kind: str
+    task: str
+    error: str
+    at: float
+
+
+def all_repos(connection: sa.Connection) -> list[Repo]:
+    return [Repo(**row) for row in connection.execute(repos.select().order_by(repos.c.name)).mappings()]
+
+
+def standing(connection: sa.Connection, installation: int) -> Standing:
+    query = sa.select(installations.c.suspended, installations.c.paused_until)
+    return Standing(*(connection.execute(query.where(installations.c.id == installation)).first() or ()))
+
+
+def set_standing(connection: sa.Connection, installation: int, **values: bool | float) -> None:
+    upsert(connection, installations, {"id": installation, **values})
+
+
+def suspended_installations(connection: sa.Connection) -> list[int]:
+    return list(connection.scalars(sa.select(installations.c.id).where(installations.c.suspended)))
+
+
+def forget_installation(connection: sa.Connection, installation: int) -> None:
+    connection.execute(installations.delete().where(installations.c.id == installation))
+    for table in (writes, stuck):
+        connection.execute(table.delete().where(table.c.installation == installation))
+
+
+def recent_writes(connection: sa.Connection, installation: int, now: float) -> list[float]:
+    """The times of the last hour's writes, oldest first."""
+    mine = writes.c.installation == installation
+    connection.execute(writes.delete().where(mine, writes.c.at < now - HOUR))
+    return list(connection.scalars(sa.select(writes.c.at).where(mine).order_by(writes.c.at)))
+
+
+def record_write(connection: sa.Connection, installation: int, at: float) -> None:
+    connection.execute(writes.insert(), {"installation": installation, "at": at})
+
+
+def moment(connection: sa.Connection, name: str) -> float | None:
+    at: float | None = connection.scalar(sa.select(moments.c.at).where(moments.c.name == name))
+    return at
+
+
+def set_moment(connection: sa.Connection, name: str, at: float) -> None:
+    upsert(connection, moments, {"name": name, "at": at})
+
+
+def birth(connection: sa.Connection, now: float) -> float:
+    """When this database was first used. What happened before may have been dealt with by a lost one."""
+    connection.execute(insert_into(connection, moments).on_conflict_do_nothing(), {"name": "birth", "at": now})
+    return moment(connection, "birth") or now
+
+
+def put_aside(connection: sa.Connection, work: Stuck) -> None:
+    upsert(connection, stuck, asdict(work))
+
+
+def stuck_work(connection: sa.Connection) -> list[Stuck]:
+    return [Stuck(**row) for row in connection.execute(stuck.select().order_by(stuck.c.at)).mappings()]
+
+
+def count_stuck(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).select_from(stuck)).scalar_one()
+
+
+def drop_stuck(connection: sa.Connection, work: Sequence[Stuck]) -> None:
+    for each in work:
+        connection.execute(stuck.delete().where(stuck.c.id == each.id, stuck.c.at == each.at))

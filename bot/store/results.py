@@ -1,0 +1,134 @@
+"""What CI reported: pull requests, runs, jobs, the failures in them, and their re-runs."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from bot.facts import Job, Occurrence, Pull, Rerun, Run
+from bot.policy.case import BranchRun, Sighting
+from bot.store.rows import Condition, Rows, StaleRows
+from bot.store.tables import jobs, occurrences, pulls, reruns, runs
+
+NEWEST_FIRST = [jobs.c.finished_at.desc(), jobs.c.sequence.desc()]
+OLDEST_FIRST = [jobs.c.finished_at, jobs.c.sequence]
+
+
+def _later_than(mark: Job | float) -> Condition:
+    if isinstance(mark, Job):
+        same_second = (jobs.c.finished_at == mark.finished_at) & (jobs.c.sequence > mark.sequence)
+        return (jobs.c.finished_at > mark.finished_at) | same_second
+    return jobs.c.finished_at > mark
+
+
+class Pulls(StaleRows[Pull]):
+    table, row_type = pulls, Pull
+
+    def with_head(self, sha: str) -> list[Pull]:
+        return self.select(pulls.c.head_sha == sha)
+
+    def mark_with_head(self, sha: str) -> None:
+        self.mark_where(pulls.c.head_sha == sha)
+
+    def mark_failing_in(self, slot: str) -> None:
+        """Mark the open pull requests whose newest commit failed in this job."""
+        failed = sa.exists().where(
+            jobs.c.repo == self.repo, jobs.c.sha == pulls.c.head_sha, jobs.c.slot == slot, ~jobs.c.passed
+        )
+        self.mark_where(pulls.c.is_open, failed)
+
+
+class Runs(Rows[Run]):
+    table, row_type = runs, Run
+
+    def any_running(self, sha: str) -> bool:
+        return self.exists(runs.c.sha == sha, ~runs.c.done)
+
+
+class Jobs(StaleRows[Job]):
+    table, row_type = jobs, Job
+
+    def to_judge(self, limit: int) -> list[Job]:
+        return self.select(jobs.c.stale > 0, order=OLDEST_FIRST, limit=limit)
+
+    def keyed(self, keys: Collection[str]) -> dict[str, Job]:
+        return {job.key: job for job in self.select(jobs.c.key.in_(keys))}
+
+    def latest_of(self, pull: Pull) -> list[Job]:
+        """The last attempt of each job on the pull request's newest commit."""
+        on_head = self.select(jobs.c.sha == pull.head_sha, jobs.c.passed | (jobs.c.pull == pull.number))
+        queued = self.select(jobs.c.pull == pull.number, jobs.c.pull_head == pull.head_sha, jobs.c.sha != pull.head_sha)
+        attempts = sorted([*on_head, *queued], key=lambda job: (job.finished_at, job.sequence))
+        return sorted({job.slot: job for job in attempts}.values(), key=lambda job: job.name)
+
+    def passed_on_same_commit(self, job: Job) -> bool:
+        return self.exists(*self._other_attempts(job), jobs.c.passed)
+
+    def mark_failed_attempts(self, job: Job) -> None:
+        self.mark_where(*self._other_attempts(job), ~jobs.c.passed)
+
+    def mark_keys(self, keys: Collection[str]) -> None:
+        self.mark_where(jobs.c.key.in_(keys))
+
+    def on_branch(self, slot: str, branch: str, limit: int) -> list[BranchRun]:
+        """This job's runs on a branch of the repository itself, newest first."""
+        query = sa.select(jobs.c.key, jobs.c.url, jobs.c.passed)
+        query = query.where(self.mine, jobs.c.slot == slot, jobs.c.branch == branch, jobs.c.pull.is_(None))
+        return [BranchRun(*row) for row in self.connection.execute(query.order_by(*NEWEST_FIRST).limit(limit))]
+
+    def count_runs(self, slots: Collection[str], until: Job | float) -> int:
+        return self.count(jobs.c.slot.in_(slots), ~_later_than(until))
+
+    def count_trusted_passes(self, slots: Collection[str], after: Job | float) -> int:
+        return self.count(jobs.c.slot.in_(slots), jobs.c.trusted, jobs.c.passed, _later_than(after))
+
+    def _other_attempts(self, job: Job) -> list[Condition]:
+        # A push and a pull request test different trees, though both report on the same commit.
+        same_run = [jobs.c.run == job.run] if job.run else []
+        return [jobs.c.sha == job.sha, jobs.c.slot == job.slot, jobs.c.key != job.key, *same_run]
+
+
+class Occurrences(Rows[Occurrence]):
+    table, row_type = occurrences, Occurrence
+
+    def of_job(self, key: str) -> list[Occurrence]:
+        return sorted(self.select(occurrences.c.job == key), key=lambda each: (each.found.line or 0, each.id))
+
+    def recent(self, since: float, limit: int) -> list[Occurrence]:
+        return self.select(occurrences.c.at >= since, order=[occurrences.c.at.desc()], limit=limit)
+
+    def sightings(self, subject: str, limit: int) -> list[Sighting]:
+        query = sa.select(occurrences.c.job, occurrences.c.at, occurrences.c.kind, jobs.c.pull, jobs.c.author)
+        query = query.join(jobs, (jobs.c.repo == occurrences.c.repo) & (jobs.c.key == occurrences.c.job))
+        query = query.where(self.mine, occurrences.c.subject == subject).order_by(occurrences.c.at.desc())
+        return [Sighting(*row) for row in self.connection.execute(query.limit(limit))]
+
+    def uncounted(self, subject: str, since: float) -> list[Occurrence]:
+        return self.select(occurrences.c.subject == subject, occurrences.c.at >= since, ~occurrences.c.counted)
+
+    def on_open_pulls(self, limit: int = 2000) -> list[tuple[int, Occurrence]]:
+        """The failures that pull requests' comments show now, each with its pull request."""
+        query = sa.select(pulls.c.number, *self.fields).select_from(pulls)
+        query = query.join(jobs, (jobs.c.repo == pulls.c.repo) & (jobs.c.sha == pulls.c.head_sha))
+        query = query.join(occurrences, (jobs.c.repo == occurrences.c.repo) & (jobs.c.key == occurrences.c.job))
+        query = query.where(pulls.c.repo == self.repo, pulls.c.is_open).order_by(occurrences.c.at.desc()).limit(limit)
+        rows = [dict(row) for row in self.connection.execute(query).mappings()]
+        return [(row.pop("number"), Occurrence(**row)) for row in rows]
+
+    def drop_uncounted(self, job: str) -> None:
+        self.delete(occurrences.c.job == job, ~occurrences.c.counted)
+
+    def detach(self, issue: int) -> None:
+        self.update(occurrences.c.issue == issue, issue=None, counted=False)
+
+
+class Reruns(Rows[Rerun]):
+    table, row_type = reruns, Rerun
+
+    def waiting(self) -> list[Rerun]:
+        return self.select(reruns.c.state == "waiting", order=[reruns.c.at])
+
+    def of_commit(self, sha: str) -> list[Rerun]:
+        return self.select(reruns.c.sha == sha)
+
+    def drop_waiting_automatic(self, sha: str) -> None:
+        self.delete(reruns.c.sha == sha, reruns.c.request == "", reruns.c.state == "waiting")

@@ -1,0 +1,98 @@
+"""One repository's rows in one table, read and written as dataclasses."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+T = TypeVar("T")
+Condition = sa.ColumnElement[bool]
+
+
+def insert_into(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can say what happens on a conflict."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+def upsert(connection: sa.Connection, table: sa.Table, values: dict[str, Any]) -> None:
+    statement = insert_into(connection, table)
+    changes = {name: statement.excluded[name] for name in values}
+    connection.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes), values)
+
+
+class Rows(Generic[T]):
+    table: ClassVar[sa.Table]
+    row_type: type[T]
+
+    def __init__(self, connection: sa.Connection, repo: int) -> None:
+        self.connection = connection
+        self.repo = repo
+        self.mine = self.table.c.repo == repo
+        self.fields = list(self.table.c)[1:]
+
+    def get(self, *key: object) -> T | None:
+        return next(iter(self.select(*self._is(key))), None)
+
+    def all(self) -> list[T]:
+        return self.select()
+
+    def put(self, row: T) -> None:
+        upsert(self.connection, self.table, self._values(row))
+
+    def add(self, rows: Iterable[T]) -> None:
+        """Insert those that are not there yet."""
+        if values := [self._values(row) for row in rows]:
+            self.connection.execute(insert_into(self.connection, self.table).on_conflict_do_nothing(), values)
+
+    def change(self, *key: object, **values: Any) -> None:
+        self.update(*self._is(key), **values)
+
+    def remove(self, *key: object) -> None:
+        """Delete the row with this key, or the rows whose keys start with it."""
+        self.delete(*self._is(key))
+
+    def select(self, *where: Condition, order: Sequence[Any] = (), limit: int | None = None) -> list[T]:
+        query = sa.select(*self.fields).where(self.mine, *where).order_by(*order).limit(limit)
+        return [self.row_type(**row) for row in self.connection.execute(query).mappings()]
+
+    def count(self, *where: Condition) -> int:
+        return self.connection.execute(sa.select(sa.func.count()).where(self.mine, *where)).scalar_one()
+
+    def exists(self, *where: Condition) -> bool:
+        return self.connection.scalar(sa.select(self.table.c.repo).where(self.mine, *where).limit(1)) is not None
+
+    def update(self, *where: Condition, **values: Any) -> None:
+        self.connection.execute(self.table.update().where(self.mine, *where).values(values))
+
+    def delete(self, *where: Condition) -> None:
+        self.connection.execute(self.table.delete().where(self.mine, *where))
+
+    def _is(self, key: Sequence[object]) -> list[Condition]:
+        return [column == value for column, value in zip(list(self.table.primary_key)[1:], key, strict=False)]
+
+    def _values(self, row: T) -> dict[str, Any]:
+        return {"repo": self.repo, **{column.name: getattr(row, column.name) for column in self.fields}}
+
+
+class StaleRows(Rows[T]):
+    """Rows that are marked when something about them changes, and unmarked once that has been acted on."""
+
+    def mark(self, *key: object) -> None:
+        self.mark_where(*self._is(key))
+
+    def mark_where(self, *where: Condition) -> None:
+        self.update(*where, stale=self.table.c.stale + 1)
+
+    def unmark(self, *rows: T) -> None:
+        """Clear the marks, except on rows that were marked again after they were read."""
+        key, stale = list(self.table.primary_key)[1], self.table.c.stale
+        seen = [{"which": getattr(row, key.name), "seen": getattr(row, stale.name)} for row in rows]
+        same = [self.mine, key == sa.bindparam("which"), stale == sa.bindparam("seen")]
+        self.connection.execute(self.table.update().where(*same).values(stale=0), seen)
+
+    def any_marked(self) -> bool:
+        return self.exists(self.table.c.stale > 0)
+
+    def marked(self, limit: int | None = None) -> list[T]:
+        return self.select(self.table.c.stale > 0, limit=limit)

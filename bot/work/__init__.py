@@ -1,0 +1,1 @@
+"""The jobs: short functions that join the other rooms."""

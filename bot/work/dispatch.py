@@ -1,0 +1,154 @@
+"""From a delivery to a task, and from a task to the function that does it."""
+
+import time
+
+import msgspec
+import sqlalchemy as sa
+from gidgethub.sansio import Event
+
+from bot.errors import Refused
+from bot.facts import Repo
+from bot.github import manifest, payloads
+from bot.github.api import unless_gone
+from bot.github.auth import GitHubApp, Uninstalled
+from bot.github.payloads import Delivery
+from bot.queue.interface import Claim, Task
+from bot.store import operations
+from bot.store.repository import Store
+from bot.work import chores, installations
+from bot.work.configuration import load_configuration
+from bot.work.events import router
+from bot.work.inspection import inspect
+from bot.work.orders import obey
+from bot.work.reconcile import has_work, reconcile
+from bot.work.repository import Forgotten, Identity, Repository, description
+from bot.work.results import PATIENT_ATTEMPTS, Result, record_result
+from bot.work.review import review
+from bot.work.services import Services
+from bot.work.suggestions import suggest
+from bot.work.verbs.table import Order
+
+EVENTS = frozenset((*manifest.EVENTS, *installations.EVENTS))
+
+
+def task_for(event: str, guid: str, delivery: Delivery) -> Task | None:
+    """None for a delivery of no interest. A repository's deliveries share a lane, and so keep their order."""
+    if delivery.installation is None:
+        return None
+    installation, repository = delivery.installation.id, delivery.repository
+    if event in installations.EVENTS:
+        repo, lane = 0, f"installation {installation}"
+    elif repository and router.fetch(_routed(event, guid, delivery)):
+        repo, lane = repository.id, f"{repository.id}:events"
+    else:
+        return None
+    payload = msgspec.json.encode(delivery).decode()
+    return Task(kind=event, lane=lane, installation=installation, repo=repo, payload=payload, delivery=guid)
+
+
+def _routed(event: str, guid: str, delivery: Delivery) -> Event:
+    return Event({"action": delivery.action, "state": delivery.state}, event=event, delivery_id=guid)
+
+
+class Dispatcher:
+    def __init__(self, services: Services, app: GitHubApp) -> None:
+        self._services = services
+        self._app = app
+
+    async def __call__(self, claim: Claim) -> None:
+        task, services = claim.task, self._services
+        delivery = msgspec.json.decode(task.payload, type=Delivery) if task.kind in EVENTS else None
+        if task.kind == "redeliver":
+            await chores.redeliver(services, self._app)
+        elif task.kind == "upkeep":
+            await chores.upkeep(services, self._app)
+        elif delivery and task.kind in installations.EVENTS:
+            await installations.installation_changed(services, task.installation, delivery)
+        elif delivery and (task.kind, delivery.action) == ("repository", "deleted"):
+            await installations.forget_repositories(services, [task.repo])
+        else:
+            try:
+                await self._in_repository(claim, delivery)
+            except Uninstalled:
+                await installations.forget_installation(services, task.installation)
+            except Forgotten:
+                return
+
+    async def _in_repository(self, claim: Claim, delivery: Delivery | None) -> None:
+        services = self._services
+        facts = await self._facts(claim.task, delivery)
+        standing = await services.database.read(lambda connection: operations.standing(connection, facts.installation))
+        if standing.suspended:
+            raise Refused(403, "the installation is suspended")
+        access = self._app.access(facts.installation)
+        access.allowance.pause(standing.paused_until)
+        repo = Repository(services, facts, access, Identity(f"{await self._app.slug()}[bot]"), claim)
+        try:
+            if delivery and delivery.repository and _differs(facts, delivery.repository):
+                # The delivery may be an old one, so GitHub has the last word.
+                await repo.describe_as(await unless_gone(repo.api.describe()) or delivery.repository)
+            await load_configuration(repo)
+            await _do(repo, claim.task, delivery)
+        finally:
+            await self._share_allowance(repo, standing)
+        if await repo.read(has_work):
+            await repo.enqueue("reconcile")
+
+    async def _facts(self, task: Task, delivery: Delivery | None) -> Repo:
+        database = self._services.database
+        facts = await database.read(lambda connection: Store(connection, task.repo).repo())
+        told = delivery.repository if delivery else None
+        if told and (facts is None or facts.installation != task.installation or told.private > facts.private):
+
+            def note(connection: sa.Connection) -> Repo | None:
+                store = Store(connection, task.repo)
+                store.add_repo(
+                    Repo(id=told.id, installation=task.installation, swept_at=time.time(), **description(told))
+                )
+                # A repository that has turned private leaves the public pages at once, even if GitHub is down.
+                store.change_repo(installation=task.installation, **({"private": True} if told.private else {}))
+                return store.repo()
+
+            facts = await database.write(note, scope=task.repo)
+        if facts is None:
+            raise Forgotten
+        return facts
+
+    async def _share_allowance(self, repo: Repository, standing: operations.Standing) -> None:
+        """Other processes, and this one after a restart, have to wait out a rate limit too."""
+        allowance, installation = repo.allowance, repo.facts.installation
+        if allowance.limit:
+            self._services.metrics.rate_limit.labels(installation).set(allowance.remaining)
+        if (until := allowance.paused_until) > max(standing.paused_until, time.time()):
+            await self._services.database.write(
+                lambda connection: operations.set_standing(connection, installation, paused_until=until)
+            )
+
+
+def _differs(facts: Repo, told: payloads.Repository) -> bool:
+    return any(getattr(facts, name) != value for name, value in description(told).items())
+
+
+async def _do(repo: Repository, task: Task, delivery: Delivery | None) -> None:
+    match task.kind:
+        case _ if delivery:
+            await router.dispatch(_routed(task.kind, task.delivery, delivery), delivery, repo)
+        case "result":
+            result = msgspec.json.decode(task.payload, type=Result)
+            await record_result(repo, result, patient=task.attempt < PATIENT_ATTEMPTS)
+            if result.passed and await repo.read(lambda store: store.issues.has_own_open()):
+                await repo.enqueue("review")
+        case "command":
+            await obey(repo, msgspec.json.decode(task.payload, type=Order))
+        case "inspect":
+            await inspect(repo, int(task.payload))
+        case "suggest":
+            await suggest(repo, int(task.payload))
+        case "reconcile":
+            await reconcile(repo)
+        case "review":
+            await review(repo)
+        case "sweep":
+            await chores.sweep(repo)
+        case _:
+            raise Refused(400, f"this version does not know tasks of the kind {task.kind}")

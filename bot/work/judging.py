@@ -1,0 +1,157 @@
+"""Carrying out policy's decision on one job: counting its failures, reopening issues and opening new ones."""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+from bot.errors import Refused
+from bot.facts import DAY, Hit, Issue, Job
+from bot.github.pacing import Urgency
+from bot.messages.issues import new_issue
+from bot.policy.case import Case
+from bot.policy.evidence import SHARED_WITHIN
+from bot.policy.hits import hit_of, may_quote
+from bot.policy.triage import Action, Count, Discard, Leave, Open, Opened, triage
+from bot.store.repository import Store
+from bot.work.cases import Cases
+from bot.work.index import catch_up, look_if_unclear, refresh_profiles
+from bot.work.inspection import list_files
+from bot.work.mirror import absorb_issues, forget_issue, judge_again
+from bot.work.new_issues import ensure_labels, owners_for
+from bot.work.repository import Repository
+from bot.work.writing import Deed, perform
+
+EARLIER_HITS_LISTED = 10
+
+
+class Judge:
+    """Judges jobs that were recorded before it was made, so that one fresh look at the tracker serves them all."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self._has_looked = False
+
+    async def judge(self, job: Job) -> None:
+        repo = self._repo
+        await look_if_unclear(repo)
+        cases, opened = await repo.read(partial(_gather, job))
+        if await self._look_closer(cases):
+            cases, opened = await repo.read(partial(_gather, job))
+        actions = triage(cases, repo.facts, opened, repo.config, time.time())
+        for action in actions:
+            if isinstance(action, Count) and action.hit.reopened and not await _reopen(repo, action.hit):
+                return
+        await repo.write(partial(_note, actions))
+        for action in actions:
+            if isinstance(action, Open):
+                await _open(repo, action)
+        await repo.write(lambda store: store.jobs.unmark(job))
+
+    async def _look_closer(self, cases: list[Case]) -> bool:
+        """A failure without an open issue deserves the newest issues, and a look at what its pull request changes."""
+        doubtful = [case for case in cases if not case.open_home or case.has_different_error]
+        if not any(not case.occurrence.is_outside_tests for case in doubtful):
+            return False
+        if not self._has_looked:
+            await catch_up(self._repo)
+            self._has_looked = True
+        job, pull = doubtful[0].job, doubtful[0].pull
+        if pull and pull.head_sha == job.sha and pull.listed_sha != job.sha:
+            await list_files(self._repo, pull)
+        return True
+
+
+def _gather(job: Job, store: Store) -> tuple[list[Case], Opened]:
+    cases = [case for case in Cases(store).of(job) if not case.occurrence.counted]
+    issues = store.issues
+    opened = Opened(
+        issues.count_own(first_job=job.key), issues.count_own(since=time.time() - DAY), issues.count_untouched()
+    )
+    return cases, opened
+
+
+def _note(actions: list[Action], store: Store) -> None:
+    for action in actions:
+        match action:
+            case Discard(case):
+                store.occurrences.remove(case.job.key, case.occurrence.id)
+            case Leave(case, why):
+                issue = case.home.issue.number if case.home else None
+                store.occurrences.change(case.job.key, case.occurrence.id, issue=issue, note=why)
+            case Count(cases, hit):
+                store.hits.add([hit])
+                store.issues.change(hit.issue, record_due=True)
+                for case in cases:
+                    note = hit.reason
+                    store.occurrences.change(case.job.key, case.occurrence.id, issue=hit.issue, counted=True, note=note)
+                if hit.pull:
+                    store.pulls.mark(hit.pull)
+
+
+async def _reopen(repo: Repository, hit: Hit) -> bool:
+    """Returns False if the issue turns out to be gone."""
+    deed = Deed("reopen", hit.issue, Urgency.ISSUE, f"commit {hit.sha[:7]} is newer than the closing, and failed")
+    try:
+        await perform(repo, deed, partial(repo.api.edit_issue, hit.issue, state="open"), absorb_issues)
+    except Refused as refusal:
+        if not refusal.is_gone:
+            raise
+        await repo.write(lambda store: forget_issue(store, hit.issue))
+        return False
+    return True
+
+
+async def _open(repo: Repository, action: Open) -> None:
+    """The new issue's marker holds its hits. Its failures are then judged again, and find it like any other."""
+    case = action.cases[0]
+    hits = [
+        replace(hit_of(action.cases, 0, repo.config), teaches=True),
+        *await repo.read(partial(_earlier_hits, repo, case)),
+    ]
+    labels = await ensure_labels(repo, action.labels, Urgency.ISSUE)
+    owners, assignees = await owners_for(repo, case.occurrence.failure)
+    title, body = new_issue(action, hits, may_quote(case, repo.config), owners)
+    deed = Deed("open", None, Urgency.ISSUE, title, body, creates=True)
+    try:
+        created = await perform(
+            repo, deed, partial(repo.api.create_issue, title, body, labels, assignees), absorb_issues
+        )
+    except Refused as refusal:
+        if refusal.status != 410:
+            raise
+        await repo.change(lambda store: store.jobs.mark(case.job.key), has_issues=False)
+        return
+    if created is None:
+        await repo.change(
+            partial(_pretend, case, Issue(number=0, title=title, body=body, labels=tuple(labels)), hits), pretended=True
+        )
+    elif dropped := [label for label in labels if label not in {each.name for each in created.labels}]:
+        deed = Deed("label", created.number, Urgency.ISSUE, "GitHub dropped the new issue's labels")
+        await perform(repo, deed, partial(repo.api.add_labels, created.number, dropped))
+    await repo.write(lambda store: store.jobs.mark(case.job.key))
+    await refresh_profiles(repo)
+
+
+def _earlier_hits(repo: Repository, case: Case, store: Store) -> list[Hit]:
+    """The same failure in jobs that were judged before, and had to wait for evidence."""
+    occurrence, cases = case.occurrence, Cases(store)
+    waiting = store.occurrences.uncounted(occurrence.subject, occurrence.at - SHARED_WITHIN)
+    jobs = store.jobs.keyed({each.job for each in waiting if each.kind == occurrence.kind and each.issue is None})
+    judged = sorted(
+        (job for job in jobs.values() if not job.stale and job.key != case.job.key), key=lambda job: job.finished_at
+    )
+    return [
+        hit_of([each for each in cases.of(job) if each.occurrence.subject == occurrence.subject], 0, repo.config)
+        for job in judged[-EARLIER_HITS_LISTED:]
+    ]
+
+
+def _pretend(case: Case, draft: Issue, hits: list[Hit], store: Store) -> None:
+    """In a dry run, later failures have to find the issue that would have been opened."""
+    number = min((issue.number for issue in store.issues.pretended()), default=0) - 1
+    occurrence, now = case.occurrence, time.time()
+    issue = replace(draft, number=number, created_at=now, updated_at=now, state_since=now, first_job=case.job.key)
+    issue = replace(issue, own=True, subject=occurrence.subject, failure=occurrence.failure, cause=occurrence.cause)
+    store.issues.add([issue])
+    store.hits.add(replace(hit, issue=number, state="pretended") for hit in hits)
+    judge_again(store, issue)

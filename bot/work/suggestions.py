@@ -1,0 +1,61 @@
+"""The one comment that a person's new issue may get: labels that fit, and its twin."""
+
+import asyncio
+from functools import partial
+
+from bot.commands.labels import spelt_as
+from bot.facts import Issue
+from bot.github.pacing import Urgency
+from bot.matching import Candidate, Match, Thread, reports_flaky_test, twin_of
+from bot.matching.suggestions import MAX_BODY, Example, Suggester, learn
+from bot.messages import replies
+from bot.messages.markers import Marker
+from bot.store.repository import Store
+from bot.work.index import ensure_index
+from bot.work.replying import reply_once
+from bot.work.repository import Repository
+
+EXAMPLES = 3000
+
+
+async def suggest(repo: Repository, number: int) -> None:
+    await ensure_index(repo)
+    issue = await repo.read(lambda store: store.issues.get(number))
+    if issue is None or issue.labels or not issue.is_open or issue.locked:
+        return
+    twin = await repo.read(partial(_twin, issue))
+    if await asyncio.to_thread(reports_flaky_test, Thread(issue.title, issue.body, issue.author)):
+        fitting = list(repo.config.labels.flaky)
+    else:
+        fitting = (await _suggester(repo)).suggest(issue.title, issue.body)
+    # The command in the suggestion creates no label, and must not be a way into quarantine.
+    usable = (
+        [name for name in await repo.api.labels() if not spelt_as(name, [repo.config.labels.quarantine])]
+        if fitting
+        else []
+    )
+    labels = [label for name in fitting if (label := spelt_as(name, usable))]
+    if labels or twin:
+        text = replies.suggestion(labels, twin, repo.handle)
+        await reply_once(repo, number, text, Marker("reply", answers="suggestion"), issue.created_at, Urgency.ISSUE)
+
+
+def _twin(issue: Issue, store: Store) -> Match | None:
+    others = store.issues.numbered(store.issues.claiming(issue.profile.keys) - {issue.number}).values()
+    return twin_of(
+        issue.profile,
+        [Candidate(each.number, True, each.profile) for each in others if each.is_open and each.number > 0],
+    )
+
+
+async def _suggester(repo: Repository) -> Suggester:
+    suggesters = repo.services.suggesters
+    if (suggester := suggesters.get(repo.facts.id)) is None:
+        suggester = suggesters[repo.facts.id] = await asyncio.to_thread(learn, await repo.read(_examples))
+    return suggester
+
+
+def _examples(store: Store) -> list[Example]:
+    labels = dict(reversed(store.issues.labelled(EXAMPLES)))
+    openings = store.issues.openings(labels, MAX_BODY)
+    return [Example(*openings[number], labels[number]) for number in labels if number in openings]
