@@ -22,12 +22,12 @@ DEATH = (
 )
 COMPILER_ERROR = (
     r"\S+?(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)) ?[:-] (?:fatal )?error\b|\S+\.(?:java|kt):\[\d+,\d+\] (?!warning)"
-    r"|error\[E\d+\]: |e: \S+\.kts?:|\S+\.go:\d+:\d+: |\S+: undefined reference to"
+    r"|error\[E\d+\]: |e: \S+\.kts?:|\S+\.scala\S*:\d+: |\S+\.go:\d+:\d+: |\S+: undefined reference to"
 )
 _ERROR = (
     rf"(?:E +)?(?:[\w$]++(?:\.|::))*+\w*(?:Error|Exception)(?: \[\w+\])?: \S|(?:\w++::)++\w+: \S"
     r"|(?:[\w./-]++: )?(?:error|ERROR|Error|fatal|FATAL|panic)\b[: ]+\S|E: |npm (?:ERR!|error) |curl: \(\d+\)"
-    r"|CMake Error|Failed to execute goal|\d+:\d+ +error |\S+:\d+:\d+: [A-Z]+\d+ "
+    r"|CMake Error|Failed to execute goal|\d+:\d+ +error |✖ +\d+:\d+ |\S+:\d+:\d+: [A-Z]+\d+ "
     rf"|.*?(?:{DEATH}|No space left on device|: command not found$)"
 )
 _COMPLAINT = (
@@ -36,9 +36,10 @@ _COMPLAINT = (
 )
 # These only pass on that something else failed, or give advice.
 _ECHO = (
-    r"(?i).*?(?:exit(?:ed)? (?:with )?(?:non-zero )?(?:code|status)\b(?!.*failed to)|exited with \d|with status: \d"
+    r"(?i)(?!Failed to execute goal).*?(?:exit(?:ed)? (?:with )?(?:non-zero )?(?:code|status)\b(?!.*failed to)"
+    r"|exited with \d|with status: \d"
     r"|\*\*\* .*Error \d|build stopped|\bbuild fail(?:ed|ure)\b|marked build as|^Finished: |InvocationError"
-    r"|commands? failed|evaluation failed|\[Help \d\]|re-run maven|full stack trace|more information about"
+    r"|commands? failed|evaluation failed|^(?:-> )?\[Help \d\]|re-run maven|full stack trace|more information about"
     r"|after correcting the problems|^mvn <|^> Run with|^> Get more help|^> Task |^warning\b|: warning\b|\bwarn\b"
     r"|\b(?:0|no) (?:errors|failures|failed)\b|errors: 0|errors? (?:found|generated)|aborting due to|POST BUILD TASK"
     r"|during collection|^ERROR \S+\.py$|^(?:\+ |\$ |at |File \"|raise |[=_!-]{3})|pip's dependency resolver)"
@@ -75,10 +76,10 @@ def find_clue(mark: Line, *, job_failed: bool) -> Clue | None:
         for index, line in enumerate(lines[:reach]):
             if found and index > found_at + (_NEAR if pattern is compiler_error else 1):
                 break
-            for form in filter(None, (line.untagged(), line)):
-                text = form.bare[:MAX_ERROR]
-                if (pattern.match(text) or (flagged and form.level == "error")) and not echo.match(text):
-                    found, found_at = form, index
+            for form in reversed(list(line.forms())):
+                if pattern.match(form.bare[:MAX_ERROR]) or (flagged and form.level == "error"):
+                    if not any(echo.match(each.bare[:MAX_ERROR]) for each in (line, form)):
+                        found, found_at = form, index
                     break
         return found
 
@@ -103,7 +104,7 @@ def _gradle_reason(lines: Sequence[Line]) -> Line | None:
 
 
 def _clue(line: Line, *, telling: bool) -> Clue:
-    error = re.sub(r"^(?:E {2,}|> )| -> \[Help \d\]$", "", line.bare)
+    error = re.sub(r"^(?:E {2,}|> |\d+\.\d+ )| -> \[Help \d\]$", "", line.bare)
     after = list(line.after(10))
     if after and error.endswith(":"):
         error += " " + after[0].bare

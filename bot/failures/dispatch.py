@@ -7,6 +7,7 @@ from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
+from bot.failures.findings import TOO_MANY
 from bot.failures.job import Job
 from bot.failures.lines import Line, Window
 from bot.failures.runner import WATCHED, Rule, Runner
@@ -15,6 +16,7 @@ from bot.failures.scanner import Hit, Scanner, literal
 
 MAX_EFFORT = 3_000_000
 """Roughly the number of lines that one log may have Python look at."""
+TOO_BUSY = "the log has millions of lines that look like failures; only its start was read"
 
 Route = tuple[int, int, Rule]
 """A runner's place in the list of runners, a rule's place in that runner, and the rule."""
@@ -50,13 +52,17 @@ class Dispatcher:
         self.job = next(runner for runner in self.runners if isinstance(runner, Job))
         self.job.runners = self.runners[:-1]
         self.line_number = 1
+        self._overflowed = False
         self._watches: list[tuple[bytes, int]] = []
         self._watches_known = [0] * len(self.runners)
         self._watch_scanner: Scanner | None = None
 
     @property
-    def exhausted(self) -> bool:
-        return self._window.effort > MAX_EFFORT
+    def problem(self) -> str | None:
+        """Why reading stopped early, if it did."""
+        if self._overflowed:
+            return TOO_MANY
+        return TOO_BUSY if self._window.effort > MAX_EFFORT else None
 
     def read_block(self, start: int, end: int) -> None:
         """Read whole lines between these offsets of the window."""
@@ -65,7 +71,7 @@ class Dispatcher:
         window.effort += len(hits) // 10
         heapq.heapify(hits)
         counted = start
-        while hits and not self.exhausted:
+        while hits and not self.problem:
             position, index = heapq.heappop(hits)
             line_start = window.line_start(position - 1, counted)
             line_end = window.line_end(position - 1, end)
@@ -75,6 +81,7 @@ class Dispatcher:
             self._count_lines(counted, line_start)
             counted = line_start
             for owner in self._deliver(window.line(line_start, line_end, self.line_number), indexes):
+                self._overflowed |= self.runners[owner].overflowed
                 self._start_watching(owner, line_end, end, hits)
         self._count_lines(counted, end)
 
@@ -85,7 +92,7 @@ class Dispatcher:
     def _deliver(self, line: Line, indexes: Iterable[int]) -> list[int]:
         """Give the line to each runner's first rule that matches. Returns the runners that took it."""
         routes = sorted({route for index in indexes for route in self._rulebook.routes.get(index, ())})
-        forms = [line, untagged] if (untagged := line.untagged()) else [line]
+        forms = list(line.forms())
         return [
             owner
             for owner, own in groupby(routes, key=itemgetter(0))
@@ -97,6 +104,7 @@ class Dispatcher:
             return []
         if self._watch_scanner is None:
             self._watch_scanner = Scanner([literal(text) for text, _ in self._watches])
+            self._window.effort += 5 * len(self._watches)
         hits = self._watch_scanner.scan(self._window.data, start, end)
         return [(position, ~self._watches[index][1]) for position, index in hits]
 
@@ -107,7 +115,7 @@ class Dispatcher:
             self._watches.append((text, owner))
             self._watch_scanner = None
             position = start
-            while (position := data.find(text, position, end)) >= 0 and not self.exhausted:
+            while (position := data.find(text, position, end)) >= 0 and not self.problem:
                 heapq.heappush(hits, (position + len(text), ~owner))
                 position = self._window.line_end(position + len(text), end)
                 self._window.effort += 1

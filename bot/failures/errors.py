@@ -16,6 +16,7 @@ _MASKS = (
     (r"\s+", " "),
 )
 _TYPE = r"(?<![\w.$])(?:\w++(?:[.$]|::))*+(?P<type>(?:[A-Z]\w*)?(?:Error|Exception|Failure|Warning|Exit|Interrupt))\b"
+_OTHER_TYPE = r"(?:(?:\w++(?:\.|::))++|(?=[A-Z][a-z]+[A-Z]))(?!Test|\w*Sanitizer)(?P<type>[A-Z]\w++)(?:: |$)"
 _GENERIC_TYPES = {"Error", "Exception", "Failure", "Warning"}
 _TIMEOUT = r"(?i:time[d ]{0,2}out|deadline ?exceeded)|ETIMEDOUT"
 _CRASH = (
@@ -55,7 +56,7 @@ def signature(error: str) -> str:
 
 def is_distinctive(error: str) -> bool:
     """Whether the error says enough to tell one problem from another. A bare assertion, timeout or crash does not."""
-    message = _compiled(_TYPE).sub(" ", signature(error))
+    message = _compiled(rf"{_TYPE}| at \S+:#$").sub(" ", signature(error))
     if _compiled(_ASSERTION).search(message):
         # What an assertion compares is the test's own data and code, not a description of a problem.
         message = _compiled(r"\bassert .*|\bexpect\(.*|<[^<>]*>|\[[^\[\]]*\]|'[^']*'|\"[^\"]*\"").sub(" ", message)
@@ -71,7 +72,7 @@ def error_kind(error: str) -> str:
     text = error[:_MAX_LENGTH].strip()
     if _compiled(r"(?i)data race|race detected").search(text):
         return "data race"
-    named = _compiled(_TYPE).match(text.removeprefix("Uncaught "))
+    named = _compiled(_TYPE).match(text.removeprefix("Uncaught ")) or _compiled(_OTHER_TYPE).match(text)
     if named and named["type"] not in _GENERIC_TYPES:
         if _compiled(_ASSERTION_TYPE).search(named["type"]):
             return "assertion"
@@ -86,5 +87,5 @@ def error_kind(error: str) -> str:
     ):
         if _compiled(source).search(text):
             return kind
-    named = _compiled(r"(?:\w+(?:\.|::))+(?P<type>[A-Z]\w+)(?::|$)").match(text) or _compiled(_TYPE).search(text)
+    named = _compiled(_TYPE).search(text)
     return named["type"] if named and named["type"] not in _GENERIC_TYPES else ""

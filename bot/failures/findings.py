@@ -55,10 +55,11 @@ class Finding:
             command = [f"{self.seed_variable}={self.seed}", *command]
         rerun = shlex.join(one_line(word, MAX_COMMAND + 1) for word in command)
         file = repository_path(self.file) if self.file else None
+        test = one_line(self.test, MAX_ID) or "(unnamed)"
         return Failure(
-            test=one_line(self.test, MAX_ID),
-            name=one_line(self.name or name or self.test, MAX_ID),
-            family=one_line(self.family or family or self.test, MAX_ID),
+            test=test,
+            name=one_line(self.name or name, MAX_ID) or test,
+            family=one_line(self.family or family, MAX_ID) or test,
             runner=self.runner or runner,
             outcome=self.outcome,
             error=one_line(self.error, MAX_ERROR),

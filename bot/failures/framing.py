@@ -9,6 +9,7 @@ _ESCAPES = re.compile(
     r"|\x1b[()][0-9A-B]"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_CURSOR_BACK = re.compile(r"\x1b\[\d+[AD]")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _INSTANT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 _STAMP = (
@@ -35,6 +36,13 @@ def printable(text: str) -> str:
     if text.isprintable() and text.isascii() and "^[" not in text:
         return text
     return _ESCAPES.sub("", text).replace("\xa0", " ")
+
+
+def without_progress(text: str) -> str:
+    """Gradle's rich console draws its progress bar, moves the cursor back, and writes the real line over it."""
+    if "\x1b" in text and ("% EXECUTING" in text or "> Building" in text or "> IDLE" in text):
+        return _CURSOR_BACK.split(text)[-1]
+    return text
 
 
 def unframe(text: str) -> tuple[str, str]:

@@ -23,11 +23,16 @@ class GoRunner(Runner):
 
     def command(self, finding: Finding) -> Sequence[str]:
         shuffle = [f"-shuffle={finding.seed}"] if finding.seed and not finding.seed_variable else []
-        return ["go", "test", finding.scope or "./...", "-run", f"^{self.identify(finding.test)[0]}$", *shuffle]
+        # gotestsum shortens packages to paths, which cannot be told from modules whose names have no host.
+        package = finding.scope if finding.scope and re.match(r"\w[\w-]*\.", finding.scope) else "./..."
+        return ["go", "test", package, "-run", f"^{self.identify(finding.test)[0]}$", *shuffle]
 
     def key(self, package: str, test: str) -> str:
         known = self.findings.get(test)
-        return test if known is None or known.scope in (None, package) else f"{package}.{test}"
+        if known is None or known.scope is None or package == ".":
+            return test
+        shorter, longer = sorted((known.scope, package), key=len)
+        return test if f"/{longer}".endswith(f"/{shorter}") else f"{package}.{test}"
 
     def drop_silent_parents(self) -> None:
         """A test fails when its subtest does. That is one failure, unless the parent has a complaint of its own."""

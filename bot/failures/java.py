@@ -8,7 +8,7 @@ from bot.failures.lines import Line
 from bot.failures.runner import Runner
 from bot.failures.tracebacks import message
 
-CLASS = r"(?:[^\W\d][\w$]*+\.)*[A-Z][\w$]*+"
+CLASS = r"(?:[^\W\d][\w$]*+\.){0,20}[A-Z][\w$]*+"
 
 _JUNIT4 = re.compile(r"(?P<method>.+)\((?P<owner>(?:[\w$]++\.)++[\w$]++|[A-Z][\w$]*(?:Tests?|IT|Case|Spec))\)$")
 _DOTTED = re.compile(rf"(?P<owner>{CLASS})[.#](?P<method>.+)")
@@ -25,7 +25,8 @@ class JavaRunner(Runner):
 def split_id(test: str) -> tuple[str, str]:
     """The class and the method of `add[1](shop.CartTest)` or `shop.CartTest.add(int)[1]`. Either may be empty."""
     junit4, dotted = _JUNIT4.match(test), _DOTTED.match(test)
-    if junit4 and not (dotted and "." not in junit4["owner"]):
+    is_parameter_type = junit4 and dotted and ("." not in junit4["owner"] or junit4["owner"].startswith("java."))
+    if junit4 and not is_parameter_type:
         method = junit4["method"].removeprefix(f"{junit4['owner']}.")
         return junit4["owner"], "" if method == junit4["owner"] else without_parameters(method)
     if dotted:

@@ -88,9 +88,15 @@ class Job(Runner):
 
     def ended(self, last: Line) -> None:
         """A log without any mark of failure may be a fragment, or a tool's plain output."""
+        if self._a_test_failed():
+            return
         troubled = not all(runner.complete for runner in (self, *self.runners))
         if not self._searches and (troubled or not any(runner.summaries for runner in self.runners)):
             self._clue = find_clue(last, job_failed=False)
+
+    def _a_test_failed(self) -> bool:
+        """Then the job needs no other explanation, and the search for one is spared."""
+        return any(finding.outcome == "failed" for runner in self.runners for finding in runner.findings.values())
 
     def _announce_death(self, line: Line) -> None:
         self.cut_short()
@@ -99,7 +105,7 @@ class Job(Runner):
 
     def _search(self, mark: Line) -> None:
         """The first failure that says anything wins: later ones tend to be its consequences."""
-        if self._searches >= _MAX_SEARCHES or (self._clue and self._clue.telling):
+        if self._searches >= _MAX_SEARCHES or (self._clue and self._clue.telling) or self._a_test_failed():
             return
         self._searches += 1
         clue = find_clue(mark, job_failed=True)

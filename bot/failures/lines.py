@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 
 from bot.failures.decoding import decode
-from bot.failures.framing import printable, split_tag, unframe
+from bot.failures.framing import printable, split_tag, unframe, without_progress
 
 REACH = 256 * 1024
 """How many bytes `Line.before` and `Line.after` can see."""
@@ -31,8 +31,8 @@ class Line:
     window: "Window" = field(repr=False)
     start: int
     end: int
-    tag: tuple[str, str] | None = None
-    """The kind and text of the tag that was taken off this line, such as `web:test:`."""
+    tags: tuple[tuple[str, str], ...] = ()
+    """The kind and text of each tag that was taken off this line, such as `web:test:`."""
 
     @property
     def indent(self) -> int:
@@ -52,16 +52,27 @@ class Line:
         if not kind:
             return None
         text, level = unframe(rest)
-        return replace(self, text=text, bare=text.lstrip(), level=level or self.level, tag=(kind, tag))
+        tags = (*self.tags, (kind, tag))
+        return Line(text, text.lstrip(), self.number, level or self.level, self.window, self.start, self.end, tags)
+
+    def forms(self) -> Iterator["Line"]:
+        """This line, and then without each of its first two tags: a tool may run inside another."""
+        yield self
+        if once := self.untagged():
+            yield once
+            if twice := once.untagged():
+                yield twice
 
     def _same_source(self, lines: Iterator["Line"]) -> Iterator["Line"]:
         """Neighbours lose the same tag, and those of a parallel task are left out."""
         for line in lines:
-            untagged = self.tag and line.untagged()
-            if not (self.tag and untagged and untagged.tag) or untagged.tag[0] != self.tag[0]:
+            for kind, tag in self.tags:
+                if (untagged := line.untagged()) and untagged.tags[-1][0] == kind:
+                    if untagged.tags[-1][1] != tag:
+                        break
+                    line = untagged
+            else:
                 yield line
-            elif untagged.tag == self.tag:
-                yield untagged
 
 
 class Window:
@@ -93,7 +104,7 @@ class Window:
         else:
             raw = self.data[start:end]
         self.effort += 1 + len(raw) // 100
-        text, level = unframe(printable(decode(raw)))
+        text, level = unframe(printable(without_progress(decode(raw))))
         return Line(text, text.lstrip(), number, level, self, start + self.dropped, end + self.dropped)
 
     def lines_after(self, line: Line) -> Iterator[Line]:

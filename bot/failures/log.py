@@ -4,13 +4,11 @@ from dataclasses import replace
 
 from bot.failures.decoding import Transcoder
 from bot.failures.dispatch import Dispatcher
-from bot.failures.findings import TOO_MANY
 from bot.failures.lines import LINE_HEAD, LINE_TAIL, REACH, Window
 from bot.failures.model import Failure, Reading
 from bot.failures.readings import assemble
 
 BLOCK = 512 * 1024
-TOO_BUSY = "the log has millions of lines that look like failures; only its start was read"
 
 
 class LogReader:
@@ -24,7 +22,7 @@ class LogReader:
 
     def feed(self, chunk: bytes) -> None:
         for start in range(0, len(chunk), BLOCK):
-            if not self._dispatcher.exhausted:
+            if not self._dispatcher.problem:
                 self._take(self._transcoder.convert(chunk[start : start + BLOCK]))
 
     def finish(self) -> Reading:
@@ -34,12 +32,11 @@ class LogReader:
         by_name = {runner.name: runner for runner in runners}
         for runner in runners:
             runner.reconcile(by_name)
-        problem = TOO_MANY if any(runner.overflowed for runner in runners) else None
         return assemble(
             sorted(self._failures(), key=lambda failure: failure.line or 0),
             finished=any(runner.summaries for runner in runners) and all(runner.complete for runner in runners),
             cause=job.cause(),
-            problem=TOO_BUSY if self._dispatcher.exhausted else problem,
+            problem=self._dispatcher.problem,
         )
 
     def _take(self, chunk: bytes) -> None:

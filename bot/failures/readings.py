@@ -24,6 +24,8 @@ def assemble(
         kept, problem = sorted(kept, key=lambda failure: failure.outcome)[:MAX_FAILURES], problem or TOO_MANY
     if failed := [failure for failure in kept if failure.outcome == "failed"]:
         cause = _shared_cause(failed)
+    elif cause:
+        finished = False
     return Reading(tuple(kept), cause, finished and problem is None, problem)
 
 

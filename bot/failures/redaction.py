@@ -39,7 +39,8 @@ _SECRETS = (
     r"(?P<keep>\bcurl\b[^\n]{0,200}? (?:-u|--user) [\"']?[^\s:]{1,100}:)[^\s\"']+",
     rf"(?i)(?P<keep>{_SECRET_NAME}\\?[\"']?(?: ?= ?|: ?| => )b?\\?(?P<quote>[\"'])){_NOT_A_SECRET}"
     r"(?:(?!\\?(?P=quote))[^\n]){3,}",
-    rf"(?i)(?P<keep>{_SECRET_NAME}=|--(?:password|token|secret|api-key) (?!-)){_NOT_A_SECRET}[^\s\"'&,;)\]]{{3,}}",
+    rf"(?i)(?P<keep>{_SECRET_NAME}=|--password (?!-)|--(?:token|secret|api-key) (?=\S{{0,40}}\d))"
+    rf"{_NOT_A_SECRET}[^\s\"'&,;)\]]{{3,}}",
     # After a colon, prose is common ("Unexpected token: import"), so the value must not look like a word.
     rf"(?i)(?P<keep>{_SECRET_NAME}(?:: | = )){_NOT_A_SECRET}(?=[^\s(]{{0,40}}\d)[^\s\"',;()]{{6,}}",
 )

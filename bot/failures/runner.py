@@ -13,6 +13,8 @@ WATCHED = "<watched>"
 """As a hint: the lines that hold a text which the runner has passed to `Runner.watch`."""
 COLOUR = r"(?:\x1b\[[0-9;]*m)*"
 """For a hint that must span a place where colour may change."""
+LINE_END = r"[ \t]*[\r\n\x1b]"
+"""For a hint that must end with its line."""
 
 Match = re.Match[str]
 Handler = Callable[[Any, Line, Match], None]
@@ -33,6 +35,13 @@ class Rule:
 def on(pattern: str, *, hint: str | Sequence[str]) -> Callable[[Handler], Rule]:
     """Call this method for each line whose raw bytes hold a hint and whose `bare` text starts with `pattern`."""
     return lambda handler: Rule(pattern, (hint,) if isinstance(hint, str) else tuple(hint), handler)
+
+
+def prefer_untagged(line: Line, match: Match) -> tuple[Line, Match]:
+    """For a pattern so open at its start that it takes in a tool's tag: the line and the match without that tag."""
+    untagged = line.untagged()
+    inner = untagged and match.re.match(untagged.bare)
+    return (untagged, inner) if untagged and inner else (line, match)
 
 
 class Runner:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from typing import cast
 
 import hyperscan
 
@@ -30,6 +31,7 @@ class Scanner:
 
         if not hasattr(self._thread, "scratch"):
             self._thread.scratch = hyperscan.Scratch(self._database)
-        with memoryview(data) as view:
-            self._database.scan(view[start:end].tobytes(), note, scratch=self._thread.scratch)
+        with memoryview(data)[start:end] as block:
+            # The binding's stubs name only `bytes`, but it takes any buffer, which saves a copy.
+            self._database.scan(cast(bytes, block), note, scratch=self._thread.scratch)
         return hits

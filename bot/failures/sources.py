@@ -20,7 +20,7 @@ from bot.failures.reports.xml import DIALECTS, Allowance, read_xml
 MAX_UNPACKED = 4 * 1024 * 1024 * 1024
 
 _XML = re.compile(rf"<\?xml|<!DOCTYPE (?!(?i:html))|(?s:<!--.*?-->\s*)?<(?:{'|'.join(DIALECTS)})[\s/>]")
-_JENKINS = re.compile(r'\{\s*"(?!Time"|Action")(?s:.*?)"(?:suites|childReports)"\s*:')
+_JENKINS = re.compile(r'\{\s*(?!"Time"|"Action")(?s:.*?)"(?:suites|childReports)"\s*:')
 
 
 class _Rejoined(io.RawIOBase):

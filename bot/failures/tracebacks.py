@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 FRAME = re.compile(r'File "(?P<file>[^"]+)", line \d+,? in (?P<function>\S+)')
 _MESSAGE_LINES = 3
+_COMPARISON = ("Expected:", "Actual:", "But was:", "but:", "but was:", "Failed asserting")
 
 
 def message(lines: Iterable[str]) -> str:
-    """An error's first line, with the next ones while it only announces them, as in `AssertionError:`."""
+    """An error's first line, and the next ones if it announces them (`AssertionError:`) or they compare values."""
     parts: list[str] = []
-    for text in filter(None, map(str.strip, lines)):
-        parts.append(text)
-        if not text.endswith(":") or len(parts) == _MESSAGE_LINES:
+    for text in islice(filter(None, map(str.strip, lines)), _MESSAGE_LINES):
+        if parts and not parts[-1].endswith(":") and not text.startswith(_COMPARISON):
             break
+        parts.append(text)
     return "\n".join(parts)
 
 

@@ -57,7 +57,7 @@ class Cases:
 def case_id(owner: str, name: str) -> str:
     owner, name = owner.strip()[:MAX_TEXT], name.strip()[:MAX_TEXT]
     if not owner or name == owner or name.startswith((f"{owner}.", f"{owner} ")) or name.endswith(f" {owner}"):
-        return name or "(unnamed)"
+        return name
     return f"{owner}.{name}" if name else owner
 
 
@@ -77,10 +77,11 @@ def _leaf(owner: str, stem: str) -> str:
 
 def _error(said: str, kind: str, trace: str) -> str:
     lines = trace.splitlines()
-    if from_python := failure_in(lines):
+    if from_python := failure_in(lines) or failure_in(said.splitlines()):
         return from_python
     if said.lower() in _EMPTY_MESSAGES:
         said = error_in(lines) or "\n".join(text for text in lines if not text.lstrip().startswith("at ")) or said
     error = message(said.splitlines())
-    is_type = re.fullmatch(r"[\w$.\\]*(?:[a-z]Error|Exception|Failure)\w*", kind[:200])
+    is_type = re.fullmatch(r"[\w$.\\]*(?:\wError|Exception|Failure)\w*", kind[:200])
+    kind = kind.removeprefix("builtins.")
     return f"{kind}: {error}".removesuffix(": ") if is_type and kind.rpartition(".")[2] not in error else error

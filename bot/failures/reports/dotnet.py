@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from bot.failures.findings import MAX_FAILURES
 from bot.failures.reports.dialect import Dialect, count
 
-_MAX_DEFINITIONS = 200_000
+_MAX_DEFINITIONS = 100_000
 
 
 class TrxReport(Dialect):

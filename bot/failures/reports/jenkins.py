@@ -9,6 +9,7 @@ from bot.failures.model import Reading
 from bot.failures.reports.cases import Cases
 
 MAX_BYTES = 64 * 1024 * 1024
+_MAX_OBJECTS = 1_000_000
 
 
 class _Attempt(msgspec.Struct, rename="camel"):
@@ -45,8 +46,8 @@ class _Report(msgspec.Struct, rename="camel"):
 
 
 def read_jenkins_report(data: bytes) -> Reading:
-    if len(data) > MAX_BYTES:
-        return Reading(problem=f"the test report is larger than {MAX_BYTES >> 20} MiB")
+    if len(data) > MAX_BYTES or data.count(b"{") > _MAX_OBJECTS:
+        return Reading(problem=f"the test report has over {MAX_BYTES >> 20} MiB or {_MAX_OBJECTS:,} entries")
     try:
         report = msgspec.json.decode(decode(Transcoder().convert(data, final=True)).lstrip("\ufeff"), type=_Report)
         listed = list(report.cases())

@@ -4,7 +4,7 @@ import re
 
 from bot.failures.java import JavaRunner, split_id, stack_trace, thrown
 from bot.failures.lines import Line
-from bot.failures.runner import Match, on
+from bot.failures.runner import LINE_END, Match, on
 
 VERDICT = r"(?:FAILED|Caused an ERROR)"
 
@@ -19,7 +19,7 @@ class Ant(JavaRunner):
         self._class = ""
         self._counted = 0
 
-    @on(r"(?:Testsuite|Testcase): (?P<owner>[\w$.]+)$", hint=["Testsuite: ", r"Testcase: [\w$.]+[\r\n]"])
+    @on(r"(?:Testsuite|Testcase): (?P<owner>[\w$.]+)$", hint=["Testsuite: ", rf"Testcase: [\w$.]+{LINE_END}"])
     def suite(self, line: Line, match: Match) -> None:
         self._class = match["owner"]
         counts = (
@@ -44,7 +44,7 @@ class Ant(JavaRunner):
     def launcher(self, line: Line, match: Match) -> None:
         self._record(line, match["test"])
 
-    @on(r"\S+\.xml:\d+: Test \S+ failed|Test \S+ FAILED \((?:crashed|timeout)\)", hint=[r"\d: Test ", "FAILED"])
+    @on(r"\S+\.xml:\d+: Test \S+ failed|Test \S+ FAILED \((?:crashed|timeout)\)", hint=[r"\.xml:\d", "FAILED"])
     def halted(self, line: Line, match: Match) -> None:
         self.cut_short()
 
@@ -55,6 +55,7 @@ class Ant(JavaRunner):
         self._class, self._counted = "", 0
 
     def _record(self, line: Line, test: str) -> None:
+        test = re.sub(r"^([\w$.]+):(?=\w)", r"\1.", test.removesuffix(":null"))  # as after a crash
         if self._class and not split_id(test)[0]:
             test = f"{self._class}.{test}"
         trace = stack_trace(line.after(300), _TRACE_END)

@@ -30,6 +30,8 @@ class Go(GoRunner):
 
     @on(rf".*?--- FAIL: {TEST}{RERUN}(?: \(.*\))?$", hint="--- FAIL")
     def failure(self, line: Line, match: Match) -> None:
+        if self._last_failed_run:
+            return  # This is inside an entry of gotestsum's list.
         line = line.untagged() or line
         below = list(takewhile(lambda each: each.indent > line.indent and not _MARK.match(each.bare), line.after(500)))
         output = [each.text for each in (*_streamed_output(line, match["test"]), line, *below)]

@@ -7,9 +7,9 @@ from itertools import takewhile
 from bot.failures.findings import Finding
 from bot.failures.java import CLASS, split_id, stack_trace, thrown, without_parameters
 from bot.failures.lines import Line
-from bot.failures.runner import WATCHED, Match, Runner, on
+from bot.failures.runner import WATCHED, Match, Runner, on, prefer_untagged
 
-TEST = rf"(?P<test>(?![>:$+\[])\S.*? > .+?|(?=[a-z]){CLASS}\.\S.*?)"
+TEST = rf"(?P<test>(?![>:$+\[]|\S*::)(?=.* > ).+?(?<!\.\.\.)|(?=[a-z]){CLASS}\.[\w$]+(?:[(\[].*)?)"
 
 _SEPARATOR = re.compile(r" > (?![^\[(]{0,200}[\])])")
 _SIGNATURE = re.compile(r"[\w$.]+\([\w$., \[\]]*\)")
@@ -42,11 +42,12 @@ class Gradle(Runner):
 
     @on(rf"{TEST} FAILED(?: \([\d.]+m?s\))?$", hint="FAILED")
     def failure(self, line: Line, match: Match) -> None:
-        if (untagged := line.untagged()) and (inner := match.re.match(untagged.bare)):
-            line, match = untagged, inner
+        line, match = prefer_untagged(line, match)
         test = re.sub(r"^(?:Gradle Test (?:Run|Executor) \S+ > )+", "", match["test"])
         below = takewhile(lambda each: each.indent > line.indent or not each.bare, line.after(300))
         trace = stack_trace(below, _TRACE_END)
+        if not any(trace) and not re.match(rf"{CLASS}(?: > |\.)", test):
+            return
         self.fail(line, test, error=thrown(trace), excerpt=[line, *trace])
         if test.endswith(_WHOLE_CLASS):
             self.cut_short()
@@ -58,9 +59,8 @@ class Gradle(Runner):
     @on(rf"{TEST} PASSED$", hint=WATCHED)
     def retry_passed(self, line: Line, match: Match) -> None:
         """In another task the same test runs under other conditions, so only a pass in this task is a retry."""
-        for test in (match["test"], (line.untagged() or line).bare.removesuffix(" PASSED")):
-            if test in self._in_task:
-                self.passed(test)
+        if (test := prefer_untagged(line, match)[1]["test"]) in self._in_task:
+            self.passed(test)
 
     @on(r"\d+ tests? completed, (?P<failed>\d{1,9}) failed", hint=" completed, ")
     def summary(self, line: Line, match: Match) -> None:

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.findings import Finding
 from bot.failures.java import CLASS, JavaRunner, split_id, stack_trace, thrown
 from bot.failures.lines import Line
-from bot.failures.runner import COLOUR, Match, on
+from bot.failures.runner import COLOUR, LINE_END, Match, on, prefer_untagged
 
 COUNTS = r"Tests run: \d+, Failures: (?P<failures>\d{1,9}), Errors: (?P<errors>\d{1,9}), Skipped: \d+"
 HEADING = r"(?P<heading>Failed tests|Tests in error|Failures|Errors|Flakes|Flaked tests):(?: +(?P<first>\S.*))?$"
@@ -26,8 +26,10 @@ _ENTRIES = (
         rf"(?P<owner>{CLASS})(?:>[\w$]++)?[.#](?P<method>[^:»]+?(?=:\d)|[\w$]++(?:[(\[{{]\S*)?)"
         r"(?::\d+)?(?:->\S+)?(?: (?:» )?(?P<error>.*))?$"
     ),
-    re.compile(rf"(?P<test>{CLASS})(?: » (?P<error>.*))$"),
+    re.compile(rf"(?P<test>{CLASS})(?: »|(?<=Test):|(?<=Tests):) (?P<error>.*)$"),
 )
+# A message can go on for lines, so an entry must have more than the shape of one.
+_ENTRY_SIGN = re.compile(r"[Tt]est|Spec|IT\b|\w:\d+(?: |->|$)| » |\((?:\w+\.)+[A-Z]")
 
 
 class Maven(JavaRunner):
@@ -57,11 +59,10 @@ class Maven(JavaRunner):
         self._class = match["owner"] or next(started, "")
         self._announced += int(match["failures"]) + int(match["errors"])
 
-    @on(r"(?P<test>\S.*?)(?: --| ) Time elapsed: .*<<< (?:FAILURE|ERROR)!", hint="<<< ")
+    @on(r"(?!Tests run: )(?P<test>\S.*?) (?:(?:--)? ?Time elapsed: [^<]*)?<<< (?:FAILURE|ERROR)!", hint="<<< ")
     def failure(self, line: Line, match: Match) -> None:
-        if (untagged := line.untagged()) and re.search("Time elapsed: .*<<<", untagged.bare):
-            line = untagged
-        test = re.split(r"(?: --| ) Time elapsed: ", line.bare)[0].strip()
+        line, match = prefer_untagged(line, match)
+        test = match["test"].strip()
         owner, method = split_id(test)
         if not owner and re.fullmatch(CLASS, self._class):
             test = self._class if test == self._class else f"{self._class}.{test}"
@@ -70,10 +71,10 @@ class Maven(JavaRunner):
         trace = stack_trace(line.after(300), _TRACE_END)
         self.fail(line, test, error=thrown(trace), excerpt=[line, *trace])
         self._announced -= 1
-        if len(self.findings) < MAX_FAILURES and test not in self._traced.setdefault(_key(test), []):
+        if test not in self._traced.setdefault(_key(test), []):
             self._traced[_key(test)].append(test)
 
-    @on(HEADING, hint=["Failed tests:", "Tests in error:", "Failures: *[\r\n\x1b]", "Errors: *[\r\n\x1b]", "Flake[sd]"])
+    @on(HEADING, hint=["Failed tests:", "Tests in error:", f"Failures:{LINE_END}", f"Errors:{LINE_END}", "Flake[sd]"])
     def listing(self, line: Line, match: Match) -> None:
         heading = match["heading"]
         if heading in ("Failures", "Errors") and not (line.level or self.running or _follows_results(line)):
@@ -89,7 +90,7 @@ class Maven(JavaRunner):
                 for each in [test] if test in known else known:
                     self.passed(each)
 
-    @on(rf"{COUNTS}(?:, Flakes: \d+)?$", hint=r"Skipped: \d+(?:[\r\n\x1b]|, Flakes)")
+    @on(rf"{COUNTS}(?:, Flakes: \d+)?$", hint=[rf"Skipped: \d+{LINE_END}", ", Flakes: "])
     def summary(self, line: Line, match: Match) -> None:
         self.summarize(int(match["failures"]) + int(match["errors"]))
         self._class, self._announced, self._traced = "", 0, {}
@@ -129,7 +130,7 @@ def _entries(heading: Line, first: str | None) -> Iterator[tuple[Line, str, str,
         ]
         placed = not index or attempts or line.level or 1 <= line.indent - heading.indent <= 2
         found = next(filter(None, (pattern.match(text) for pattern in _ENTRIES)), None)
-        if placed and found and not text.startswith(("at ", "Run ")):
+        if placed and found and (attempts or _ENTRY_SIGN.search(text)) and not text.startswith(("at ", "Run ")):
             parts = found.groupdict()
             test = text if attempts else parts.get("test") or f"{parts['owner']}.{parts['method']}"
             failed = [_ATTEMPT.sub("", attempt) for attempt in attempts if not attempt.endswith(": PASS")]

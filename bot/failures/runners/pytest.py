@@ -7,20 +7,20 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 
-from bot.failures.findings import MAX_FAILURES, Finding
+from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.paths import repository_path
-from bot.failures.runner import WATCHED, Match, Runner, on
+from bot.failures.runner import LINE_END, WATCHED, Match, Runner, on
 from bot.failures.tracebacks import FRAME, failure_in, message
 
 # Parameters may hold anything, so they end at the first bracket after which the line goes on as expected.
-ID = r"(?P<test>[^\s:\[]++(?::[\\/][^\s:]++)?::[^\s\[]++(?:\[.*?\](?:@\S+)?)?)"
+ID = r"(?=[^\s\[]{1,300}?\.\w{1,8}::)(?P<test>[^\s:\[]++(?::[\\/][^\s:]++)?::[^\s\[]++(?:\[.*?\](?:@\S+)?)?)"
 MOVED = r"(?: <- \S+)?"
 WORKER = r"(?:\[gw\d+\] ?)?(?:\[ ?\d+%\] |\[ *\d+/\d+\] )?"
 COUNTS = r"(?P<counts>(?:\d+ [a-z -]+, )*+\d+ [a-z -]+?|no tests ran) in \d[\d.]*(?:s| seconds)"
 FAILING_SECTIONS = ("FAILURES", "ERRORS", "RERUNS")
 
-_TITLE = re.compile(r"(?:_++|―++) (?!_ )(?P<title>.+) [_―]+$")
+_TITLE = re.compile(r"(?:[_―]++ |(?=[\w.]{20}[\w.]*+(?:\[.*)? _$))(?!_ )(?P<title>.+) [_―]+$")
 _TEST_TITLE = re.compile(r"(?:\[doctest\] \S+|(?:\w+\.)*test\w*(?:\[.*\])?)$")
 _PHASE = re.compile(r"ERROR at (?:setup|teardown|call) of ")
 _SUBTEST = re.compile(r"(?<=[\w\]]) [(\[].*")
@@ -39,6 +39,8 @@ class Pytest(Runner):
         self._section: str | None = None
         self._by_title: dict[str, list[str]] = {}
         """The ids that this run has named, under the title that their section would have."""
+        self._unnamed: dict[str, list[str]] = {}
+        """The sections that this run has not yet given an id, by title."""
         self._retried: set[str] = set()
         self._final: set[str] = set()
         self._subtests_failed = 0
@@ -62,7 +64,7 @@ class Pytest(Runner):
     def random_order(self, line: Line, match: Match) -> None:
         self.seed = match["seed"]
 
-    @on(rf"(?:=+ )?{COUNTS}(?: \([\d:]+\))?(?: =+)?$", hint=["== ", r"\d (?:failed|passed|errors?)(?:,| in |\x1b)"])
+    @on(rf"(?:=+ )?{COUNTS}(?: \([\d:]+\))?(?: =+)?$", hint=["== ", r"\d failed", r"\d passed", r"\d errors? in "])
     def summary(self, line: Line, match: Match) -> None:
         counts = {word: int(count) for count, word in re.findall(r"(\d{1,9}) (failed|error)", match["counts"])}
         self._end_run(counts.get("failed", 0), counts.get("error", 0))
@@ -88,8 +90,16 @@ class Pytest(Runner):
     @on(r"!{3,} .*(?:Interrupt|stopping after|Exit)|INTERNALERROR>", hint=["!!! ", "INTERNALERROR> Traceback"])
     def stop(self, line: Line, match: Match) -> None:
         self.cut_short()
+        self._retried.clear()
 
-    @on(_TITLE.pattern, hint=["__ ", r" _[\r\n\x1b]", "― "])
+    @on(
+        r"run-last-failure: rerun previous|stepcurrent: .* Running only (?P<only>.+)",
+        hint=["rerun previous", "Running only"],
+    )
+    def second_session(self, line: Line, match: Match) -> None:
+        self._retried.update(test for test in self.findings if (match["only"] or test).endswith(test))
+
+    @on(_TITLE.pattern, hint=["__ ", rf" _{LINE_END}", "― "])
     def section(self, line: Line, match: Match) -> None:
         title = _PHASE.sub("", match["title"])
         if title.startswith("ERROR collecting"):
@@ -115,7 +125,7 @@ class Pytest(Runner):
         self._verdict(line, match, match["error"] or "")
 
     @on(
-        rf"{ID}{MOVED} (?:.*?[ '])??(?P<word>FAILED|ERROR|RERUN)(?:', .*| +\[[^\]]*\].*| \(.*)?$",
+        rf"{ID}{MOVED} (?:.{0, 300}?[ '])??(?P<word>FAILED|ERROR|RERUN)(?:', .*| +\[[^\]]*\].*| \(.*)?$",
         hint=["FAIL", "ERROR", "RERUN"],
     )
     def id_then_verdict(self, line: Line, match: Match) -> None:
@@ -157,8 +167,8 @@ class Pytest(Runner):
     def _is_failure(self, title: str) -> bool:
         """Passing and expected failures have sections too, and other tools underline their titles the same way."""
         if self._section in FAILING_SECTIONS:
-            word = _SUBTEST.sub("", title.removeprefix("[doctest] ")).partition("[")[0]
-            return title in self._by_title or (title != "summary" and " " not in word)
+            word = _SUBTEST.sub("", title).partition("[")[0]
+            return title in self._by_title or (title != "summary" and bool(re.fullmatch(r"[\w.]*", word)))
         return not self._section and bool(_TEST_TITLE.match(title))
 
     def _read_sections(self, line: Line, title: str | None) -> None:
@@ -173,7 +183,9 @@ class Pytest(Runner):
             line, title = following, following.bare
 
     def _read_section(self, line: Line, title: str, body: Sequence[Line]) -> None:
-        report = [below.text[line.indent :] for below in takewhile(lambda below: not _CAPTURED.match(below.bare), body)]
+        shown = list(takewhile(lambda below: not _CAPTURED.match(below.bare), body))
+        margin = min(each.indent for each in (line, *shown) if each.bare)
+        report = [below.text[margin:] for below in shown]
         if title.endswith(".py") and any("crashed while running" in text for text in report):
             return
         if "[" not in title.partition(" ")[0] and _SUBTEST.search(title):
@@ -182,11 +194,11 @@ class Pytest(Runner):
         error = _error(report)
         if not self._section and not error:
             return
-        test = self._next_undescribed(title)
+        files = [place["file"] for text in report if (place := _PLACE.match(text))]
+        file = next((file for file in files if "test" in file or title.startswith("[doctest]")), None)
+        test = self._test_titled(title, file)
         was_flaky = test in self.findings and self.findings[test].outcome == "flaky"
-        places = [place["file"] for text in report if (place := _PLACE.match(text))]
-        file = _file(test) or next(iter(places), None)
-        finding = self.fail(line, test, error=error, excerpt=[line.bare, *report], file=file)
+        finding = self.fail(line, test, error=error, excerpt=[line.bare, *report], file=_file(test) or file)
         finding.take_seed(below.bare for below in body)
         if self._section == "RERUNS" and was_flaky:
             self.passed(test)
@@ -195,12 +207,17 @@ class Pytest(Runner):
         else:
             self._final.add(test)
 
-    def _next_undescribed(self, title: str) -> str:
+    def _test_titled(self, title: str, file: str | None) -> str:
         """Sections come in the order of the progress lines, so tests with one title get theirs in turn."""
-        tests = self._by_title.get(title)
-        if not tests:
-            return title
-        return next((test for test in tests if test in self.findings and not self.findings[test].excerpt), tests[-1])
+        if tests := self._by_title.get(title.removeprefix("[doctest] ")):
+            return next(
+                (test for test in tests if test in self.findings and not self.findings[test].excerpt), tests[-1]
+            )
+        namesake = self.findings.get(title)
+        test = f"{file}::{title}" if namesake and file and namesake.file not in (None, file) else title
+        if test not in self._unnamed.setdefault(title.removeprefix("[doctest] "), []):
+            self._unnamed[title.removeprefix("[doctest] ")].append(test)
+        return test
 
     def _verdict(self, line: Line, match: Match, error: str) -> None:
         test = _normal(match["test"])
@@ -220,9 +237,12 @@ class Pytest(Runner):
         """Record a test by its full id, which takes over the section that was known by its title alone."""
         path, bracket, parameters = test.partition("::")[2].partition("[")
         title = path.replace("::", ".") + bracket + parameters
-        title = f"[doctest] {title}" if f"[doctest] {title}" in self.findings else title
-        self.rename(title, test)
-        if len(self.findings) < MAX_FAILURES and test not in self._by_title.setdefault(title, []):
+        if test not in self._by_title.get(title, ()) and (sections := self._unnamed.get(title)):
+            section = next((key for key in sections if key.startswith(f"{_file(test)}::")), sections[0])
+            sections.remove(section)
+            self.rename(section, test)
+            self._final.discard(section)
+        if test not in self._by_title.setdefault(title, []):
             self._by_title[title].append(test)
         finding = self.fail(line, test)
         finding.file = _file(test)
@@ -232,9 +252,14 @@ class Pytest(Runner):
         """A test that was retried and never got a final failure has passed. One test can both fail and err."""
         for test in self._retried - self._final:
             self.passed(test)
+        if len(self._final) > failed + errors:
+            # With -s, a test's own output can follow its id and look like a verdict.
+            for test in self._final:
+                if test in self.findings and not (self.findings[test].error or self.findings[test].excerpt):
+                    self.forget(test)
         self.summarize(max(failed - self._subtests_failed, errors))
         self._section, self._subtests_failed = None, 0
-        self._by_title, self._retried, self._final = {}, set(), set()
+        self._by_title, self._unnamed, self._retried, self._final = {}, {}, set(), set()
 
 
 def _is_bare_title(line: Line) -> bool:

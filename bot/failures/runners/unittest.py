@@ -6,12 +6,12 @@ from itertools import takewhile
 
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
-from bot.failures.runner import Match, Runner, on
+from bot.failures.runner import Match, Runner, on, prefer_untagged
 from bot.failures.tracebacks import FRAME, message, raised
 
 # unittest prints `test_add (shop.TestCart)`, and nose `shop.TestCart.test_add(1, 2)`.
-METHOD = r"(?P<method>\S+(?:\(.*\))?) \((?P<owner>[^\W\d][\w.<>-]*)\)"
-DOTTED = r"(?P<dotted>[^\W\d][\w-]*+(?:[.:][\w-]++)++)(?:\(.*\)|:\d+)?"
+METHOD = r"(?P<method>\S++|\S[^\s(]*+\(.*\)|test\w*+ [^()]*[^\s()]) \((?P<owner>[^\W\d][\w.<>-]*)\)"
+DOTTED = r"(?P<dotted>[^\W\d][\w-]*+(?:[.:][\w-]++)++)(?:\(.*?|:\d+)?"
 
 _METHOD = re.compile(rf"{METHOD}(?: [(\[].*)?$")
 _DOTTED = re.compile(rf"(?:Doctest: )?{DOTTED}$")
@@ -67,6 +67,7 @@ class Unittest(Runner):
 
     @on(rf"(?P<test>{METHOD}|(?=\S*[Tt]est){DOTTED}) \.\.\. (?:FAIL|ERROR)(?: \(\S+\))?$", hint=["FAIL", "ERROR"])
     def progress(self, line: Line, match: Match) -> None:
+        line, match = prefer_untagged(line, match)
         if not _NOT_LOADED.match(match["test"]):
             self._record(line, match["test"], "", [])
 
