@@ -37,14 +37,14 @@ class Bazel(Wrapper):
 
     @on(
         rf"(?P<word>FAIL|FAILED|TIMEOUT|FLAKY): {TARGET} \((?:see |Summary|shard |run |Exit |[A-Z])",
-        hint=["FAIL", "TIMEOUT", "FLAKY"],
+        hint=["FAIL", r"TIMEOUT[: \x1b]", "FLAKY"],
     )
     def attempt(self, line: Line, match: Match) -> None:
         self._verdict(line, match)
 
     @on(
         rf"{TARGET} ++(?:\(.{{0,20}}cached\) )?(?P<word>FAILED|TIMEOUT|FLAKY)(?:, failed)? in ",
-        hint=["FAIL", "TIMEOUT", "FLAKY"],
+        hint=["FAIL", r"TIMEOUT[: \x1b]", "FLAKY"],
     )
     def final_verdict(self, line: Line, match: Match) -> None:
         self._verdict(line, match).describe("", [line.bare], line.number)

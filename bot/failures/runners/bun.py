@@ -20,6 +20,11 @@ _ANNOTATION = re.compile(r"::error ")
 class Bun(Runner):
     name = "bun"
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._file: str | None = None
+        self._last_failure = 0
+
     def identify(self, test: str) -> tuple[str, str]:
         return test.rpartition(" > ")[2], test
 
@@ -60,7 +65,10 @@ class Bun(Runner):
         output = until(_ANNOTATION, until(_PREVIOUS, line.before(100))[::-1])
         start = next((index for index, above in enumerate(output) if _THROWN.match(above.bare)), len(output))
         notes = [below.bare.removeprefix("^ ") for below in line.after(1) if below.bare.startswith("^ ")]
-        error = gist(notes) or gist(output[start:]).removeprefix("error: ")
-        header = first_match(_FILE, line.before(FAR))
+        thrown = [*output[start : start + 1], *until(_THROWN, output[start + 1 :])]
+        error = gist(notes) or gist(thrown).removeprefix("error: ")
+        if header := first_match(_FILE, line.before(min(FAR, line.number - self._last_failure))):
+            self._file = header["file"]
+        self._last_failure = line.number
         excerpt = [line.text, *notes] if notes else [above.text for above in (*output[max(0, start - 7) :], line)]
-        return self.fail(line, test, error=error, excerpt=excerpt, file=header and header["file"])
+        return self.fail(line, test, error=error, excerpt=excerpt, file=self._file)

@@ -70,14 +70,15 @@ class Cargo(RustRunner):
             error, file = panic(output, match["test"])
             doc_test = _DOC_TEST.match(match["test"])
             self.fail(
-                line, match["test"], error=error, excerpt=[line, *output], file=(doc_test or {"file": file})["file"]
+                line, match["test"], error=error, excerpt=[line, *output], file=doc_test["file"] if doc_test else file
             )
 
     @on(rf"(?:{TEST} )?{THREAD}", hint=["panicked at", "overflowed its stack"])
     def uncaptured_panic(self, line: Line, match: Match) -> None:
         """A test's thread bears its name. The test may expect the panic, which only its verdict tells."""
         test = match["thread"]
-        if re.fullmatch(r"\w+(?:::\w+)*", test) and ("::" in test or (self.running and test != "main")):
+        is_fragment = "::" in test and not self.summaries
+        if re.fullmatch(r"\w+(?:::\w+)*", test) and test != "main" and (self.running or is_fragment):
             output = [line, *until(_STARTED, until(_END_OF_OUTPUT, line.after(25)))]
             error, file = panic(output, test)
             finding = self.suspect(line, test, error=error, excerpt=output)

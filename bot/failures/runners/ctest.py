@@ -10,9 +10,10 @@ from bot.failures.runners.blocks import UNFINISHED, exact_pattern, until
 from bot.failures.runners.gtest import name_and_family
 from bot.failures.runners.wrapper import Wrapper, last_words
 
-RESULT = r"(?P<first_try>\d+/\d+ +)?Test +#(?P<number>\d+): (?P<test>.+?) \.*+"
+RESULT = r"(?:\d+/\d+ +)?Test +#(?P<number>\d+): (?P<test>.*?\S) \.*+"
 
 _NEXT = re.compile(r"Start +\d+: |(?:\d+/\d+ +)?Test +#\d+: |\d+% tests passed|test \d+$")
+_PREAMBLE = re.compile("Test command: |Working Directory: |Test timeout computed")
 _LISTED = re.compile(r"\d+ - (?P<test>.+) \((?P<verdict>[A-Za-z][^()]*)\)(?: +\S[^()]*)?$")
 _GOOGLE_TEST = re.compile(r"(?:\w+/)?[A-Z]\w*(?:/\d+)?\.[A-Z]\w*[a-z]\w*(?:/.*)?$")
 
@@ -23,6 +24,7 @@ class CTest(Wrapper):
     def __init__(self) -> None:
         super().__init__()
         self._by_channel: dict[str | None, str] = {}
+        self._last_summary = 0
 
     def identify(self, test: str) -> tuple[str, str]:
         return name_and_family(test) if _GOOGLE_TEST.match(test) else (test, test)
@@ -45,30 +47,35 @@ class CTest(Wrapper):
 
     @on(
         rf"{RESULT}(?P<signal>[A-Za-z ]*+)\*\*\*(?P<verdict>(?:Failed|Timeout|Exception|Not Run(?! \(Dis)).*?)"
-        r"(?: ++[\d.]+ sec)?$",
+        r"(?:(?<! ) ++[\d.]+ sec)?$",
         hint=[r"\*\*\*Exc", r"\*\*\*Timeout", r"\*\*\*Failed", r"\*\*\*Not Run"],
     )
     def failure(self, line: Line, match: Match) -> None:
         test, channel = match["test"], f"{match['number']}: "
         output = [below.text for below in until(_NEXT, line.after())]
         verbose = [above.bare.removeprefix(channel) for above in line.before() if above.bare.startswith(channel)]
-        output = verbose[::-1] or output
+        output = [text for text in reversed(verbose) if not _PREAMBLE.match(text)] if verbose else output
         verdict = match["signal"].strip() or match["verdict"].removeprefix("Exception: ").replace("SegF", "Segf")
         error = (verdict.startswith("Failed") and last_words(output)) or verdict
         self.fail(line, test, error=error, excerpt=[line.bare, *output])
         self.output_of(None if verbose else test, line)
         self.watch(f"{channel}{test} ")
+        if "***Exception" in line.bare:
+            self.cut_short()
         if test in self.findings:
             self._by_channel[channel] = test
 
     @on(rf"{RESULT} +Passed ", hint=WATCHED)
     def later_pass(self, line: Line, match: Match) -> None:
-        """Also that of `--rerun-failed`."""
-        self.passed(match["test"])
+        """A pass in another run may be that of another build, so only one within this run counts."""
+        finding = self.findings.get(match["test"])
+        if finding and (finding.line or 0) > self._last_summary:
+            self.passed(match["test"])
 
     @on(r"\d+% tests passed(?:, (?P<count>\d{1,9}) tests? failed)? out of", hint="% tests passed")
     def summary(self, line: Line, match: Match) -> None:
         self.output_of(None, line)
+        self._last_summary = line.number
         self.summarize(int(match["count"] or 0))
 
     @on(r"The following tests FAILED:", hint="following tests FAILED")

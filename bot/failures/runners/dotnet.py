@@ -5,19 +5,20 @@ from collections.abc import Sequence
 
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
-from bot.failures.runner import Match, Runner, on
+from bot.failures.runner import Match, Runner, on, prefer_untagged
 from bot.failures.runners.blocks import first_match, first_text, gist, indented, until
 
 TIME = r"(?:< )?\d+ ?(?:ms|[smh])(?: \d+ ?(?:ms|[smh]))*"
-XUNIT = r"\[xUnit\.net [\d:.]+\] *"
+XUNIT = r"\[xUnit\.net [\d:.]+\] *+"
 
-_RESULT = re.compile(rf"(?:Failed|X) +(?P<test>.+?)(?: \[{TIME}\])?$")
+_RESULT = re.compile(rf"(?:Failed   |(?:Failed|X) (?=.*\]$|\S+$))(?P<test>.+?)(?: \[{TIME}\])?$")
 _END_OF_RESULT = re.compile(
     rf"(?:Failed|Passed|Skipped|[X√!])[ !]|{XUNIT}|Standard Output Messages:|Test Run |Total tests:|Results File:"
     r"|Test summary:|\S+ error TESTERROR"
 )
 _METHOD = re.compile(r"(?P<owner>(?:[\w`+]++\.)*+)(?P<method>\w++)(?:<[^(]*>)?(?: ?\(.*)?$")
-_SOURCE = re.compile(r"at .* in (?P<file>.+?\.(?:cs|fs|vb)):(?:line )?\d+$")
+_SOURCE = re.compile(r"at (?>.*? in )(?P<file>.+?\.(?:cs|fs|vb)):(?:line )?\d+$")
+_PLATFORM_DETAIL = re.compile(r"at \S+\(|from .+\.(?:dll|exe) ")
 _FAILED_COUNT = re.compile(r"\b[Ff]ailed: +(?P<count>\d{1,9})")
 
 
@@ -45,7 +46,7 @@ class Dotnet(Runner):
 
     @on(
         r"(?:Failed|Passed)! +- Failed: |Total tests: \d|Test (?:run )?summary: |\S+ +Total: \d+, Errors: \d+, Failed",
-        hint=["- Failed: ", "Total tests: ", "Test summary: ", "Test run summary: ", ", Errors: "],
+        hint=["- Failed: ", "Total tests: ", "Test summary: ", "Test run summary: ", r"Total: \d+, Errors"],
     )
     def summary(self, line: Line, match: Match) -> None:
         texts = [line.bare, *(below.bare for below in indented(line, 7))]
@@ -66,27 +67,26 @@ class Dotnet(Runner):
             if result := _RESULT.match(above.bare):
                 self._record(above, result["test"], until(_END_OF_RESULT, line.after()))
 
-    @on(rf"(?P<test>.+?) \({TIME}\):(?: Error Message:(?P<message>.*))?$", hint=r"s\):")
+    @on(rf"(?P<test>.+?) \({TIME}\):(?: Error Message:(?P<message>.*))?$", hint=r"\dm?s\):")
     def terminal_logger_result(self, line: Line, match: Match) -> None:
+        line, match = prefer_untagged(line, match)
         if "error TESTERROR" in first_text(line.before(1)) or match["message"] is not None:
             body = until(_END_OF_RESULT, line.after())
             error = gist([match["message"] or "", *body]).removeprefix("Error Message:")
             self._record(line, match["test"].rpartition("TESTERROR: ")[2], body, error)
 
-    @on(rf"failed (?:\(canceled\) )?(?!to )(?P<test>.+) \({TIME}\)$", hint=["failed ", r"failed\x1b"])
+    @on(rf"failed (?:\(canceled\) )?(?!to )(?P<test>.+) \({TIME}\)$", hint=r"failed[ \x1b][^\n]*\dm?s\)")
     def platform_result(self, line: Line, match: Match) -> None:
         body = indented(line)
-        if first_match(re.compile(r"at \S+\(|from .+\.(?:dll|exe) "), body) or re.match(
-            r"[A-Z]\w*\.?\w", match["test"]
-        ):
+        if first_match(_PLATFORM_DETAIL, body) or (match["test"][0].isupper() and _METHOD.match(match["test"])):
             self._record(line, match["test"], [below for below in body if not below.bare.startswith("from ")])
 
-    @on(rf"(?P<adapter>{XUNIT})?(?P<test>.+) \[FAIL\]$", hint=r"\[FAIL\]")
+    @on(rf"(?:(?P<adapter>{XUNIT})|(?=[A-Z]\w*\.\w))(?P<test>.+) \[FAIL\]$", hint=r"\[FAIL\]")
     def xunit_notice(self, line: Line, match: Match) -> None:
         """Under VSTest the result follows later. xUnit's own console has nothing else."""
         if match["adapter"]:
             self.fail(line, match["test"])
-        elif (parts := _METHOD.match(match["test"])) and parts["owner"] and line.indent:
+        elif line.indent and _METHOD.match(match["test"]):
             self._record(line, match["test"], indented(line))
 
     @on(r"The active [Tt]est [Rr]un was aborted|Test Run (?:Aborted|Canceled)", hint=["un was aborted", "Test Run "])

@@ -6,7 +6,7 @@ from itertools import islice
 
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
-from bot.failures.runner import WATCHED, Match, Runner, on
+from bot.failures.runner import WATCHED, Match, Runner, on, prefer_untagged
 from bot.failures.runners.blocks import FAR, UNFINISHED, gist, until
 from bot.failures.runners.wrapper import last_words
 
@@ -15,6 +15,7 @@ ID = r"(?P<test>[\w/]++\.[^\s,]++)"
 
 _CHANNEL = re.compile(r"\d+:(?: |$)")
 _MARKER = re.compile(r"\[(?: RUN      |       OK |  FAILED  |  SKIPPED |  PASSED  |-{10}|={10})\]")
+_VERDICT = re.compile(r"\[(?:       OK |  FAILED  |  SKIPPED )\]")
 _STARTED = re.compile(rf"\[ RUN      \] {ID}")
 _FAILED = re.compile(rf"\[  FAILED  \] (?:{ID}|(?P<count>\d{{1,9}}) tests?, listed)")
 _ASSERTION = re.compile(r"(?P<file>\S+?)(?::\d+|\(\d+\)): (?:Failure$|error: (?P<message>.*))")
@@ -36,6 +37,8 @@ class GoogleTest(Runner):
     def __init__(self) -> None:
         super().__init__()
         self._may_be_in_test = False
+        self._examined = 0
+        """The line from which the last search for an unfinished test started."""
         self._unfinished: set[str] = set()
 
     def identify(self, test: str) -> tuple[str, str]:
@@ -63,8 +66,10 @@ class GoogleTest(Runner):
     @on(rf"{CHANNEL}\[={{10}}\] \d+ tests? from .* ran\.", hint=r"=====\] ")
     def summary(self, line: Line, match: Match) -> None:
         counted = 0
-        for text in _texts(list(line.after(FAR if self.findings else 2)), match["channel"]):
-            if text.startswith("[====") or (text and not text.startswith("[")):
+        channel = match["channel"] or ""
+        for below in line.after(FAR):
+            text = below.bare.removeprefix(channel)
+            if not text.startswith("[  "):
                 break
             if (failed := _FAILED.match(text)) and failed["test"]:
                 self.fail(line, failed["test"])
@@ -76,18 +81,20 @@ class GoogleTest(Runner):
 
     @on(rf"{CHANNEL}.*?\[  FAILED  \] (?:{ID}|\S+ SetUpTest)", hint=r"  FAILED  \]")
     def failure(self, line: Line, match: Match) -> None:
+        line, match = prefer_untagged(line, match)
         if not match["test"]:
             self.cut_short()
         elif match["test"] in self._unfinished or match["test"] not in self.findings:
             self._unfinished.discard(match["test"])
             output = _since_marker(line, match["channel"], FAR)
-            self._record(line, match["test"], [*output, line], match["channel"])
+            self._record(match["test"], [*output, line], match["channel"])
         elif self._may_be_in_test:
             self.fail(line, match["test"])
 
     @on(rf"{CHANNEL}.*?\[(?P<word> RUN      |       OK |  SKIPPED )\] {ID}", hint=WATCHED)
     def blamed_test_goes_on(self, line: Line, match: Match) -> None:
         """Only a child process died, or another program's output came between, unless the test starts anew."""
+        line, match = prefer_untagged(line, match)
         if match["test"] in self._unfinished:
             self._unfinished.remove(match["test"])
             if "RUN" not in match["word"]:
@@ -107,14 +114,20 @@ class GoogleTest(Runner):
             self._blame(line, None, FAR)
 
     def died(self, line: Line) -> None:
-        self._blame(line, None, FAR if self._may_be_in_test else 50, [line, *line.after(20)])
+        """If the test gets a verdict after all, only a child process died."""
+        following = next((below.bare for below in line.after() if _MARKER.search(below.bare)), "")
+        if not _VERDICT.search(following):
+            self._blame(line, None, FAR if self._may_be_in_test else 50, [line, *line.after(20)])
 
     def ended(self, last: Line) -> None:
+        """A paste that stops at a test's start says nothing against it."""
         if self._may_be_in_test or not _MARKER.search(last.bare):
             self._blame(last, None, FAR if self._may_be_in_test else 100, [last])
 
     def _blame(self, line: Line, channel: str | None, reach: int, rest: Sequence[Line] = ()) -> None:
         """Fail the last test that started before this line, if it has no verdict."""
+        if not channel:
+            reach, self._examined = min(reach, max(0, line.number - self._examined)), line.number
         ends_with_marker = rest and _MARKER.search(line.bare)
         output = until(_WRAPPER, [*([] if ends_with_marker else _since_marker(line, channel, reach)), *rest])
         started = _STARTED.search(output[0].bare) if output else None
@@ -122,16 +135,19 @@ class GoogleTest(Runner):
             if started["test"] not in self.findings:
                 self._unfinished.add(started["test"])
                 self.watch(started["test"])
-            self._record(output[0], started["test"], output, channel, crashed=True)
+            self._record(started["test"], output, channel, crashed=True)
 
-    def _record(self, line: Line, test: str, output: list[Line], channel: str | None, crashed: bool = False) -> None:
+    def _record(self, test: str, output: list[Line], channel: str | None, crashed: bool = False) -> None:
         if len(output) > 1 and not _STARTED.search(output[0].bare) and _MARKER.search(output[0].bare):
             del output[0]
         texts = _texts(output, channel)
         error, file = _first_assertion(texts)
         if crashed and not error:
             error = last_words(texts[1:]) or UNFINISHED
-        self.fail(output[0] if output else line, test, error=error, excerpt=texts, file=file).scope = channel
+        # Under a verbose CTest, the next summary may be another program's, and must not clear a suspect.
+        record = self.suspect if crashed and not channel else self.fail
+        finding = record(output[0], test, error=error, excerpt=texts)
+        finding.file, finding.scope = finding.file or file, channel
 
 
 def _since_marker(line: Line, channel: str | None, reach: int) -> list[Line]:

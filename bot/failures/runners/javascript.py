@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.paths import repository_path
+from bot.failures.runners.blocks import exact_pattern
 
 SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?$")
 CANCELLED = "did not finish before its parent"
@@ -12,6 +14,18 @@ CANCELLED = "did not finish before its parent"
 
 _FRAME = re.compile(r"(?<![^\s('])(?P<file>[^\s()']++)(?<=\d)(?:[)']|$)")
 _POSITION = re.compile(r"(?P<file>.+\.[cm]?[jt]sx?):\d+:\d+")
+
+
+def node_title(title: str) -> str:
+    """node:test reports a file that died as a test, in older versions under its absolute path."""
+    return (SCRIPT.match(title) and repository_path(title)) or title
+
+
+def node_command(finding: Finding) -> list[str]:
+    if SCRIPT.match(finding.test):
+        return ["node", "--test", finding.test]
+    pattern = exact_pattern(finding.test.rpartition(" > ")[2])
+    return ["node", "--test", f"--test-name-pattern={pattern}", *filter(None, [finding.file])]
 
 
 def stack_file(lines: Iterable[Line]) -> str | None:

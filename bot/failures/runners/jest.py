@@ -48,10 +48,10 @@ class Jest(Runner):
     def failure_outside_tests(self, line: Line, match: Match) -> None:
         self.cut_short()
 
-    @on(r"● (?P<test>\S.*)", hint="●")
+    @on(r"● (?P<test>\S.*|.*› .*)", hint="●")
     def failure(self, line: Line, match: Match) -> None:
         """Jest's notices, and other tools, use this bullet too. A test's message may quote a whole run."""
-        test = match["test"]
+        test = match["test"].lstrip(" ›")
         if line.start < self._read_to or _NOTICE.match(test) or first_text(line.before(1)).startswith("console."):
             return
         # The first line of a paste often loses its indentation, so that the next failure seems to stand under it.

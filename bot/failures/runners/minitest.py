@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
-from bot.failures.runner import Match, Runner, on
+from bot.failures.runner import Match, Runner, on, prefer_untagged
 from bot.failures.runners.blocks import FAR, UNFINISHED, count, first_match, gist, until
 
-ID = r"(?P<test>[^\s#].*?#test_.*?)"
+ID = r"(?P<test>(?>[^\s#].*?#test_).*?)"
 
 _HEADING = re.compile(rf"(?:{ID}|(?P<method>test_.*)\((?P<owner>[^()]+)\))(?: \[(?P<file>\S+):\d+\])?:?$")
 _END_OF_ENTRY = re.compile(
@@ -16,8 +16,8 @@ _END_OF_ENTRY = re.compile(
     r"|test_.* (?:PASS|FAIL|ERROR|SKIP) \(|\S+#test_.* = "
 )
 _RAILS_RERUN = re.compile(r"(?:bin/)?(?:rails )?test (?P<place>(?P<file>\S+):\d+)$")
-_TEST_FILE = re.compile(r"(?P<file>\S*(?:_test|_spec|test_\w+)\.rb):\d+")
-_REVERSED_ID = re.compile(r"(?P<method>test_.*)#(?P<owner>.+) \([\d.]+s\)$")
+_TEST_FILE = re.compile(r"(?P<file>\S*(?:_test|_spec|\btest_\w++)\.rb):\d+")
+_REVERSED_ID = re.compile(r"(?>(?P<method>test_.*)#)(?P<owner>.+) \([\d.]+s\)$")
 _WRAPPING = re.compile(r"^Minitest::(?:Assertion|UnexpectedError): +")
 
 
@@ -61,6 +61,7 @@ class Minitest(Runner):
 
     @on(r'.*?(?:FAIL|ERROR)\["test_', hint=["FAIL", "ERROR"])
     def old_progress_entry(self, line: Line, match: Match) -> None:
+        line, match = prefer_untagged(line, match)
         for below in line.after(1):
             if heading := _REVERSED_ID.match(below.bare):
                 self._record(below, f"{heading['owner']}#{heading['method']}")
@@ -75,12 +76,17 @@ class Minitest(Runner):
             heading = above.bare if above.indent < line.indent and not _WRAPPING.match(above.bare) else ""
         self._record(line, f"{heading}#{match['method']}".removeprefix("#"))
 
+    @on(r".*\[BUG\] ", hint=r"\[BUG\] ")
+    def interpreter_crashed(self, line: Line, match: Match) -> None:
+        self.died(prefer_untagged(line, match)[0])
+
     def died(self, line: Line) -> None:
         """With `--verbose`, a test's line stays without a time while it runs."""
         if self.running:
             started = first_match(re.compile(rf"{ID} =(?P<time> [\d.]+ s =)?(?: |$)"), [line, *line.before(20)])
             if started and not started["time"]:
-                self.suspect(line, started["test"], error=UNFINISHED, excerpt=[line])
+                error = line.bare.partition("[BUG] ")[2] or UNFINISHED
+                self.suspect(line, started["test"], error=error, excerpt=[line])
 
     def _record(self, line: Line, test: str, file: str | None = None) -> None:
         body = until(_END_OF_ENTRY, line.after(100))

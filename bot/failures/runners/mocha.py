@@ -28,6 +28,7 @@ class Mocha(Runner):
         self._titles: dict[int, str] = {}
         self._listed = 0
         self._failing = 0
+        self._margin = 0
 
     def command(self, finding: Finding) -> Sequence[str]:
         hook = _HOOK.search(finding.test)
@@ -42,13 +43,14 @@ class Mocha(Runner):
     @on(FAILING, hint=[r"\d failing", "✖"])
     def failing(self, line: Line, match: Match) -> None:
         self._listed, self._failing = 0, int(match["count"] or match["old_count"])
+        self._margin = line.indent
         if self._failing:
             self.begin()
 
     @on(r"(?P<number>\d{1,4})\)(?: (?P<title>.*))?$", hint=NUMBERED)
     def entry(self, line: Line, match: Match) -> None:
         number, title = int(match["number"]), match["title"] or ""
-        is_due = self._listed < number <= self._failing
+        is_due = self._listed < number <= self._failing and line.indent <= self._margin + 2
         titles, last = _titles(line, title)
         body = until(_END_OF_ENTRY, last.after()) if titles else []
         if not titles or not (is_due or _THROWN.match(gist(body))):
@@ -59,7 +61,7 @@ class Mocha(Runner):
         finding.file = finding.file or stack_file(body)
         own_title = self._titles.pop(number, "")
         finding.name = own_title if len(titles) == 1 and own_title and test.endswith(own_title) else titles[-1]
-        if _HOOK.search(test):
+        if _HOOK.search(test) or test.startswith("Uncaught error outside"):
             self.cut_short()
         if is_due:
             self._count_entry(number)

@@ -9,7 +9,7 @@ from bot.failures.runner import WATCHED, Match, Runner, on
 from bot.failures.runners.blocks import FAR, count, until
 from bot.failures.runners.rust import RustRunner, name_and_family, panic
 
-TIMED_TEST = r" \[[> ]*+[\d.]+s\] (?:\[[\d/ ]+\] )?(?:\([\d/ ─-]+\) )?(?P<binary>\S+) +(?P<path>\S.*)"
+TIMED_TEST = r" \[[> ]*+[\d.]+s\] (?:\[[\d/ ]+\] )?(?:\([\d/ ─-]+\) )? *+(?P<binary>\S+) +(?P<path>\S.*)"
 FAILED = r"FAIL(?: \+ LEAK)?|FL\+LK|LEAK-FAIL|LKFAIL|XFAIL|TIMEOUT|TMT|ABORT|SIG ?[A-Z\d]+|ABRT|SEGV|KILL|BUS|ILL|RETRY"
 
 _STATUS = re.compile(r"[A-Z\d][A-Za-z\d /+-]{2,16} \[[> \d.s]{9,}\] |─{12}$|-{12}$")
@@ -41,7 +41,7 @@ class Nextest(RustRunner):
     def header(self, line: Line, match: Match) -> None:
         self.begin()
 
-    @on(r"Summary \[ *[\d.]+s\] \d+(?P<partly>/\d+)? tests? run: (?P<counts>.*)", hint=" run: ")
+    @on(r"Summary \[ *[\d.]+s\] \d+(?P<partly>/\d+)? tests? run: (?P<counts>.*)", hint=[" test run: ", " tests run: "])
     def summary(self, line: Line, match: Match) -> None:
         if match["partly"]:
             self.cut_short()
@@ -50,7 +50,7 @@ class Nextest(RustRunner):
 
     @on(
         rf"(?:TRY \d+ |\d+/\d+ )?(?P<word>{FAILED}){TIMED_TEST}",
-        hint=["FAIL", "TIMEOUT", "TRY", "ABORT", " SIG"],
+        hint=["FAIL", r"TIMEOUT[: \x1b]", "TRY ", "ABORT", " SIG"],
     )
     def failure(self, line: Line, match: Match) -> None:
         test = _id(match)
@@ -63,11 +63,19 @@ class Nextest(RustRunner):
             error = error or f"Test crashed: {match['word']}"
         self.fail(line, test, error=error, excerpt=[line.bare, *output] if error else (), file=file)
 
-    @on(rf"(?:TRY \d+ (?:PASS|LEAK)|FLAKY \d+/\d+){TIMED_TEST}", hint=["TRY", "FLAKY"])
+    @on(rf"(?:TRY \d+ (?:PASS|LEAK)|FLAKY \d+/\d+){TIMED_TEST}", hint=["TRY ", "FLAKY"])
     def passed_on_retry(self, line: Line, match: Match) -> None:
         self.slow.pop(_id(match), None)
         self.fail(line, _id(match))
         self.passed(_id(match))
+
+    @on(r"--- TRY \d+ STD(?:OUT|ERR): +(?P<binary>\S+) (?P<path>\S+) ---$", hint="TRY ")
+    def retried_output(self, line: Line, match: Match) -> None:
+        """People paste this heading without the verdict above it. Only a test that has failed is tried again."""
+        if _id(match) not in self.findings:
+            output = until(_STATUS, line.after())
+            error, file = panic(output, match["path"])
+            self.fail(line, _id(match), error=error, excerpt=[line, *output], file=file)
 
     @on(rf"(?:TRY \d+ )?SLOW(?= \[>){TIMED_TEST}", hint=" SLOW")
     def slow_test(self, line: Line, match: Match) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
-from bot.failures.runner import Match, Runner, on
+from bot.failures.runner import Match, Runner, on, prefer_untagged
 from bot.failures.runners.blocks import FAR, gist, until
 
 TEST_FILE = re.compile(r"(?:[\w-]+/)+test[\w.-]*$")
@@ -59,6 +59,7 @@ class NodeCore(FileRunner):
 
     @on(r".*=== (?:release|debug) \S+ ===$", hint=["=== release ", "=== debug "])
     def failure(self, line: Line, match: Match) -> None:
+        line, match = prefer_untagged(line, match)
         output = until(_END_OF_OUTPUT, line.after(FAR))
         if output and output[0].bare.startswith("Path: "):
             test, texts = output[0].bare.removeprefix("Path: "), [below.text for below in output]

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on
-from bot.failures.runners.blocks import FAR, exact_pattern, first_match, gist, indented, until
-from bot.failures.runners.javascript import CANCELLED, SCRIPT, stack_file
+from bot.failures.runners.blocks import FAR, first_match, gist, indented, until
+from bot.failures.runners.javascript import CANCELLED, SCRIPT, node_command, node_title, stack_file
 
 _PLACE = re.compile(r"test at (?P<file>.+):\d+:\d+$")
 _RESULT = re.compile(r"[✔✖▶﹣⚠ℹ] ")
+_SUBTESTS_FAILED = re.compile(r"\d+ subtests? failed$")
 _CANCELLED_COUNT = re.compile(r"ℹ cancelled (?P<count>\d{1,9})")
 
 
@@ -27,10 +28,7 @@ class NodeTest(Runner):
         return test.rpartition(" > ")[2], test
 
     def command(self, finding: Finding) -> Sequence[str]:
-        if SCRIPT.match(finding.test):
-            return ["node", "--test", finding.test]
-        pattern = exact_pattern(self.identify(finding.test)[0])
-        return ["node", "--test", f"--test-name-pattern={pattern}", *filter(None, [finding.file])]
+        return node_command(finding)
 
     @on(r"✖ failing tests:$", hint="✖")
     def recap(self, line: Line, match: Match) -> None:
@@ -42,9 +40,9 @@ class NodeTest(Runner):
         place = first_match(_PLACE, line.before(1))
         if match["excuse"] or not (place or "." in (match["time"] or "") or _groups_above(line, 50)):
             return
-        title, details = match["title"], until(_RESULT, indented(line))
+        title, details = node_title(match["title"]), until(_RESULT, indented(line))
         error = gist(details).strip("'")
-        if title in self._groups and not self._named(title):
+        if (title in self._groups and not self._named(title)) or _SUBTESTS_FAILED.match(error):
             self._failed_groups += not (place or self._in_recap)
             self._explain_cancelled(title, error)
             return

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
+from bot.failures.paths import repository_path
 from bot.failures.runner import Match, Runner, on
 from bot.failures.runners.blocks import FAR, NUMBERED, count, exact_pattern, first_match, gist, indented, until
 
 _END_OF_ENTRY = re.compile(r"\d+\) |--$|FAILURES!|ERRORS!|There w|─{10}|Tests: |FAILED  ")
-_FRAME = re.compile(r"(?:at |\d+ +)?(?P<file>\S+Test\.php):\d+$")
+_FRAME = re.compile(r"(?:at |\d++ ++)?+(?P<file>\S+Test\.php):\d+$")
 _DATA_SET = re.compile(r"(?: with data set .*|(?<=\w)[#@]\S.*)")
 _TESTDOX_CLASS = re.compile(r"(?![✔✘☢↩∅⚠│├┐┴╵])(?:.* \((?P<owner>[\w\\]+)\)|\S.*)$")
 
@@ -63,7 +64,7 @@ class PhpUnit(Runner):
             self._record(line, match["test"], [below.text for below in body])
             self._testdox.clear()
 
-    @on(r"FAILED  (?P<test>[A-Z][\w\\]+\\\w+…? > .+?)(?:  +\w+)?$", hint="FAIL")
+    @on(r"FAILED  (?P<test>[A-Z][\w\\]+\\\w+…? > .*?\S)(?:  ++\w+)?$", hint="FAIL")
     def collision_entry(self, line: Line, match: Match) -> None:
         self._record(line, match["test"], [below.text for below in until(_END_OF_ENTRY, line.after())])
 
@@ -77,7 +78,7 @@ class PhpUnit(Runner):
             )
 
     @on(
-        r"OK \(\d+ tests?, |Tests: \d+, Assertions: \d+|Tests: +\d+ \w+.* \(\d+ assertions?\)$",
+        r"OK \(\d+ tests?, |Tests: \d+, Assertions: \d+|Tests: ++\d++ \w.* \(\d+ assertions?\)$",
         hint=[r"OK \(", "Assertions: ", r" assertions?\)"],
     )
     def summary(self, line: Line, match: Match) -> None:
@@ -94,5 +95,5 @@ class PhpUnit(Runner):
 
     def _record(self, line: Line, test: str, body: Sequence[str]) -> None:
         frames = [frame["file"] for text in body if (frame := _FRAME.match(text.strip()))]
-        file = test if test.endswith(".phpt") else frames[-1] if frames else None
+        file = repository_path(test if test.endswith(".phpt") else frames[-1] if frames else "")
         self.fail(line, test, error=gist(body).partition("\n--- Expected")[0], excerpt=[line, *body], file=file)

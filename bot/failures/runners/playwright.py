@@ -36,7 +36,7 @@ class Playwright(Runner):
         title = exact_pattern(self.identify(finding.test)[0])
         return ["npx", "playwright", "test", parts["file"].replace("\\", "/"), "-g", title, *project]
 
-    @on(r"Running \d+ tests? using \d+ worker", hint=r" using (?:\x1b\[\d+m)?\d+(?:\x1b\[\d+m)? worker")
+    @on(r"Running \d+ tests? using \d+ worker", hint=[" tests using ", " test using "])
     def header(self, line: Line, match: Match) -> None:
         self.begin()
 

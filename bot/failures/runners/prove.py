@@ -27,7 +27,7 @@ class Prove(Runner):
             error = gist(below.bare[1:] for below in details[1:])
             self.fail(line, match["test"], error=error, excerpt=[line, *details], file=place["file"])
 
-    @on(r"(?P<file>\S+) +\(Wstat: (?P<status>\d+).* Failed: (?P<count>\d{1,9})\)$", hint=r"\(Wstat: ")
+    @on(r"(?P<file>\S+) +\(Wstat: (?P<status>\d++).* Failed: (?P<count>\d{1,9})\)$", hint=r"\(Wstat: ")
     def failed_file(self, line: Line, match: Match) -> None:
         details, file = indented(line, 10), match["file"]
         stopped = any(below.bare.startswith("Parse errors") for below in details)

@@ -9,7 +9,7 @@ from itertools import dropwhile
 
 from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
-from bot.failures.runner import Match, Runner, on
+from bot.failures.runner import Match, Runner, on, prefer_untagged
 from bot.failures.runners.blocks import NUMBERED, first_match, first_text, gist, until
 
 PLACE = r"(?P<place>(?P<file>[^\s:\[']+)(?::\d+|\[[\d:,]+\]))"
@@ -48,9 +48,10 @@ class RSpec(Runner):
 
     @on(r"(?P<title>.+) \(FAILED - (?P<number>\d{1,4})\)$", hint=r"\(FAILED - ")
     def title(self, line: Line, match: Match) -> None:
+        _, match = prefer_untagged(line, match)
         self._titles[match["number"]] = match["title"]
 
-    @on(r"Failures:$", hint="Failures:")
+    @on(r"Failures:$", hint=r"Failures:[\r\n\x1b]")
     def failures(self, line: Line, match: Match) -> None:
         self._in_failures = True
 

@@ -14,7 +14,7 @@ _THREAD = re.compile(THREAD)
 _PLACE = re.compile(r"(?<!\S)(?P<file>\S+\.rs):\d+(?::\d+)?:?$")
 _END_OF_MESSAGE = re.compile(r"$|thread '|test |---- |FAILED$|failures:")
 _RETURNED = re.compile(r"Error: |note: test did not panic|error(?:\[E\d+\])?: |\S+ error: ")
-_CASE = re.compile(r"(?:::case_\d+\w*)+$")
+_CASE = re.compile(r"::case_\d.*")
 
 
 def name_and_family(path: str) -> tuple[str, str]:

@@ -5,13 +5,13 @@ A `not ok` can be a test, one assertion of a test, or a group whose members fail
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.runner import WATCHED, Match, on
 from bot.failures.runners.blocks import FAR, exact_pattern, first_match, gist, indented
-from bot.failures.runners.javascript import CANCELLED, SCRIPT, stack_file
+from bot.failures.runners.javascript import CANCELLED, SCRIPT, node_command, node_title, stack_file
 from bot.failures.runners.node_core import TEST_FILE, FileRunner, output_error, source_file
 
 _RESULT = re.compile(r"(?:not )?ok (?P<number>\d+)\b")
@@ -19,7 +19,9 @@ _EXCUSED = re.compile(r"(?i)(?<!\\)# ?(?:todo|skip)")
 _DECORATION = re.compile(r"^[A-Z]\w+ [\d.]+ - (?:\[\d+ ms\] - )?| (?:# (?:time=|timeout after |in )|in (?=\d+ms$)).*")
 _HEADING = re.compile(r"# (?P<title>.+)")
 _SUBTEST = re.compile(r"# Subtest: ")
-_BATS_FILE = re.compile(r"#.* in test file (?P<file>\S+), line|# \(in test file (?P<own>\S+), line")
+_COMMENT = re.compile(r"#(?! Subtest: | tests \d)")
+_LOCATION = re.compile(r"\(?in test file |\(from |Failed test|at ")
+_BATS_FILE = re.compile(r"#.*in test file (?P<file>\S+), line")
 
 
 class Tap(FileRunner):
@@ -34,18 +36,15 @@ class Tap(FileRunner):
         """Failures that may turn out to be in a group: their depth, their id, and whether they are assertions."""
 
     def identify(self, test: str) -> tuple[str, str]:
-        return test.rpartition("/")[2] if TEST_FILE.match(test) else re.split(" [>›] ", test)[-1], test
+        return re.split(" [>›] ", test)[-1], test
 
     def command(self, finding: Finding) -> Sequence[str]:
-        pattern = exact_pattern(self.identify(finding.test)[0])
-        if TEST_FILE.match(finding.test):
+        if finding.scope == "node-core":
             return ["tools/test.py", finding.test]
-        if finding.scope == "node:test" and SCRIPT.match(finding.test):
-            return ["node", "--test", finding.test]
         if finding.scope == "node:test":
-            return ["node", "--test", f"--test-name-pattern={pattern}", *filter(None, [finding.file])]
+            return node_command(finding)
         if finding.file and finding.file.endswith(".bats"):
-            return ["bats", "--filter", pattern, finding.file]
+            return ["bats", "--filter", exact_pattern(finding.test), finding.file]
         return ["node", finding.file] if finding.file and finding.scope == "script" else []
 
     @on(r"TAP version \d+$", hint="TAP version")
@@ -99,9 +98,9 @@ class Tap(FileRunner):
         del self._members[len(self._members) - len(members) :]
         if members and not TEST_FILE.match(title):
             self._enclose(line, title, members, _error(title, fields, details))
-        elif TEST_FILE.match(title) or {"severity", "exitcode"} <= fields.keys():
+        elif TEST_FILE.match(title) or {"severity", "duration_ms"} <= fields.keys():
             self._read_file(line, title, fields, details)
-        elif title:
+        elif title and not {"message", "data"} <= fields.keys():  # Linters give a result for each file.
             self._read_leaf(line, title, fields, details)
         else:
             self.cut_short()
@@ -111,15 +110,18 @@ class Tap(FileRunner):
         error, severity = output_error(output), gist(fields.get("severity", ()))
         if "exitcode" in fields and (severity == "crashed" or not error):
             error = f"{severity} with exit code {gist(fields['exitcode'])}\n{error}"
-        self.fail(line, test, error=error, excerpt=[line, *details], file=source_file(test, output))
+        finding = self.fail(line, test, error=error, excerpt=[line, *details], file=source_file(test, output))
+        finding.name, finding.scope = test.rpartition("/")[2], "node-core"
         self.claim(details)
+        if severity == "crashed":
+            self.cut_short()
 
     def _read_leaf(self, line: Line, title: str, fields: dict[str, list[str]], details: list[Line]) -> None:
-        test, timed = title, "duration_ms" in fields
+        test, timed = node_title(title), "duration_ms" in fields
         if "operator" in fields and not timed and (heading := first_match(_HEADING, line.before(FAR))):
             test = heading["title"]  # tape names a test in a comment, and gives a result for each assertion.
         bats = first_match(_BATS_FILE, details)
-        file = (bats["file"] or bats["own"]) if bats else stack_file(details)
+        file = bats["file"] if bats else stack_file(details)
         finding = self.fail(line, test, error=_error(title, fields, details), excerpt=[line, *details], file=file)
         finding.scope = "node:test" if "failureType" in fields else "script" if "at" in fields else None
         if SCRIPT.match(title):
@@ -143,9 +145,8 @@ def _details(line: Line) -> list[Line]:
     """The YAML block, the indented text or the comments that follow a result."""
     block = list(takewhile(lambda below: not _SUBTEST.match(below.bare), indented(line, FAR)))
     if not any(below.bare for below in block):
-        return list(
-            takewhile(lambda below: below.bare.startswith("#") and not _SUBTEST.match(below.bare), line.after())
-        )
+        comments = dropwhile(lambda below: not below.bare, line.after())
+        return list(takewhile(lambda below: _COMMENT.match(below.bare), comments))
     ends = (index for index, below in enumerate(block) if below.bare == "..." and below.indent == block[0].indent)
     if block[0].bare == "---":
         return block[: next(ends, len(block)) + 1]
@@ -168,9 +169,7 @@ def _fields(details: Sequence[Line]) -> dict[str, list[str]]:
 def _error(title: str, fields: dict[str, list[str]], details: Sequence[Line]) -> str:
     if not fields:
         texts = (line.bare.lstrip("# ") for line in details)
-        return gist(
-            text for text in texts if not text.startswith(("(in test", "(from ", "in test ", "Failed test", "at "))
-        )
+        return gist(text for text in texts if not _LOCATION.match(text))
     if message := gist(fields.get("error") or fields.get("message") or ()):
         return ": ".join([*fields.get("name", ())[:1], message])
     return gist([title, *(f"{key}: {fields[key][0]}" for key in ("expected", "actual") if fields.get(key))])

@@ -10,12 +10,14 @@ from bot.failures.runner import Match, Runner, on
 from bot.failures.runners.blocks import count, exact_pattern, first_match, gist, until
 
 PROJECT = r"(?:\|[^|]+\| +|[^\s>]+(?: \(\w+\))?  )?"
-FILE = r"(?P<file>[^\s>|][^>]*?\.\w+)(?::\d+(?::\d+)?)?"
+FILE = r"(?P<file>[^\s>|][^>]*?\.(?:[cm]?[jt]sx?|vue|svelte|mdx?|feature))(?::\d+(?::\d+)?)?"
+ATTEMPTS = r"(?: \((?:\d+ times in )?(?:initial run|\d+(?:st|nd|rd|th) re(?:try|peat))[^()]{0,200}\))?"
 
+_GROUP = re.compile(r"[❯✓] (?P<title>.+) \(\d+\)")
 _WITH_FILE = re.compile(rf"{PROJECT}(?P<file>\S+\.[cm]?[jt]sx?)(?::\d+:\d+)? > (?P<titles>.+)")
 _FILE_LINE = re.compile(rf"[❯✓] +{PROJECT}(?P<file>\S+) +\(\d+ tests?")
 _END_OF_ERROR = re.compile(r"⎯{3}|Test Files ")
-_TOTAL = re.compile(r"Tests +(?P<counts>.+) \((?P<total>\d{1,9})\)$")
+_TOTAL = re.compile(r"Tests ++(?P<counts>.+) \((?P<total>\d{1,9})\)$")
 
 
 class Vitest(Runner):
@@ -43,7 +45,7 @@ class Vitest(Runner):
     def failure_outside_tests(self, line: Line, match: Match) -> None:
         self.cut_short()
 
-    @on(rf"FAIL  ++{PROJECT}{FILE} > (?P<titles>.+)", hint="FAIL")
+    @on(rf"FAIL ++{PROJECT}{FILE} > (?P<titles>.+?){ATTEMPTS}$", hint="FAIL")
     def failure(self, line: Line, match: Match) -> None:
         """Tests with one error are listed together above it."""
         body = until(_END_OF_ERROR, dropwhile(lambda below: below.bare.startswith("FAIL "), line.after(500)))
@@ -76,8 +78,13 @@ class Vitest(Runner):
 
 
 def _id(line: Line, titles: str) -> str | None:
-    """The verbose reporter puts the file on every line, and the default one above its tests."""
+    """The verbose reporter puts the file on every line, and the default one puts it, and lately the groups, above."""
     if own := _WITH_FILE.match(titles):
         return f"{own['file']} > {own['titles']}"
-    above = first_match(_FILE_LINE, line.before()) if line.indent else None
-    return above and f"{above['file']} > {titles}"
+    path, depth = [titles], line.indent
+    for above in line.before():
+        if above.indent < depth and (file := _FILE_LINE.match(above.bare)):
+            return " > ".join([file["file"], *path])
+        if above.indent < depth and (group := _GROUP.match(above.bare)):
+            path, depth = [group["title"], *path], above.indent
+    return None

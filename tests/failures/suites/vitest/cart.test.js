@@ -7,8 +7,8 @@ describe("Cart", () => {
     it("takes 10% off (rounded)", () => expect(91).toBe(90));
   });
   it("waits for the bank", () => new Promise(() => {}), 50);
-  it("answers in the end", () => expect(++tries).toBe(2), { retry: 2 });
-  it("never answers", () => expect("busy").toBe("ready"), { retry: 2 });
+  it("answers in the end", { retry: 2 }, () => expect(++tries).toBe(2));
+  it("never answers", { retry: 2 }, () => expect("busy").toBe("ready"));
 });
 describe("Stock", () => {
   beforeEach(() => {
