@@ -1,6 +1,7 @@
 """Take each interesting line of a block to the rules that asked for it."""
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -17,6 +18,8 @@ from bot.failures.scanner import Hit, Scanner, literal
 MAX_EFFORT = 3_000_000
 """Roughly the number of lines that one log may have Python look at."""
 TOO_BUSY = "the log has millions of lines that look like failures; only its start was read"
+# A hint only narrows the search, so its start will do. One gap such as `.*` would triple the scanner's build time.
+_GAP = re.compile(r"(?<!\\)(?:\.|\[\^[^\]]*\])[*+]")
 
 Route = tuple[int, int, Rule]
 """A runner's place in the list of runners, a rule's place in that runner, and the rule."""
@@ -34,7 +37,7 @@ class Rulebook:
                 for hint in rule.hints:
                     index = ~owner if hint == WATCHED else hints.setdefault(hint, len(hints))
                     self.routes[index].append((owner, place, rule))
-        self.scanner = Scanner([hint.encode() for hint in hints])
+        self.scanner = Scanner([_GAP.split(hint)[0].encode() for hint in hints])
 
 
 @cache

@@ -11,8 +11,6 @@ from bot.failures.lines import Line
 
 WATCHED = "<watched>"
 """As a hint: the lines that hold a text which the runner has passed to `Runner.watch`."""
-COLOUR = r"(?:\x1b\[[0-9;]*m)*"
-"""For a hint that must span a place where colour may change."""
 LINE_END = r"[ \t]*[\r\n\x1b]"
 """For a hint that must end with its line."""
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.reading import PASSING_LINES
 from bot.failures import LogReader, combine, dispatch, read_stream, read_text
 from bot.failures.findings import MAX_FAILURES
 from bot.failures.log import BLOCK
@@ -187,3 +188,9 @@ def test_combining_drops_repeats_and_finds_the_shared_cause():
     assert (len(combine(parts).failures), len(combine(parts).cause.victims), combine(parts).finished) == (10, 10, True)
     assert not combine([*parts, read_text("")]).finished
     assert not combine([]).finished
+
+
+@pytest.mark.parametrize("line", PASSING_LINES)
+def test_a_passing_line_wakes_no_rule(line):
+    data = bytearray(f"2026-03-02T10:15:42.1234567Z {line.format(n=12)}\n".encode())
+    assert dispatch.rulebook().scanner.scan(data, 0, len(data)) == []

@@ -4,7 +4,7 @@ import re
 
 from bot.failures.java import JavaRunner, split_id, stack_trace, thrown
 from bot.failures.lines import Line
-from bot.failures.runner import LINE_END, Match, on
+from bot.failures.runner import Match, on
 
 VERDICT = r"(?:FAILED|Caused an ERROR)"
 
@@ -19,15 +19,14 @@ class Ant(JavaRunner):
         self._class = ""
         self._counted = 0
 
-    @on(r"(?:Testsuite|Testcase): (?P<owner>[\w$.]+)$", hint=["Testsuite: ", rf"Testcase: [\w$.]+{LINE_END}"])
+    @on(r"Testsuite: (?P<owner>[\w$.]+)$", hint="Testsuite: ")
     def suite(self, line: Line, match: Match) -> None:
         self._class = match["owner"]
         counts = (
-            re.match(r"Tests run: \d+, Failures: (\d{1,9}), (?:Errors: (\d{1,9}))?", each.bare)
-            for each in line.after(50)
+            re.match(r"Tests run: \d+, Failures: (\d{1,9}), Errors: (\d{1,9})", each.bare) for each in line.after(50)
         )
         if found := next(filter(None, counts), None):
-            self._counted += int(found[1]) + int(found[2] or 0)
+            self._counted += int(found[1]) + int(found[2])
 
     @on(rf"Testcase: (?P<test>.+):\s+{VERDICT}$", hint=["FAILED", "Caused an ERROR"])
     def brief(self, line: Line, match: Match) -> None:
@@ -42,9 +41,15 @@ class Ant(JavaRunner):
 
     @on(r"Test: (?P<test>.+) took \d+ .*?\(s\) FAILED(?::|$)", hint="FAILED")
     def launcher(self, line: Line, match: Match) -> None:
+        owners = (re.fullmatch(r"Testcase: ([\w$.]+)", above.bare) for above in line.before(1000))
+        self._class = next((owner[1] for owner in owners if owner), "")
         self._record(line, match["test"])
 
-    @on(r"\S+\.xml:\d+: Test \S+ failed|Test \S+ FAILED \((?:crashed|timeout)\)", hint=[r"\.xml:\d", "FAILED"])
+    @on(r"Tests run: \d+, Failures: (?P<failed>\d{1,9}), .*Aborted: ", hint="Aborted")
+    def launcher_count(self, line: Line, match: Match) -> None:
+        self._counted += int(match["failed"])
+
+    @on(r"\S+\.xml:\d+: Test \S+ failed|Test \S+ FAILED \((?:crashed|timeout)\)", hint=[": Test ", "FAILED"])
     def halted(self, line: Line, match: Match) -> None:
         self.cut_short()
 

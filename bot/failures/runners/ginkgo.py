@@ -35,7 +35,7 @@ class Ginkgo(Runner):
 
     @on(
         r"•!? ?(?:\[(?:FAILED|PANICKED|TIMEDOUT)\]|Failure|Panic|\.\.\. Timeout)",
-        hint=["• Failure", "•! Panic", r"\.\.\. Timeout", r"• \[[FPT]"],
+        hint=["• Failure", "•! Panic", r"\.\.\. Timeout", r"• \["],
     )
     def block(self, line: Line, match: Match) -> None:
         texts = [below.text for below in takewhile(lambda below: not below.bare.startswith("-" * 20), line.after(1000))]

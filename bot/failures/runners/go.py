@@ -64,7 +64,7 @@ class Go(GoRunner):
         self._place(line, match["package"])
         self.summarize()
 
-    @on(r"ok\s+\S+\s+(?:\d[\d.]*s|\(cached\))", hint=r"ok  +\t")
+    @on(r"ok\s+\S+\s+(?:\d[\d.]*s|\(cached\))", hint=r"ok  \t")
     def passed_package(self, line: Line, match: Match) -> None:
         self.summarize()
         self._in_package = {test: key for test, key in self._in_package.items() if key in self.findings}
@@ -93,7 +93,7 @@ class Go(GoRunner):
             if key in self.findings:
                 self._last_failed_run[key] = int(match["rerun"] or 0)
 
-    @on(r"DONE (?:(?P<runs>\d{1,4}) runs, )?\d+ tests?(?P<counts>.*)", hint=r"DONE \d+ (?:runs|test)")
+    @on(r"DONE (?:(?P<runs>\d{1,4}) runs, )?\d+ tests?(?P<counts>.*)", hint="DONE ")
     def gotestsum_summary(self, line: Line, match: Match) -> None:
         """The list holds every failed attempt, so a test that is missing from the last run has passed."""
         for key, run in self._last_failed_run.items():

@@ -14,7 +14,7 @@ _EXCEPTION = re.compile(r"(?:[a-z]\w*+\.)++[A-Z][\w$]*+(?::|$)")
 class JUnit(JavaRunner):
     name = "junit"
 
-    @on(r"There (?:was|were) \d+ (?:failure|error)s?:$", hint=r"There w(?:as|ere) \d")
+    @on(r"There (?:was|were) \d+ (?:failure|error)s?:$", hint=["There was 1 ", "There were "])
     def junit4_failures(self, line: Line, match: Match) -> None:
         for below in line.after(5000):
             if below.bare.startswith(("FAILURES!", "ERRORS!", "There w")):
@@ -42,7 +42,7 @@ class JUnit(JavaRunner):
     @on(
         r"(?:Tests run: \d+,  Failures: |Total tests run: \d+, (?:Passes: \d+, )?Failures: |Failed: Total \d+, Failed "
         r"|\[ +(?=\d+ tests failed))(?P<failed>\d{1,9})",
-        hint=[",  Failures: ", "Total tests run: ", "Failed: Total", r"tests failed  +\]"],
+        hint=[",  Failures: ", "Total tests run: ", "Failed: Total", "tests failed  "],
     )
     def summary(self, line: Line, match: Match) -> None:
         self.summarize(int(match["failed"]))

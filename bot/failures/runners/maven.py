@@ -10,7 +10,7 @@ from itertools import takewhile
 from bot.failures.findings import Finding
 from bot.failures.java import CLASS, JavaRunner, split_id, stack_trace, thrown
 from bot.failures.lines import Line
-from bot.failures.runner import COLOUR, LINE_END, Match, on, prefer_untagged
+from bot.failures.runner import LINE_END, Match, on, prefer_untagged
 
 COUNTS = r"Tests run: \d+, Failures: (?P<failures>\d{1,9}), Errors: (?P<errors>\d{1,9}), Skipped: \d+"
 HEADING = r"(?P<heading>Failed tests|Tests in error|Failures|Errors|Flakes|Flaked tests):(?: +(?P<first>\S.*))?$"
@@ -74,7 +74,17 @@ class Maven(JavaRunner):
         if test not in self._traced.setdefault(_key(test), []):
             self._traced[_key(test)].append(test)
 
-    @on(HEADING, hint=["Failed tests:", "Tests in error:", f"Failures:{LINE_END}", f"Errors:{LINE_END}", "Flake[sd]"])
+    @on(
+        HEADING,
+        hint=[
+            "Failed tests:",
+            "Tests in error:",
+            f"Failures:{LINE_END}",
+            f"Errors:{LINE_END}",
+            "Flakes:",
+            "Flaked tests:",
+        ],
+    )
     def listing(self, line: Line, match: Match) -> None:
         heading = match["heading"]
         if heading in ("Failures", "Errors") and not (line.level or self.running or _follows_results(line)):
@@ -90,7 +100,7 @@ class Maven(JavaRunner):
                 for each in [test] if test in known else known:
                     self.passed(each)
 
-    @on(rf"{COUNTS}(?:, Flakes: \d+)?$", hint=[rf"Skipped: \d+{LINE_END}", ", Flakes: "])
+    @on(rf"{COUNTS}(?:, Flakes: \d+)?$", hint=[rf"Skipped: \d+{LINE_END}", "Flakes:"])
     def summary(self, line: Line, match: Match) -> None:
         self.summarize(int(match["failures"]) + int(match["errors"]))
         self._class, self._announced, self._traced = "", 0, {}
@@ -104,7 +114,14 @@ class Maven(JavaRunner):
     @on(
         r".*(?:The forked VM terminated|There was a timeout|COMPILATION ERROR|\. SKIPPED$)"
         r"|Failed to execute goal (?!\S*(?:surefire|failsafe))",
-        hint=["The forked VM", "There was a timeout", "COMPILATION ERROR", rf"\. {COLOUR}SKIPPED", "to execute goal"],
+        hint=[
+            "The forked VM",
+            "There was a timeout",
+            "COMPILATION ERROR",
+            r"\. SKIPPED",
+            "1;33mSKIPPED",
+            "to execute goal",
+        ],
     )
     def stopped(self, line: Line, match: Match) -> None:
         self.cut_short()

@@ -18,6 +18,7 @@ ID = r"(?=[^\s\[]{1,300}?\.\w{1,8}::)(?P<test>[^\s:\[]++(?::[\\/][^\s:]++)?::[^\
 MOVED = r"(?: <- \S+)?"
 WORKER = r"(?:\[gw\d+\] ?)?(?:\[ ?\d+%\] |\[ *\d+/\d+\] )?"
 COUNTS = r"(?P<counts>(?:\d+ [a-z -]+, )*+\d+ [a-z -]+?|no tests ran) in \d[\d.]*(?:s| seconds)"
+BANNER_END = r" ===[=\r\n\x1b]"
 FAILING_SECTIONS = ("FAILURES", "ERRORS", "RERUNS")
 
 _TITLE = re.compile(r"(?:[_―]++ |(?=[\w.]{20}[\w.]*+(?:\[.*)? _$))(?!_ )(?P<title>.+) [_―]+$")
@@ -64,7 +65,10 @@ class Pytest(Runner):
     def random_order(self, line: Line, match: Match) -> None:
         self.seed = match["seed"]
 
-    @on(rf"(?:=+ )?{COUNTS}(?: \([\d:]+\))?(?: =+)?$", hint=["== ", r"\d failed", r"\d passed", r"\d errors? in "])
+    @on(
+        rf"(?:=+ )?{COUNTS}(?: \([\d:]+\))?(?: =+)?$",
+        hint=[BANNER_END, r"\d failed", r"\d passed", "1 error in ", " errors in "],
+    )
     def summary(self, line: Line, match: Match) -> None:
         counts = {word: int(count) for count, word in re.findall(r"(\d{1,9}) (failed|error)", match["counts"])}
         self._end_run(counts.get("failed", 0), counts.get("error", 0))
@@ -79,7 +83,7 @@ class Pytest(Runner):
         self.begin()
         self._section = ""
 
-    @on(r"={3,} (?P<section>[A-Za-z][\w -]+) ={3,}$", hint="== ")
+    @on(r"={3,} (?P<section>[A-Za-z][\w -]+) ={3,}$", hint=BANNER_END)
     def banner(self, line: Line, match: Match) -> None:
         section = match["section"]
         if section in (*FAILING_SECTIONS, "XFAILURES", "XPASSES", "PASSES") or "summary" in section:
@@ -87,7 +91,7 @@ class Pytest(Runner):
         if section in FAILING_SECTIONS:
             self._read_sections(line, None)
 
-    @on(r"!{3,} .*(?:Interrupt|stopping after|Exit)|INTERNALERROR>", hint=["!!! ", "INTERNALERROR> Traceback"])
+    @on(r"!{3,} .*(?:Interrupt|stopping after|Exit)|INTERNALERROR>", hint=[" !!!", "INTERNALERROR> Traceback"])
     def stop(self, line: Line, match: Match) -> None:
         self.cut_short()
         self._retried.clear()
@@ -136,7 +140,7 @@ class Pytest(Runner):
     def pass_after_rerun(self, line: Line, match: Match) -> None:
         self.passed(_normal(match["test"]))
 
-    @on(r".*?\+{5,} Timeout \+{5,}$|Timeout \(\d+:\d\d:\d\d\)!$", hint=[r"\+ Timeout \+", r"Timeout \(\d"])
+    @on(r".*?\+{5,} Timeout \+{5,}$|Timeout \(\d+:\d\d:\d\d\)!$", hint=[r"\+ Timeout \+", r"Timeout \("])
     def timeout(self, line: Line, match: Match) -> None:
         if self._section not in FAILING_SECTIONS:
             self._blame(line.untagged() or line, "Timeout")
