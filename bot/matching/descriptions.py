@@ -16,7 +16,7 @@ LONG = 6
 """So many words tell a test apart without its suite, and without the start of its title."""
 
 _ANNOUNCES = FILLER - {"a", "an", "error", "errors", "fails", "in", "is", "on", "timeout", "times", "when", "with"}
-_PATH = re.compile(r"(?<![\w./\\-])[\w./\\-]++(?<=[a-z])(?::\d++|\[[\d:]++\])*+")
+_PATH = re.compile(r"(?<![\w./\\-])(?=[\w/\\-]*+\.)[\w./\\-]++(?<=[a-z])(?::\d++|\[[\d:]++\])*+")
 _ASIDE = re.compile(r"\[[^\[\]]*+\]|\((?:[\d.]++ ?m?s|retry #\d+|FAILED - \d+)\)|(?<= )[\d.]++ ?m?s$|(?<= )@[\w-]++")
 _FAILED = re.compile(r"\s*+(?:\d++\) |rspec |[●✕✖✗✘×] |not ok \d++ |\[?FAIL\]? |\[Fail\] |\(fail\) )")
 _QUOTED = re.compile(r"\"([^\"]++)\"|“([^“”]++)”|`([^`]++)`|(?<!\w)'(.{1,300}?)'(?!\w)")
@@ -63,8 +63,9 @@ def descriptions_in_title(title: str) -> Iterator[Claim]:
 
 def descriptions_in_prose(line: str) -> Iterator[Claim]:
     """Quoted words, table cells, lines that are no sentence, and what a sentence says is flaky."""
-    path = split_description(line)[1]
-    for quoted in _quoted(line):
+    spans = _quoted(line)
+    path = split_description(line)[1] if spans else ()
+    for quoted in spans:
         yield from (replace(claim, owners=path) for claim in description(quoted, certain=False, shortest=3))
     for cell in line.split("|")[:MAX_GUESSES]:
         if cell.count(" ") > 1:

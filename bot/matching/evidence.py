@@ -14,7 +14,10 @@ def fits_test(claim: Claim, test: Identity) -> bool:
         case _ if claim.twins_only:
             return False
         case "family":
-            return canonical(claim.text) == canonical(test.family)
+            same_file = owners_agree(claim.owners, test.as_family().owners)
+            return same_file and canonical(claim.text) == canonical(test.family)
+        case "id":
+            return claim.text in (test.id, test.family)
         case "name":
             return claim.text == test.name and _same_home(claim, test)
         case "description":

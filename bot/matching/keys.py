@@ -31,6 +31,7 @@ def lookup_keys(subject: Failure | Cause) -> frozenset[str]:
 
 def _test_keys(test: Identity) -> Iterator[str]:
     yield f"family:{canonical(test.family)}"
+    yield from (f"id:{test.id}", f"id:{test.family}")
     yield from (f"group:{fold(group)}" for group, _ in test.groups)
     yield from (f"description:{' '.join(test.words[-length:])}" for length in (2, 3) if test.words)
     if test.path and test.line:
@@ -66,8 +67,8 @@ def _keys_of(claim: Claim) -> Iterator[str]:
             yield f"command:{claim.text.split()[0]}"
         case "family":
             yield f"family:{canonical(claim.text)}"
-        case "signature":
-            yield f"signature:{claim.text}"
+        case "signature" | "id":
+            yield f"{claim.kind}:{claim.text}"
 
 
 def _runs(words: Sequence[str]) -> list[str]:

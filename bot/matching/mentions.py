@@ -9,10 +9,18 @@ from bot.failures import Reading, read_text
 from bot.matching.descriptions import descriptions_in_prose, descriptions_in_title, failed_description
 from bot.matching.error_texts import bare_errors
 from bot.matching.model import Claim, Place, Remark
-from bot.matching.names import is_class, is_common, names_in, respell
+from bot.matching.names import MAX_NAME, is_class, is_common, names_in, respell
 from bot.matching.posts import Post, read_post
 from bot.matching.subjects import identify
-from bot.matching.vocabulary import ANOTHER_TEST, FILLER, ONLY_THEN, PASSES, SEVERAL_TESTS, speaks_of_failure
+from bot.matching.vocabulary import (
+    ANOTHER_TEST,
+    FILLER,
+    ONLY_THEN,
+    PASSES,
+    SEVERAL_TESTS,
+    speaks_of_failure,
+    without_filler,
+)
 
 MAX_LOGS = 20
 MAX_LOG_LINES = 2_000
@@ -34,6 +42,7 @@ _FRAME_OR_SOURCE = re.compile(
 )
 _CALL = re.compile(r"(?<![\w:.])[\w:.]++\(")
 _CLAUSE_END = re.compile(r"(?<!Test)[.;!?]\s|\b(?:but|while|whereas|although|though)\b|, and\b|, (?=only\b)")
+_ANNOUNCEMENT = re.compile(r"^\W*(?:flake?y|failing)(?:[ -]?(?:test|spec))?\]?:? | is flake?y$", re.IGNORECASE)
 _TAG = re.compile(r"\[([^\[\]]++)\]|\((\w++)\)|^([\w/-]++):")
 
 
@@ -69,6 +78,7 @@ def is_frame(line: str) -> bool:
 def mentions_in_title(title: str) -> list[Claim]:
     claims = list(_named_in_prose(title))
     groups = [claim for claim in claims if claim.kind in ("group", "line")]
+    gist = found[1] if (found := re.search(r"`([^`]+)`", title)) else _ANNOUNCEMENT.sub("", title)
     scope = [word for tag in _TAG.findall(title) for word in re.findall(r"\w+", "".join(tag).lower())]
     tags = tuple(word for word in scope if word not in FILLER and word.isalpha())
     for index, claim in enumerate(claims):
@@ -80,7 +90,11 @@ def mentions_in_title(title: str) -> list[Claim]:
     tests = [claim for claim in claims if claim.kind == "name" and claim.certain]
     if len(tests) == 1 and not groups and _may_be_a_group(tests[0], title):
         claims.append(replace(tests[0], kind="group", certain=False))
-    return claims if tests else [*claims, *descriptions_in_title(title)]
+    if not tests or " " in gist:
+        claims += _verbatim(gist)
+    # Kotlin and Spock put a sentence after the class.
+    only_identifiers = tests and len(without_filler(title.split())) < 5
+    return claims if only_identifiers else [*claims, *descriptions_in_title(title)]
 
 
 def hear(remark: Remark, place: Place) -> Voice:
@@ -98,9 +112,16 @@ def hear(remark: Remark, place: Place) -> Voice:
     for line in post.prose[:MAX_PROSE_LINES]:
         if not _PASSED.search(line) and not is_frame(line):
             claims += (named := list(filter(_stands_out, _named_in_prose(line))))
+            if re.fullmatch(r"`[^`]+`", line):
+                claims += _verbatim(line.strip("`"))
             if not any(map(names_a_test, named)):
                 claims += descriptions_in_prose(line)
     return Voice(post, tuple(dict.fromkeys(claims)), tuple(errors), tuple(readings), place, remark)
+
+
+def _verbatim(text: str) -> list[Claim]:
+    """An id of no known shape still matches when it is copied whole."""
+    return [Claim("id", text.strip(), certain=False)] if 0 < len(text.strip()) <= MAX_NAME else []
 
 
 def _may_be_a_group(name: Claim, title: str) -> bool:
@@ -111,9 +132,9 @@ def _may_be_a_group(name: Claim, title: str) -> bool:
 
 
 def _stands_out(claim: Claim) -> bool:
-    """Below the title, a name that does not look like a test's must at least be long, and no constant or error."""
-    ordinary = is_common(claim.text) or claim.text.isupper() or claim.text.endswith(("Error", "Exception"))
-    return claim.certain or not ordinary
+    """Below the title, a name that does not look like a test's must be long or qualified, and no constant or error."""
+    vague = is_common(claim.text) and not claim.owners
+    return claim.certain or not (vague or claim.text.isupper() or claim.text.endswith(("Error", "Exception")))
 
 
 def _named_in_prose(line: str) -> Iterator[Claim]:

@@ -29,7 +29,7 @@ class RecordedError:
     author: str
 
 
-Kind = Literal["family", "signature", "name", "description", "group", "prefix", "line", "error", "command"]
+Kind = Literal["family", "signature", "id", "name", "description", "group", "prefix", "line", "error", "command"]
 BY_ERROR: tuple[Kind, ...] = ("signature", "error", "command")
 Place = Literal["title", "body", "comment"]
 

@@ -12,12 +12,14 @@ MAX_NAME = 500
 _EXTENSIONS = r"py|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|groovy|cc|cpp|cxx|c|h|cs|php|exs?|swift|dart|sh|R|feature|vue"
 _FILE = re.compile(rf"[\w.-]+\.(?:{_EXTENSIONS})")
 _CLASS = r"[A-Z]\w*(?:Tests?|TestCase|IT|ITCase|Suite|Spec|Fixture|Facts)(?:_[A-Z]\w*+)?"
+_OWNER = r"(?:\w++\.)+[A-Z]\w*+|Test\w*+|(?=\w*(?:Test|IT))\w++"
 _IS_CLASS = re.compile(_CLASS)
 _IS_TEST = re.compile(r"test[_A-Z0-9-].*(?<!_)|Test[_A-Z0-9].*|should[_A-Z].*|(?:Fuzz|Example)[A-Z].*")
 _TEST_FILE = re.compile(r"(?i:^test[_-]|[_.](?:tests?|spec|unittest|cy|e2e)(?:\.|$))|(?:Tests?|IT|Suite|Spec)\.")
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W_]+")
 _ANY_PROJECT = frozenset({"test", "tests", "src", "spec", "main", "pkg", "java", "cases", "crate", "mod", "lib"})
 
+_CODE_LIKE = re.compile(r"\w[A-Z_\d]|\w[./:#\\$-]+\w")
 _URL = re.compile(r"\b\w{2,5}://\S*")
 _BRACES = re.compile(r"\b([\w-]++)\{([\w, -]{1,200})\}([\w-]*+)")
 _RESPELLINGS = [
@@ -25,7 +27,7 @@ _RESPELLINGS = [
     for pattern, replacement in [
         (r"->[\w.$:>-]++", ""),  # Surefire's call chain: the rest are frames.
         (r"\b(\w++)>\w++\.(?=\w)", r"\1."),  # Surefire's Subclass>Base.method
-        (r"(?<![\w.])(\w++) ?\(((?:\w++\.)*(?:Test\w*|\w*(?:Tests?|TestCase|IT)\w*))(?:\.\1)?\)", r"\2.\1"),
+        (rf"(?<![\w.])(\w++)(\[[^\[\]]*+\])? ?\(({_OWNER})(?:\.\1)?\)", r"\3.\1\2"),
         (rf"\b({_CLASS})(?:\. | [>›»] | ?:: ?| # ?)(?=[a-z]\w*+(?! [a-z]+ [a-z])|\w+[A-Z_])", r"\1."),
         (rf"\b({_CLASS}) (?=[a-z]+[A-Z_])", r"\1."),
         (r"(?<=\w)/\d++\.(?=[A-Z])", "."),  # GoogleTest's typed suites
@@ -41,6 +43,15 @@ def words_of(name: str) -> list[str]:
 
 def is_file(part: str) -> bool:
     return bool(_FILE.fullmatch(part))
+
+
+def is_test_file(part: str) -> bool:
+    return is_file(part) and bool(_TEST_FILE.search(part))
+
+
+def is_suite(part: str) -> bool:
+    """Named as only a class of tests or a build target is."""
+    return bool(_IS_CLASS.fullmatch(part)) or part.endswith(("_test", "_spec", "_unittest"))
 
 
 def is_class(part: str) -> bool:
@@ -81,6 +92,8 @@ def parts_of(identifier: str) -> list[str]:
 
 def names_in(line: str) -> Iterator[Claim]:
     """Every identifier that could be a test, a class, a file or a line in one."""
+    if not _CODE_LIKE.search(line):
+        return
     line = _BRACES.sub(_expand, _URL.sub(" ", line))
     for found in _TOKEN.finditer(respell(line)):
         token, suffix = found[1], found[2] or ""
@@ -95,7 +108,7 @@ def names_in(line: str) -> Iterator[Claim]:
 def owners_agree(claimed: Sequence[str], actual: Sequence[str]) -> bool:
     """The nearest owner must be the same. The next must only be related, since modules get renamed."""
     claimed, actual = telling(claimed), telling(actual)
-    if not claimed or not actual:
+    if not claimed or not actual or claimed[-1] == f"test_{actual[-1]}":
         return True
     folded = [fold(owner) for owner in actual]
     if fold(claimed[-1]) not in folded:
@@ -125,19 +138,20 @@ def _claim(token: str) -> Claim | None:
     if is_file(last) and last.startswith("test-"):
         last = stem(last)  # In Node's suite a file is a test.
     if is_file(last):
-        if not _TEST_FILE.search(last):
+        if not is_test_file(last):
             return None
         line = re.search(r":(\d+)(?::\d+)?$", path)
         return Claim("line", last, tuple(owners), line[1]) if line else Claim("group", last, tuple(owners))
     owner = owners[-1] if owners else ""
     in_suite = is_class(owner) or bool(_TEST_FILE.search(owner) and (is_file(owner) or owner.startswith("test")))
-    if not in_suite and (_IS_CLASS.fullmatch(last) or re.search(r"_(?:test|spec|unittest)$", last)):
+    if not in_suite and is_suite(last):
         instantiated = re.fullmatch(r"[A-Z]\w*/\w+", path)
         return Claim("group", last, () if instantiated else tuple(owners))
     in_test_module = "::" in path and any(re.fullmatch(r"tests?(?:_.*)?", part) for part in owners[1:])
     certain = bool(in_suite or in_test_module or _IS_TEST.fullmatch(last))
     words = words_of(last)
-    if certain or (last[0].isalpha() and len(words) > 1 and not FILLER.issuperset(words)):
+    in_class = bool(owners) and ("::" in path or owner[0].isupper())
+    if certain or (last[0].isalpha() and (len(words) > 1 or in_class) and not FILLER.issuperset(words)):
         return Claim("name", last, tuple(owners), subtest, certain=certain)
     return None
 

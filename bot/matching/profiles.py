@@ -41,7 +41,7 @@ def profile_for(subject: Failure | Cause) -> Profile:
     """The profile of an issue that the bot opened. It has no authors: the bot's record is weighed apart."""
     if isinstance(subject, Failure):
         test = identify(subject)
-        claims = [Claim("family", test.family)]
+        claims = [test.as_family()]
         claims += [replace(claim, detail="", twins_only=True) for claim in test.as_claims()]
     else:
         claims = [Claim("signature", signature(subject.error))]

@@ -112,7 +112,9 @@ def _authors(claims: Iterable[Claim]) -> tuple[str, ...]:
 
 def _match(candidate: Candidate, claim: Claim, fitting: Sequence[Claim]) -> Match:
     where = {"title": "the title", "body": "the opening post", "comment": "a comment"}[claim.place]
-    text, number, authors = code_span(spelled(claim)), candidate.number, _authors(fitting)
+    # A title's claim may have its owners from the opening post.
+    as_written = claim.kind == "description" or (claim.kind, claim.place) == ("name", "title")
+    text, number, authors = code_span(claim.text if as_written else spelled(claim)), candidate.number, _authors(fitting)
     match claim.kind:
         case "family":
             return Match(number, "test", f"it was opened for {text}", authors)

@@ -11,7 +11,7 @@ from bot.matching.vocabulary import SEVERAL_TESTS, speaks_of_failure, without_fi
 
 MAX_MEANINGS = 10
 
-_DESCRIPTION_FOLLOWS = re.compile(r"""[›»]| > |\bshould\b|(?<!with )(?<!\S)["“'][^"”']+ [^"”']+["”']""")
+_DESCRIPTION_FOLLOWS = re.compile(r"""[›»]| [>#] |\bshould\b|(?<!with )(?<!\S)["“'][^"”']+ [^"”']+["”']""")
 _AFTER_FILE = re.compile(r"\.\w+`?(?::| [-–—]) (.+)")
 
 
@@ -74,6 +74,8 @@ def _narrowed(title: str, claims: list[Claim]) -> list[Claim]:
     has_subject = any(claim.certain for claim in titled)
     has_identifiers = any(claim.kind == "name" and names_a_test(claim) for claim in titled)
 
+    names = {claim.text for claim in claims if claim.kind != "id"}
+
     def stands(claim: Claim) -> bool:
         match claim.kind:
             case "group" if claim.place == "title":
@@ -82,8 +84,10 @@ def _narrowed(title: str, claims: list[Claim]) -> list[Claim]:
                 return not tests and not has_subject
             case "line":
                 return not opening and (claim.place == "title" or not (tests or has_subject))
+            case "id":
+                return claim.text not in names
             case "description":
-                return claim.certain or not has_identifiers
+                return claim.certain or claim.place == "title" or not has_identifiers
             case _:
                 # `TestProxy` turned out to be a class.
                 return not (

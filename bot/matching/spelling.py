@@ -17,6 +17,8 @@ _ALL_OF = "::*"
 def spelled(claim: Claim) -> str:
     """Such as `tests/test_io.py::test_read`, `BrokerTest.restarts` or `cart_spec.rb cart adds an item`."""
     if claim.kind == "family":
+        return f"{'/'.join(claim.owners)} › {claim.text}" if claim.owners else claim.text
+    if claim.kind == "id":
         return claim.text
     if claim.kind == "description":
         return f"{'/'.join(claim.owners)} {claim.text}".strip()
@@ -53,7 +55,8 @@ def covers(claimed: Sequence[str], failure: Failure) -> bool:
     """Whether names from `claimed_tests` cover this failure. Its error plays no part."""
     test = identify(failure)
     return any(
-        fits_test(Claim("family", name), test)
+        name == spelled(test.as_family())
+        or fits_test(Claim("family", name), test)
         or (not _another_pytest_id(name, failure) and any(fits_test(claim, test) for claim in _read_back(name)))
         for name in claimed
     )
@@ -64,7 +67,9 @@ def _best_guess(titled: Sequence[Claim]) -> list[Claim]:
     lengths = {claim: len(without_filler(claim.text.split())) for claim in titled if claim.kind == "description"}
     longest = sorted(lengths, key=lambda claim: (-lengths[claim], len(claim.text)))[:1]
     names = [claim for claim in titled if claim.kind == "name"]
-    return longest if not names or (longest and lengths[longest[0]] > 3) else names
+    ids = [claim for claim in titled if claim.kind == "id" and " " not in claim.text]
+    is_sentence = longest and not ids and all(lengths[longest[0]] > len(name.owners) + 2 for name in names)
+    return longest if is_sentence else names or ids
 
 
 def _another_pytest_id(name: str, failure: Failure) -> bool:

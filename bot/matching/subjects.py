@@ -9,7 +9,7 @@ from bot.failures.model import Cause, Failure
 from bot.matching.descriptions import split_description
 from bot.matching.error_texts import complains, error_words, messages, source_lines
 from bot.matching.model import Claim
-from bot.matching.names import MAX_NAME, is_class, names_in, parts_of, respell, stem, telling
+from bot.matching.names import MAX_NAME, is_class, is_suite, is_test_file, names_in, parts_of, respell, stem, telling
 from bot.matching.vocabulary import NETWORK_TROUBLE
 
 MAX_FRAMES = 8
@@ -20,6 +20,7 @@ MAX_MESSAGES = 4
 class Identity:
     """Which test failed."""
 
+    id: str
     family: str
     name: str
     """Empty if the test's name is a sentence."""
@@ -38,7 +39,15 @@ class Identity:
         """Its class, module and file, each with its own owners."""
         owners = tuple(telling(self.owners))
         found = [(owners[index], owners[:index]) for index in range(len(owners))[-2:]]
+        found += [(self.name, owners)] if is_suite(self.name) else []
         return [*found, (self.path[-1], self.path[:-1])] if self.path else found
+
+    def as_family(self) -> Claim:
+        """With its file, where the id alone could be another file's too. Go's file may be just a helper's."""
+        file = self.path[-1] if self.path else ""
+        ambiguous = (self.words or not telling(self.owners)) and file not in self.family
+        in_file = ambiguous and is_test_file(file) and not file.endswith(".go")
+        return Claim("family", self.family, self.path if in_file else ())
 
     def as_claims(self) -> Iterator[Claim]:
         if self.words:
@@ -75,7 +84,7 @@ def identify(failure: Failure) -> Identity:
     # A title of one plain word is a sentence only with its suite before it.
     if " " in name or (re.fullmatch(r"[a-z]+", name) and re.search(rf" {name}$", family)):
         owners = tuple(parts_of(family.partition(name)[0])) if " " not in family.partition(name)[0].strip(" >") else ()
-        return Identity(family, "", owners, "", tuple(words), min(own_words, len(words)), path, line)
+        return Identity(failure.test, family, "", owners, "", tuple(words), min(own_words, len(words)), path, line)
     parts = parts_of(re.sub(r"^[A-Z]\w*/(?=[A-Z]\w*\.)", "", respell(family)))
     name = stem((parts_of(name) or [name])[-1])
     stems = [stem(part) for part in parts]
@@ -84,7 +93,7 @@ def identify(failure: Failure) -> Identity:
     if path and path[-1].endswith(".py") and all(map(is_class, owners)):
         # Without its summary, pytest gives the module only in the traceback.
         owners, family = (*path, *owners), "::".join(("/".join(path), *owners, name))
-    return Identity(family, name, owners, case, (), 0, path, line)
+    return Identity(failure.test, family, name, owners, case, (), 0, path, line)
 
 
 def symptoms_of(subject: Failure | Cause) -> Symptoms:

@@ -18,6 +18,7 @@ PROFILE_VERSION = 1
 MAX_REMARKS = 200
 MAX_REMARK_TEXT = 4 * MAX_POST
 
+_HINTS = ("test", "spec", "fail", "error", "exception", "panic", "flak", "intermittent", "```", "\n    ", "●")
 _DUPLICATE = re.compile(r"^\W{0,3}(?:closing (?:this )?as )?(?:a )?dup(?:licate|e)? of #(\d{1,9})\b", re.IGNORECASE)
 
 
@@ -27,10 +28,13 @@ def read_thread(thread: Thread) -> Profile:
     duplicate_of = _duplicate_of(thread.remarks)
     if _is_request(title, thread.labels, titled):
         return Profile(duplicate_of=duplicate_of)
-    opening = hear(Remark(thread.body, thread.author), "body")
-    voices = [opening, *(hear(remark, "comment") for remark in _worth_reading(thread.remarks))]
-    trusted = [voice for voice in voices if voice.remark.trusted]
     headlined = _headlines_a_failure(title, thread.labels, titled)
+    remarks = list(_worth_reading(thread.remarks))
+    if not headlined and not any(map(_has_hint, (title, thread.body, *(remark.body for remark in remarks)))):
+        return Profile(duplicate_of=duplicate_of)
+    opening = hear(Remark(thread.body, thread.author), "body")
+    voices = [opening, *(hear(remark, "comment") for remark in remarks)]
+    trusted = [voice for voice in voices if voice.remark.trusted]
     claims = list(titled) if headlined or _reports_failure(opening) else []
     for voice in voices:
         if headlined or _reports_failure(voice):
@@ -53,6 +57,12 @@ def reports_flaky_test(thread: Thread) -> bool:
     names_tests = any(names_a_test(claim) or claim.kind in ("group", "line") for claim in profile.claims)
     about_tests = names_tests or (calls_flaky(title) and bool(vocabulary.TESTING.search(title)))
     return about_tests and bool(profile.called_flaky_by)
+
+
+def _has_hint(text: str) -> bool:
+    """A quick look that spares parsing the many issues that have nothing to do with failures."""
+    lowered = text[:MAX_POST].lower()
+    return any(hint in lowered for hint in _HINTS)
 
 
 def _worth_reading(remarks: Sequence[Remark]) -> Iterator[Remark]:

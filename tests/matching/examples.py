@@ -25,9 +25,7 @@ def described(*titles, file=None, **fields):
 
 def rspec(location, description, **fields):
     file = location.partition(":")[0]
-    return Failure(
-        f"./{location} # {description}", description, f"./{file} # {description}", "rspec", file=file, **fields
-    )
+    return Failure(f"./{location} # {description}", description, description, "rspec", file=file, **fields)
 
 
 def fenced(text):

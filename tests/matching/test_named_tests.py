@@ -57,6 +57,12 @@ SAME = [
     (RUST, "replays_torn_write fails sometimes", ""),
     (RUST, "Some tests fail in CI", fenced("failures:\n    store::wal::tests::replays_torn_write")),
     (RUST, "Spurious failure", "thread 'wal::tests::replays_torn_write' panicked at src/wal.rs:9:5:"),
+    (failure("Queue.Hangs"), "Flaky tests", "Queue.Hangs failed twice."),
+    (failure("tests::holds::case_2", family="tests::holds"), "tests::holds::case_1 is flaky", ""),
+    (failure("//:sleeps"), "Flaky test: //:sleeps", ""),
+    (failure("t/cart.t", "cart.t"), "Flaky tests", "- `t/cart.t`"),
+    (failure("//test/io:ring_test"), "ring_test times out", ""),
+    (failure("org.acme.ToCsv.converts"), "converts[1](org.acme.ToCsv) is flaky", ""),
     (NODE, "parallel.test-dgram-bind-twice is flaky", ""),
     (NODE, "Investigate flaky test-dgram-bind-twice on AIX", ""),
     (NODE, "test/parallel/test-dgram-bind-twice.js times out", ""),
@@ -133,6 +139,8 @@ DIFFERENT = [
     (RUST, "Unstable test store::index::tests::replays_torn_write", ""),
     (RUST, "Flaky test_gc", fenced("test store::wal::tests::replays_torn_write ... ok")),
     (RUST, "Flaky test_gc", fenced("   7: store::wal::tests::replays_torn_write")),
+    (failure("org.acme.ToJson.convertsRows"), "convertsRows[1](org.acme.ToCsv) is flaky", ""),
+    (RSPEC, "Flaky ./spec/models/order_spec.rb[1:2] # Order has a number", ""),
     (NODE, "Flaky test-dgram-bind", ""),
     (NODE, "Flaky sequential/test-dgram-bind-twice", ""),
     (NODE, "Flaky test-os", fenced("ok 7 parallel/test-dgram-bind-twice\nnot ok 8 parallel/test-os")),
@@ -207,8 +215,6 @@ def test_of_two_issues_about_a_test_the_one_with_its_error_wins():
 
 
 def test_the_reason_says_where_to_look():
-    assert match(JAVA, thread("BrokerTest#recoversAfterRestart")).reason == (
-        "the title names `BrokerTest.recoversAfterRestart`"
-    )
+    assert match(JAVA, thread("BrokerTest#recoversAfterRestart")).reason == ("the title names `recoversAfterRestart`")
     assert match(GO, thread("Flaky tests", "", "Add TestLeaseRenewal.")).reason == "a comment names `TestLeaseRenewal`"
     assert match(JAVA, thread("BrokerTest hangs")).reason == "the title names `BrokerTest`, which covers this test"
