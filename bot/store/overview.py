@@ -82,8 +82,13 @@ def in_period(store: Store, since: float) -> Condition:
 
 def is_other_attempt(other: sa.FromClause, job: sa.FromClause) -> Condition:
     """Of the same job on the same commit."""
-    same = [other.c[name] == job.c[name] for name in ("repo", "sha", "slot")]
+    same = [other.c.repo == job.c.repo, other.c.sha == job.c.sha, unindexed(other.c.slot) == job.c.slot]
     return sa.and_(*same, other.c.key != job.c.key, job.c.run.is_(None) | (other.c.run == job.c.run))
+
+
+def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """Keeps SQLite, which has no statistics, from choosing this column's index over a far narrower one."""
+    return sa.func.coalesce(column, column)
 
 
 def is_retried_away(failure: sa.ColumnElement[Any]) -> Condition:

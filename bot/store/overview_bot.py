@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from bot.facts import Activity, Job, Repo
 from bot.policy.verdicts import Verdict
 from bot.store.operations import Stuck
-from bot.store.overview import WITH_JOBS, in_period, is_other_attempt, is_retried_away
+from bot.store.overview import WITH_JOBS, in_period, is_other_attempt, is_retried_away, unindexed
 from bot.store.repository import Store
 from bot.store.results import NEWEST_FIRST
 from bot.store.rows import Condition
@@ -77,15 +77,16 @@ def score(store: Store, since: float) -> Score:
 def _reruns_of_known_flakes(store: Store, since: float) -> tuple[int, int]:
     """How many passed, and how many failed again. An attempt that failed in some other way shows neither."""
     later, rerun, repeat = jobs.alias("later"), jobs.alias("rerun"), occurrences.alias("repeated")
-    is_later = sa.tuple_(later.c.finished_at, later.c.sequence) > sa.tuple_(jobs.c.finished_at, jobs.c.sequence)
+    in_order = unindexed(later.c.finished_at), later.c.sequence
+    is_later = sa.tuple_(*in_order) > sa.tuple_(jobs.c.finished_at, jobs.c.sequence)
     following = sa.select(later.c.key).where(is_other_attempt(later, jobs), is_later)
-    next_key = following.order_by(later.c.finished_at, later.c.sequence).limit(1).scalar_subquery().label("next_key")
+    next_key = following.order_by(*in_order).limit(1).scalar_subquery().label("next_key")
     called_known = sa.select(occurrences.c.job, occurrences.c.subject, next_key).distinct().select_from(WITH_JOBS)
     known = called_known.where(in_period(store, since), occurrences.c.verdict == Verdict.KNOWN.value).subquery()
     failed_again = sa.exists().where(
         repeat.c.repo == rerun.c.repo,
         repeat.c.job == rerun.c.key,
-        repeat.c.subject == known.c.subject,
+        unindexed(repeat.c.subject) == known.c.subject,
         ~is_retried_away(repeat.c.failure),
     )
     # A green job can hold a failure that the gate let through.
