@@ -26,6 +26,12 @@ class Score:
     corrected: int
 
 
+@dataclass(frozen=True, slots=True)
+class JobCount:
+    total: int
+    failed: int
+
+
 def repositories(connection: sa.Connection, private_too: bool, limit: int) -> list[Repo]:
     query = repos.select().where(_visible(private_too)).order_by(sa.func.lower(repos.c.name), repos.c.id).limit(limit)
     return [Repo(**row) for row in connection.execute(query).mappings()]
@@ -38,11 +44,11 @@ def repository_named(connection: sa.Connection, name: str, private_too: bool) ->
     return Repo(**row) if row else None
 
 
-def job_counts(connection: sa.Connection, ids: Collection[int], since: float) -> dict[int, tuple[int, int]]:
-    """For each of these repositories, all its job attempts and the failed ones."""
+def job_counts(connection: sa.Connection, ids: Collection[int], since: float) -> dict[int, JobCount]:
     query = sa.select(jobs.c.repo, sa.func.count(), sa.func.count().filter(~jobs.c.passed))
     query = query.where(jobs.c.repo.in_(ids), jobs.c.finished_at >= since).group_by(jobs.c.repo)
-    return {repo: (total, failed) for repo, total, failed in connection.execute(query)}
+    counted = {repo: JobCount(total, failed) for repo, total, failed in connection.execute(query)}
+    return dict.fromkeys(ids, JobCount(0, 0)) | counted
 
 
 def stuck_counts(connection: sa.Connection) -> dict[int, int]:

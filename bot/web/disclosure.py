@@ -1,0 +1,131 @@
+"""From facts to views. This is the one place that decides which text a visitor without the password may read."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Config
+from bot.facts import Activity, Issue, Job, Occurrence, Repo
+from bot.store.operations import Stuck
+from bot.store.overview import Flake
+from bot.web import views
+
+UNNAMED_ERROR = "An error whose text is not public"
+UNNAMED_MISTAKE = "The owner's shared configuration file has a mistake. Its details need the password."
+
+
+def moment(at: float) -> datetime:
+    return datetime.fromtimestamp(int(at), UTC)
+
+
+def stuck_view(work: Stuck, signed_in: bool) -> views.Stuck:
+    return views.Stuck(id=work.id, kind=work.kind, at=moment(work.at), error=work.error if signed_in else None)
+
+
+def job_view(job: Job, step_line: int | None = None) -> views.Job:
+    is_web_address = job.url.lower().startswith(("http://", "https://"))
+    return views.Job(
+        name=job.name,
+        url=job.link(step_line) if is_web_address else None,
+        commit=job.sha,
+        pull=job.pull,
+        branch=job.branch,
+        finished_at=moment(job.finished_at),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Disclosure:
+    config: Config
+    signed_in: bool
+
+    def may_quote(self, quotable: bool = True) -> bool:
+        return self.signed_in or (quotable and self.config.issues.excerpts)
+
+    def flake(self, flake: Flake, daily: list[int]) -> views.Flake:
+        quote = self.may_quote(flake.quotable)
+        return views.Flake(
+            id=flake.subject,
+            kind="error" if flake.is_error else "test",
+            test=flake.test if quote or not flake.is_error else UNNAMED_ERROR,
+            error=flake.error if quote else None,
+            issue=_real(flake.issue),
+            would_open_issue=_is_pretended(flake.issue),
+            occurrences=flake.occurrences,
+            pull_requests=flake.pulls,
+            runs=flake.runs,
+            rate=flake.rate,
+            first_seen=moment(flake.first_seen),
+            last_seen=moment(flake.last_seen),
+            daily=daily,
+        )
+
+    def issue_title(self, issue: Issue, flake: Flake) -> str | None:
+        """A real issue's title is as public as its repository. One that was never opened may be an error."""
+        return issue.title if issue.number > 0 or issue.failure or self.may_quote(flake.quotable) else None
+
+    def unmatched(self, occurrence: Occurrence, job: Job, occurrences: int) -> views.Unmatched:
+        return views.Unmatched(
+            test=occurrence.failure.family if occurrence.failure else None,
+            error=occurrence.found.error if self.may_quote(job.quotable) else None,
+            why=self._note(occurrence, job),
+            occurrences=occurrences,
+            job=job_view(job, occurrence.found.step_line),
+        )
+
+    def hit(self, occurrence: Occurrence, job: Job) -> views.Hit:
+        return views.Hit(
+            job=job_view(job, occurrence.found.step_line),
+            issue=_real(occurrence.issue),
+            verdict=occurrence.verdict,
+            retried=occurrence.is_retried_away,
+            why=self._note(occurrence, job),
+        )
+
+    def error(self, occurrence: Occurrence, job: Job, occurrences: int) -> views.Error:
+        found, quote = occurrence.found, self.may_quote(job.quotable)
+        return views.Error(
+            text=found.error if quote else None,
+            excerpt=found.excerpt if quote else None,
+            occurrences=occurrences,
+            job=job_view(job, found.step_line),
+        )
+
+    def unread_log(self, job: Job) -> views.UnreadLog:
+        return views.UnreadLog(why=job.problem if self.signed_in or job.quotable else None, job=job_view(job))
+
+    def activity(self, entry: Activity) -> views.Activity:
+        """Its text was written for the repository's readers, but perhaps before excerpts were switched off."""
+        quote = self.may_quote()
+        why_is_a_title = entry.action == "open" and entry.outcome != "refused"
+        return views.Activity(
+            at=moment(entry.at),
+            action=entry.action,
+            outcome=entry.outcome,
+            thread=_real(entry.thread),
+            would_open_issue=_is_pretended(entry.thread),
+            why=entry.why if quote or not why_is_a_title or entry.why.startswith("Flaky test: ") else None,
+            text=entry.text if quote or not entry.text else None,
+        )
+
+    def configuration_errors(self, repo: Repo, shared_is_public: bool) -> list[str]:
+        """A mistake quotes its file, and the owner's shared one may lie in a private repository."""
+        if self.signed_in or shared_is_public:
+            return list(repo.config_problems)
+        shared = f"{SHARED_REPOSITORY}/{CONFIG_PATH}"
+        shown = [
+            UNNAMED_MISTAKE if problem.partition("/")[2].startswith(shared) else problem
+            for problem in repo.config_problems
+        ]
+        return list(dict.fromkeys(shown))
+
+    def _note(self, occurrence: Occurrence, job: Job) -> str | None:
+        """The reason for a match can tell what the error was. The reasons for leaving a failure are fixed words."""
+        return occurrence.note if self.may_quote(job.quotable) or not occurrence.counted else None
+
+
+def _is_pretended(number: int | None) -> bool:
+    return number is not None and number < 0
+
+
+def _real(number: int | None) -> int | None:
+    return None if _is_pretended(number) else number
