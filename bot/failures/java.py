@@ -12,6 +12,7 @@ CLASS = r"(?:[^\W\d][\w$]*+\.){0,20}[A-Z][\w$]*+"
 
 _JUNIT4 = re.compile(r"(?P<method>.+)\((?P<owner>(?:[\w$]++\.)++[\w$]++|[A-Z][\w$]*(?:Tests?|IT|Case|Spec))\)$")
 _DOTTED = re.compile(rf"(?P<owner>{CLASS})[.#](?P<method>.+)")
+_ANY_DOTTED = re.compile(r"(?P<owner>[\w$]++(?:\.[\w$]++(?=\.))++)\.(?P<method>[\w$]++)(?:$|[(\[{])")
 _PARAMETERS = re.compile(r"(?<=\S)[(\[{].*| \[.*\]$| on instance .*")
 _MAX_FRAMES = 12
 
@@ -33,6 +34,8 @@ def split_id(test: str) -> tuple[str, str]:
         return dotted["owner"], without_parameters(dotted["method"])
     if re.fullmatch(rf"(?=.*\.){CLASS}", test):
         return test, ""
+    if lower_case := _ANY_DOTTED.match(test):
+        return lower_case["owner"], lower_case["method"]
     return "", without_parameters(test)
 
 

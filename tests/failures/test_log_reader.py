@@ -194,3 +194,19 @@ def test_combining_drops_repeats_and_finds_the_shared_cause():
 def test_a_passing_line_wakes_no_rule(line):
     data = bytearray(f"2026-03-02T10:15:42.1234567Z {line.format(n=12)}\n".encode())
     assert dispatch.rulebook().scanner.scan(data, 0, len(data)) == []
+
+
+@pytest.mark.parametrize(
+    ("log", "families"),
+    [
+        (
+            "Tests in error:\n  adds[0: a (b)](shop.CartTest): no\n  shop.TillTest",
+            ["shop.CartTest.adds", "shop.TillTest"],
+        ),
+        ("shop.cart_test.adds  Time elapsed: 0 s  <<< FAILURE!", ["shop.cart_test.adds"]),
+        ("FAILED tests/test_a.py::test_a@database - KeyError", ["tests/test_a.py::test_a"]),
+        ("=== FAILURES ===\n__ test_a __\nE   KeyError\n__ Results __\n=== 1 failed in 1s ===", ["test_a"]),
+    ],
+)
+def test_unusual_ids(log, families):
+    assert [failure.family for failure in read_text(log).failures] == families

@@ -9,7 +9,7 @@ from bot.failures.java import CLASS, split_id, stack_trace, thrown, without_para
 from bot.failures.lines import Line
 from bot.failures.runner import WATCHED, Match, Runner, on, prefer_untagged
 
-TEST = rf"(?P<test>(?![>:$+\[]|\S*::)(?=.* > ).+?(?<!\.\.\.)|(?=[a-z]){CLASS}\.[\w$]+(?:[(\[].*)?)"
+TEST = rf"(?P<test>(?![>$+\[]|\S*::)(?=.* > ).+?(?<!\.\.\.)|(?=[a-z]){CLASS}\.[\w$]+(?:[(\[].*)?)"
 
 _SEPARATOR = re.compile(r" > (?![^\[(]{0,200}[\])])")
 _SIGNATURE = re.compile(r"[\w$.]+\([\w$., \[\]]*\)")

@@ -20,13 +20,13 @@ _LIST_END = re.compile(rf"{HEADING}|Tests run: \d|BUILD |-{{20}}")
 _ATTEMPT = re.compile(r"Run \d+: ")
 _ENTRIES = (
     # add[1](shop.CartTest): message
-    re.compile(r"(?P<test>[^\s:.(]++[^:]*?\((?:[\w$]++\.)*+[A-Z][\w$]*+\))(?:: ?(?P<error>.*))?$"),
+    re.compile(r"(?P<test>(?:[\w$]++\[.*?\]|[^\s:.(]++[^:]*?)\((?:[\w$]++\.)*+[A-Z][\w$]*+\))(?:: ?(?P<error>.*))?$"),
     # CartTest>BaseTest.add:12->check:40 message, where only a line number shows that a name goes on after a space
     re.compile(
         rf"(?P<owner>{CLASS})(?:>[\w$]++)?[.#](?P<method>[^:»]+?(?=:\d)|[\w$]++(?:[(\[{{]\S*)?)"
         r"(?::\d+)?(?:->\S+)?(?: (?:» )?(?P<error>.*))?$"
     ),
-    re.compile(rf"(?P<test>{CLASS})(?: »|(?<=Test):|(?<=Tests):) (?P<error>.*)$"),
+    re.compile(rf"(?P<test>{CLASS})(?: » |(?:(?<=Test)|(?<=Tests))(?:: |$))(?P<error>.*)$"),
 )
 # A message can go on for lines, so an entry must have more than the shape of one.
 _ENTRY_SIGN = re.compile(r"[Tt]est|Spec|IT\b|\w:\d+(?: |->|$)| » |\((?:\w+\.)+[A-Z]")
@@ -62,7 +62,7 @@ class Maven(JavaRunner):
     @on(r"(?!Tests run: )(?P<test>\S.*?) (?:(?:--)? ?Time elapsed: [^<]*)?<<< (?:FAILURE|ERROR)!", hint="<<< ")
     def failure(self, line: Line, match: Match) -> None:
         line, match = prefer_untagged(line, match)
-        test = match["test"].strip()
+        test = match["test"].strip().removesuffix(".")
         owner, method = split_id(test)
         if not owner and re.fullmatch(CLASS, self._class):
             test = self._class if test == self._class else f"{self._class}.{test}"

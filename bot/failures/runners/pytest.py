@@ -257,10 +257,10 @@ class Pytest(Runner):
         for test in self._retried - self._final:
             self.passed(test)
         if len(self._final) > failed + errors:
-            # With -s, a test's own output can follow its id and look like a verdict.
-            for test in self._final:
-                if test in self.findings and not (self.findings[test].error or self.findings[test].excerpt):
-                    self.forget(test)
+            # A test's own output can look like a verdict or like a section's title.
+            for finding in filter(None, map(self.findings.get, self._final)):
+                if not finding.error and not (finding.excerpt and "::" in finding.test):
+                    self.forget(finding.test)
         self.summarize(max(failed - self._subtests_failed, errors))
         self._section, self._subtests_failed = None, 0
         self._by_title, self._unnamed, self._retried, self._final = {}, {}, set(), set()
@@ -275,8 +275,8 @@ def _ends_section(line: Line) -> bool:
 
 
 def _normal(test: str) -> str:
-    """Before pytest 4, a method's id had a part for the instance."""
-    return test.replace("::()::", "::")
+    """Without the part for the instance that pytest 3 prints, and the group that xdist appends."""
+    return re.sub(r"@[\w.-]+$", "", test.replace("::()::", "::"))
 
 
 def _file(test: str) -> str | None:
