@@ -33,7 +33,8 @@ class JobCount:
 
 
 def repositories(connection: sa.Connection, private_too: bool, limit: int) -> list[Repo]:
-    query = repos.select().where(_visible(private_too)).order_by(sa.func.lower(repos.c.name), repos.c.id).limit(limit)
+    """The oldest first."""
+    query = repos.select().where(_visible(private_too)).order_by(repos.c.id).limit(limit)
     return [Repo(**row) for row in connection.execute(query).mappings()]
 
 

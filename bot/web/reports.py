@@ -55,6 +55,7 @@ class Reporter:
             )
             for repo in self._cut("repositories", repos, MOST_REPOSITORIES)
         ]
+        listed.sort(key=lambda repository: repository.name.lower())
         unowned = self._stuck(connection, None) if self.signed_in else []
         return views.Index(days=self.days, repositories=listed, stuck=unowned, truncated=self._truncated)
 

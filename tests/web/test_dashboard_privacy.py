@@ -1,0 +1,131 @@
+"""What the dashboard keeps from visitors without the password."""
+
+import base64
+import re
+
+import pytest
+
+from bot.store import operations
+from bot.store.database import Database
+from tests.harness.logs import TEST, pytest_log
+
+PASSWORD = "sésame: open"
+PAGE, API = "/repos/acme/widgets", "/api/repos/acme/widgets/flakes"
+SECRET = "zanzibar"
+
+
+def basic(password, user="anyone"):
+    return {"Authorization": "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()}
+
+
+async def everything(bot, headers=None):
+    """Every page that links lead to, as one text."""
+    texts, paths = {}, ["/"]
+    while paths:
+        answer = await bot.get(path := paths.pop(), headers=headers)
+        assert (answer.status, answer.headers["Cache-Control"]) == (200, "no-store")
+        texts[path] = answer.text
+        paths += set(re.findall('href="(/[^"]*)"', answer.text)) - {*texts, *paths}
+    return "".join(texts.values())
+
+
+async def test_a_private_repository_looks_like_an_unknown_one(world, database_url):
+    bot = await world.start(DASHBOARD_PASSWORD=PASSWORD, DATABASE_URL=database_url)
+    world.job(pytest_log())
+    await world.settle()
+    flake = (await bot.get(API)).json["flakes"][0]["id"]
+    world.repo.set_private()
+    await world.settle()
+
+    assert "widgets" not in await everything(bot)
+    assert TEST in await everything(bot, basic(PASSWORD))
+    malformed = [{"Authorization": text} for text in ["Basic", "Basic é!", f"Bearer {PASSWORD}"]]
+    for headers in [{}, basic(""), basic(PASSWORD[:-1]), basic("", user=PASSWORD), *malformed]:
+        for path in [PAGE, API, f"{PAGE}/flakes/{flake}"]:
+            private = await bot.get(path, headers=headers)
+            unknown = await bot.get(path.replace("widgets", "nothing"), headers=headers)
+            assert private.status == unknown.status == (401 if headers else 404)
+            assert (private.text, list(private.headers)) == (unknown.text, list(unknown.headers))
+
+
+@pytest.mark.parametrize("unset", [None, ""])
+async def test_while_no_password_is_set_none_is_right(world, unset):
+    world.repo.set_private()
+    bot = await world.start(DASHBOARD_PASSWORD=unset)
+    world.job(pytest_log())
+    await world.settle()
+    for password in ["", "None"]:
+        assert "widgets" not in await everything(bot, basic(password))
+        assert (await bot.get(PAGE, headers=basic(password))).status == 404
+    assert "DASHBOARD_PASSWORD" in (await bot.get("/sign-in")).text
+
+
+async def test_signing_in_leads_only_to_the_dashboard(world):
+    bot = await world.start(DASHBOARD_PASSWORD=PASSWORD)
+    refused = await bot.get("/sign-in")
+    assert refused.status == 401 and refused.headers["WWW-Authenticate"].startswith("Basic ")
+    for onward, expected in [(PAGE, PAGE), ("//example.org", "/"), ("https://example.org", "/"), (f"{PAGE}\n", "/")]:
+        answer = await bot.get("/sign-in", params={"next": onward}, headers=basic(PASSWORD))
+        assert (answer.status, answer.headers["Location"]) == (303, expected)
+
+
+def fail_in_every_way(world, run):
+    world.repo.open_issue("test_known is flaky")
+    run(pytest_log("t.py::test_known", "t.py::test_new", error=f"KeyError: '{SECRET}'"))
+    run(pytest_log("t.py::test_own", error=f"KeyError: '{SECRET}'"), on=world.repo.open_pull())
+    run(pytest_log(*(f"t.py::test_{n}" for n in range(12)), error=f"OSError: cannot mount the {SECRET} volume"))
+
+
+async def expect_only_with_the_password(bot):
+    public = await everything(bot)
+    assert SECRET not in public.lower() and "KeyError" not in public
+    assert "test_known" in public and "test_own" in public and "only with the password" in public
+    report = (await bot.get(API, headers=basic(PASSWORD))).json
+    assert [SECRET in each["error"] for each in report["flakes"] + report["unmatched"]] == [True] * 4
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+async def test_a_log_that_needed_a_login_is_not_quoted(world, dry_run):
+    world.operator["dry_run"] = dry_run
+    bot = await world.start(DASHBOARD_PASSWORD=PASSWORD)
+    fail_in_every_way(world, world.build)
+    await world.settle()
+    await expect_only_with_the_password(bot)
+
+
+async def test_switching_excerpts_off_also_hides_what_a_dry_run_wrote_before(world):
+    world.operator["dry_run"] = True
+    bot = await world.start(DASHBOARD_PASSWORD=PASSWORD)
+    fail_in_every_way(world, world.job)
+    await world.settle()
+    assert SECRET in await everything(bot)
+    world.configure("[issues]\nexcerpts = false\n")
+    await world.settle()
+    await expect_only_with_the_password(bot)
+
+
+async def test_a_mistake_in_the_owners_private_file_is_not_quoted(world):
+    world.configure(f"{SECRET} = true\n", world.github.add_repo("acme/.github", private=True))
+    bot = await world.start(DASHBOARD_PASSWORD=PASSWORD)
+    world.job(pytest_log())
+    await world.settle()
+    public = await everything(bot)
+    assert SECRET not in public and "shared configuration file has a mistake" in public
+    assert SECRET in (await bot.get(PAGE, headers=basic(PASSWORD))).text
+
+
+async def test_stuck_work_shows_its_error_only_with_the_password(world, database_url):
+    bot = await world.start(DASHBOARD_PASSWORD=PASSWORD, DATABASE_URL=database_url)
+    world.job(pytest_log())
+    await world.settle()
+    database = Database(database_url)
+    for id, repo in [("its-own", world.repo.id), ("nobodys", 0)]:
+        work = operations.Stuck(id, 1, repo, "result", "{}", f"{SECRET} of {id}", 1.0)
+        await database.write(lambda connection, work=work: operations.put_aside(connection, work))
+    database.close()
+
+    public = await everything(bot)
+    assert "its-own" in public and "nobodys" not in public and SECRET not in public
+    index, page = [(await bot.get(path, headers=basic(PASSWORD))).text for path in ["/", PAGE]]
+    assert f"{SECRET} of nobodys" in index and "its-own" not in index
+    assert f"{SECRET} of its-own" in page and "nobodys" not in page
