@@ -10,8 +10,9 @@ from functools import partial
 import msgspec
 
 from bot.cli.tracker import Tracker
+from bot.facts import Issue
 from bot.failures import Failure
-from bot.matching import Candidate, Remark, Thread, read_thread
+from bot.matching import Remark, Thread, read_thread
 from bot.matching.suggestions import Example, learn
 
 ERROR = "ConnectionResetError: [Errno 104] Connection reset by peer"
@@ -59,7 +60,7 @@ def issue(number: int) -> Thread:
 def trackers() -> None:
     for size in (200, 2_000, 20_000):
         started = time.process_time()
-        candidates = [Candidate(number, True, read_thread(issue(number))) for number in range(size)]
+        candidates = [Issue(number=number, title="", profile=read_thread(issue(number))) for number in range(size)]
         reading, tracker = time.process_time() - started, Tracker(candidates)
         tests = [f"tests/test_area_{number}.py::test_case_{number}" for number in range(0, 200, 10)]
         failures = [Failure(test, test.partition("::")[2], test, "pytest", error=ERROR) for test in tests]

@@ -41,8 +41,8 @@ class Repo:
     recalled: bool = False
     """Standing commands from before this database have been read back."""
     profile_version: int = 0
-    unclear_since: float | None = None
-    """Set while an issue or a comment may exist on GitHub that is not recorded here."""
+    unclear_until: float | None = None
+    """Set while an issue or a comment may exist on GitHub that is not recorded here: until when it may appear."""
     pretended: bool = False
     """A dry run has left made-up issues and hits."""
     swept_at: float = 0.0
@@ -136,6 +136,8 @@ class Run:
     committed_at: float | None
     done: bool
     seen_at: float
+    scanned: int = 0
+    """The attempt up to which `samehere scan` has recorded all of its jobs."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,9 +14,10 @@ from dotenv.parser import parse_stream
 from bot.credentials import FILE_NAME, AppCredentials, CredentialsError, load_credentials, read_private_key
 from bot.saved_text import UNREADABLE, decode
 
-__all__ = ["AppCredentials", "Settings", "SettingsError", "load_settings"]
+__all__ = ["AppCredentials", "Settings", "SettingsError", "load_settings", "load_token_settings"]
 
 MAX_FILE_BYTES = 1024 * 1024
+_SERVER_ONLY = ("DATABASE_URL", "HOST", "PORT", "PUBLIC_URL")
 _KEY_CURE = "Use the whole .pem file from the App's settings on GitHub, under Private keys."
 _UNQUOTED_PEM = re.compile(r"=[ \t]*(-----BEGIN [A-Z ]+-----[ \t]*\n[\w+/=\s]+-----END [A-Z ]+-----)")
 
@@ -43,17 +44,33 @@ class Settings:
 
 def load_settings(environ: Mapping[str, str] | None = None, directory: Path | None = None) -> Settings:
     directory = (directory or Path.cwd()).absolute()
-    data_dir = directory / "data"
-    sources = (_read_dotenv(directory / ".env"), os.environ if environ is None else environ)
-    env = {name: value.strip() for source in sources for name, value in source.items() if value.strip()}
+    env = _merged(_read_dotenv(directory / ".env"), os.environ if environ is None else environ)
+    return _settings(env, directory, _app_from_environment(env, directory) or _saved_app(directory / "data"))
+
+
+def load_token_settings(read_dotenv: bool = True) -> Settings:
+    """For the commands that need only a token. They run in other projects, whose PORT or DATABASE_URL is not ours."""
+    directory = Path.cwd()
+    env = _merged(_read_dotenv(directory / ".env") if read_dotenv else {}, os.environ)
+    settings = _settings({name: value for name, value in env.items() if name not in _SERVER_ONLY}, directory, None)
+    if settings.token is None:
+        raise SettingsError("GITHUB_TOKEN is not set. Set it to a token that can read the repository: `gh auth token`.")
+    return settings
+
+
+def _merged(*sources: Mapping[str, str]) -> dict[str, str]:
+    return {name: value.strip() for source in sources for name, value in source.items() if value.strip()}
+
+
+def _settings(env: dict[str, str], directory: Path, app: AppCredentials | None) -> Settings:
     api_url, web_url = _github_addresses(env.get("GITHUB_API_URL", "https://api.github.com"))
     return Settings(
-        app=_app_from_environment(env, directory) or _saved_app(data_dir),
+        app=app,
         token=_token(env.get("GITHUB_TOKEN")),
         api_url=api_url,
         web_url=web_url,
         database_url=_database_url(env.get("DATABASE_URL", "sqlite:///data/samehere.db"), directory),
-        data_dir=data_dir,
+        data_dir=directory / "data",
         host=env.get("HOST", "0.0.0.0"),
         port=_port(env.get("PORT", "8080")),
         public_url=public_address(env["PUBLIC_URL"]) if "PUBLIC_URL" in env else None,

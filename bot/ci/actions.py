@@ -38,6 +38,14 @@ def run_of(check: payloads.CheckRun) -> int | None:
     return int(found[1]) if found else None
 
 
+def as_check(job: payloads.ActionsJob) -> payloads.CheckRun:
+    """The check run that GitHub made for this job."""
+    app, link = payloads.App(slug=APP_SLUG), job.html_url
+    return payloads.CheckRun(
+        job.check_run, job.name, job.head_sha, job.conclusion, job.completed_at, link, link, app=app
+    )
+
+
 def is_carried_over(job: payloads.ActionsJob) -> bool:
     """A partial re-run lists the jobs that it does not repeat again, under new ids."""
     return bool(job.run_attempt > 1 and job.created_at and job.completed_at and job.completed_at < job.created_at)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from bot.errors import Refused, Unavailable
+from bot.errors import Refused, Unavailable, retry_after
 from bot.failures import LogReader, Reading
 
 BATCH_BYTES = 1 << 20
@@ -51,11 +51,9 @@ async def fetched(
 
 def failure_of(response: aiohttp.ClientResponse) -> Unavailable | Refused:
     message = f"{response.url.host} answered {response.status}"
-    return (
-        Unavailable(message)
-        if response.status >= 500 or response.status in (408, 429)
-        else Refused(response.status, message)
-    )
+    if response.status >= 500 or response.status in (408, 429):
+        return Unavailable(message, retry_after(response.headers) or 0.0)
+    return Refused(response.status, message)
 
 
 async def pour(response: aiohttp.ClientResponse, sink: Callable[[bytes], object], limit: int | None = None) -> int:

@@ -7,7 +7,9 @@ from urllib.parse import quote, unquote, urlsplit
 
 from bot.config import CiServer, matches_any
 
-_CLASSIC = re.compile(r"(?:(?:/me/my-views|/user/[^/]+/my-views)?(?:/view/[^/]+)*/job/[^/]+)+/(\d{1,12})(?:/|$)")
+_CLASSIC = re.compile(
+    r"(?:(?:/me/my-views|/user/[^/]+/my-views)?(?:/view/[^/]+)*/job/[^/]+)+(?:/([^/]+=[^/]*))?/(\d{1,12})(?:/|$)"
+)
 _BLUE_PAGE = re.compile(r"/blue/organizations/[^/]+/([^/]+)/detail/([^/]+)/(\d{1,12})(?:/|$)")
 _BLUE_REST = re.compile(r"/blue/rest/organizations/[^/]+((?:/(?:pipelines|branches)/[^/]+)+)/runs/(\d{1,12})(?:/|$)")
 _BRANCH_OR_PULL = re.compile(r"(?<=/jenkins)/(?:branch|pr-merge|pr-head)$")
@@ -19,12 +21,15 @@ class Build:
     job: tuple[str, ...]
     """Its folders and name. A branch's job is named after the branch, with `%2F` for a slash."""
     number: int
+    axes: str = ""
+    """Which configuration of a matrix job."""
     ambiguous: bool = False
     """Blue Ocean repeats a plain job's name where it shows a branch, so a branch of that name may be meant."""
 
     @property
     def url(self) -> str:
-        return self.server.url + "".join(f"/job/{quote(part, safe='')}" for part in self.job) + f"/{self.number}/"
+        parts = [*(f"job/{quote(name, safe='')}" for name in self.job), quote(self.axes, safe="=,"), str(self.number)]
+        return "/".join([self.server.url, *filter(None, parts), ""])
 
     @property
     def pull(self) -> int | None:
@@ -75,9 +80,9 @@ def _parse(server: CiServer, path: str) -> Build | None:
     if found := _BLUE_REST.match(path):
         return Build(server, tuple(map(_branch_job, found[1].split("/")[2::2])), int(found[2]))
     if found := _CLASSIC.match(path):
-        parts = path[: found.start(1)].partition("/job/")[2].split("/")
+        parts = path[: found.start(2)].partition("/job/")[2].split("/")
         names = [name for kind, name in zip(["job", *parts[1::2]], parts[::2], strict=False) if kind == "job"]
-        return Build(server, tuple(map(unquote, names)), int(found[1]))
+        return Build(server, tuple(map(unquote, names)), int(found[2]), axes=unquote(found[1] or ""))
     return None
 
 

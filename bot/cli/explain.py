@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +9,7 @@ import typer
 
 from bot import failures
 from bot.cli.exits import Fault
+from bot.cli.inputs import read_file
 from bot.failures import Reading
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def explain(
     all_opened = True
     for name in files:
         try:
-            reading = _read(name)
+            reading = read_file(name)
         except OSError as error:
             reading, all_opened = Reading(problem=f"Cannot open the file: {error.strerror or error}."), False
         matches = tracker.match_all(reading) if tracker else {}
@@ -58,18 +58,10 @@ def _tracker(issues: Path | None, repo: str | None) -> "Tracker | None":
 
         return Tracker(read_issues_file(issues))
     if repo:
-        from bot.cli.remote import fetch_candidates
-        from bot.cli.tracker import Tracker
+        from bot.cli.remote import fetch_tracker
 
-        return Tracker(fetch_candidates(repo))
+        return fetch_tracker(repo)
     return None
-
-
-def _read(name: str) -> Reading:
-    if name == "-":
-        return failures.read_stream(sys.stdin.buffer)
-    with Path(name).open("rb") as stream:
-        return failures.read_stream(stream)
 
 
 def _as_json(name: str, reading: Reading, matches: "Matches") -> dict[str, object]:

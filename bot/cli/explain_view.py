@@ -1,6 +1,5 @@
 """`samehere explain` for people. Everything from a log or an issue goes in as `Text`, never as markup."""
 
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from bot.cli.terminal import plain
 from bot.failures import Cause, Failure, Reading
 
 if TYPE_CHECKING:
@@ -16,20 +16,18 @@ if TYPE_CHECKING:
 VICTIMS_SHOWN = 3
 ERROR_LINES_SHOWN = 4
 
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
 
 def show(name: str, reading: Reading, matches: "Mapping[Failure | Cause, Match | None]") -> None:
     """`matches` is empty when there were no issues to match against."""
     console = Console(highlight=False)
-    heading = _text("standard input" if name == "-" else name, "bold") + _text(f"  {_summary(reading)}", "dim")
+    heading = plain("standard input" if name == "-" else name, "bold") + plain(f"  {_summary(reading)}", "dim")
     console.print(heading, soft_wrap=True)
     if reading.problem:
-        console.print(Padding(_text(reading.problem, "yellow"), (0, 2), expand=False))
+        console.print(Padding(plain(reading.problem, "yellow"), (0, 2), expand=False))
     cause = reading.cause
     victims = set(cause.victims if cause else ())
     subjects: list[Failure | Cause] = [cause] if cause else []
-    subjects += [one for one in reading.failures if one.test not in victims or (cause and _apart(one, cause, matches))]
+    subjects += [one for one in reading.failures if one.test not in victims]
     for subject in subjects:
         console.print()
         console.print(_headline(subject), soft_wrap=True)
@@ -37,15 +35,10 @@ def show(name: str, reading: Reading, matches: "Mapping[Failure | Cause, Match |
             console.print(Padding(line, (0, 0, 0, 4), expand=False))
         if isinstance(subject, Failure) and subject.rerun:
             # Not wrapped, so that it can be copied.
-            console.print(_text(f"    $ {subject.rerun}", "dim"), soft_wrap=True)
+            console.print(plain(f"    $ {subject.rerun}", "dim"), soft_wrap=True)
         if subject in matches:
             console.print(Padding(_verdict(matches[subject]), (0, 0, 0, 4), expand=False))
     console.print()
-
-
-def _apart(victim: Failure, cause: Cause, matches: "Mapping[Failure | Cause, Match | None]") -> bool:
-    """A victim with an issue of its own is shown by itself."""
-    return matches.get(victim) not in (None, matches.get(cause))
 
 
 def _summary(reading: Reading) -> str:
@@ -59,28 +52,24 @@ def _summary(reading: Reading) -> str:
 def _headline(subject: Failure | Cause) -> Text:
     if isinstance(subject, Cause):
         what = f"One error behind {len(subject.victims)} tests" if subject.victims else "Failed outside any test"
-        line = _text("  ✗ ", "red") + _text(what, "bold")
+        line = plain("  ✗ ", "red") + plain(what, "bold")
     elif subject.outcome == "flaky":
-        line = _text("  ~ ", "yellow") + _text(subject.test, "bold") + _text("  passed on a retry", "yellow")
+        line = plain("  ~ ", "yellow") + plain(subject.test, "bold") + plain("  passed on a retry", "yellow")
     else:
-        line = _text("  ✗ ", "red") + _text(subject.test, "bold")
-    return line + _text(f"  line {subject.line}", "dim") if subject.line else line
+        line = plain("  ✗ ", "red") + plain(subject.test, "bold")
+    return line + plain(f"  line {subject.line}", "dim") if subject.line else line
 
 
 def _details(subject: Failure | Cause) -> list[Text]:
-    lines = [_text(line, "red") for line in subject.error.splitlines()[:ERROR_LINES_SHOWN]]
+    lines = [plain(line, "red") for line in subject.error.splitlines()[:ERROR_LINES_SHOWN]]
     if isinstance(subject, Cause):
-        lines += [_text(victim, "dim") for victim in subject.victims[:VICTIMS_SHOWN]]
+        lines += [plain(victim, "dim") for victim in subject.victims[:VICTIMS_SHOWN]]
         if (more := len(subject.victims) - VICTIMS_SHOWN) > 0:
-            lines.append(_text(f"and {more} more", "dim"))
+            lines.append(plain(f"and {more} more", "dim"))
     return lines
 
 
 def _verdict(match: "Match | None") -> Text:
     if match is None:
-        return _text("No issue matches.", "yellow")
-    return _text(f"Same as #{match.issue}", "bold green") + _text(f": {match.reason}")
-
-
-def _text(words: str, style: str = "") -> Text:
-    return Text.assemble((_UNPRINTABLE.sub("�", words), style))
+        return plain("No issue matches.", "yellow")
+    return plain(f"Same as #{match.issue}", "bold green") + plain(f": {match.reason}")

@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from bot.cli.exits import Fault
-from bot.matching import Candidate, Remark, Thread, read_thread
+from bot.facts import Comment, Issue
+from bot.messages.markers import as_own, marker_in
+from bot.policy.profiles import INSIDERS, profile_of
 
 MAX_MEGABYTES = 500
 
 _HOW = "Make one with: gh issue list --state all --limit 5000 --json number,title,body,labels,state,comments"
-_PROJECT_MEMBERS = (None, "OWNER", "MEMBER", "COLLABORATOR")
 _SPACE = re.compile(r"\s*")
 
 
@@ -37,8 +39,14 @@ class _Post(msgspec.Struct, kw_only=True):
         author = self.author or self.user or ""
         return author if isinstance(author, str) else author.login
 
-    def as_remark(self) -> Remark:
-        return Remark(self.body or "", self.login, (self.association or self.author_association) in _PROJECT_MEMBERS)
+    @property
+    def is_by_app(self) -> bool:
+        """The REST API spells an App's login one way, and `gh` another."""
+        return self.login.endswith("[bot]") or self.login.startswith("app/")
+
+    def as_comment(self, thread: int) -> Comment:
+        trusted = (self.association or self.author_association) in (None, *INSIDERS)
+        return Comment(id=0, thread=thread, author=self.login, body=self.body or "", trusted=trusted)
 
 
 class _Issue(_Post, kw_only=True):
@@ -51,8 +59,8 @@ class _Issue(_Post, kw_only=True):
     pull_request: object = None
 
 
-def read_issues_file(path: Path) -> list[Candidate]:
-    candidates = []
+def read_issues_file(path: Path) -> list[Issue]:
+    issues = []
     for position, entry in enumerate(_entries(path), start=1):
         try:
             issue = msgspec.convert(entry, _Issue, strict=False)
@@ -63,16 +71,31 @@ def read_issues_file(path: Path) -> list[Candidate]:
             continue
         if state not in ("open", "closed"):
             raise Fault(f"{path}: issue {issue.number} has the state {issue.state!r}; it must be open or closed.")
-        candidates.append(Candidate(issue.number, state == "open", read_thread(_thread(issue))))
-    return candidates
+        issues.append(_profiled(issue, state == "open"))
+    return issues
 
 
-def _thread(issue: _Issue) -> Thread:
-    labels = tuple(label if isinstance(label, str) else label.name for label in issue.labels or ())
-    comments = issue.comments if isinstance(issue.comments, list) else []
-    remarks = (Remark(comment) if isinstance(comment, str) else comment.as_remark() for comment in comments)
-    by_people = tuple(remark for remark in remarks if not remark.author.endswith("[bot]"))
-    return Thread(issue.title, issue.body or "", issue.login, labels, by_people)
+def _profiled(entry: _Issue, is_open: bool) -> Issue:
+    labels = tuple(label if isinstance(label, str) else label.name for label in entry.labels or ())
+    issue = Issue(
+        number=entry.number,
+        title=entry.title,
+        body=entry.body or "",
+        author=entry.login,
+        labels=labels,
+        is_open=is_open,
+    )
+    if entry.is_by_app and (marker := marker_in(issue.body)):
+        issue = as_own(issue, marker)
+    posts = (
+        [_Post(body=each) if isinstance(each, str) else each for each in entry.comments]
+        if isinstance(entry.comments, list)
+        else []
+    )
+    comments = [
+        post.as_comment(issue.number) for post in posts if not post.is_by_app and not marker_in(post.body or "")
+    ]
+    return replace(issue, profile=profile_of(issue, comments))
 
 
 def _entries(path: Path) -> Iterator[object]:

@@ -38,6 +38,9 @@ _ISSUE = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_TEST_AFTER_ISSUE = re.compile(
+    rf"[)>]?{_SPACE}++(?P<test>{_QUOTED}|(?P<bare>(?=\w\S{{0,200}}?(?:_|::|\w\w[./]\w\w|(?<=[a-z])[A-Z]))[^\s<,]*[\w\]]))"
+)
 # Errors often quote something themselves: "KeyError: "a" is missing".
 _NESTED_QUOTES = r'"(?:(?<=[\s(\[=:])"[^"\s][^"\n]*+"(?=[^"\n]*+")|[^"\n])++"'
 _TEXT = re.compile(rf"{_LEAD}(?P<quoted>{_NESTED_QUOTES}|“[^”\n]++”|{_QUOTED})")
@@ -60,7 +63,12 @@ def optional_list(text: str) -> Arguments:
 
 def issue(text: str) -> Arguments | None:
     if found := _ISSUE.match(text):
-        return Arguments((found["url"] or found["number"],), found.end())
+        reference = found["url"] or found["number"]
+        # A test may follow. Bare words there are prose unless they look like a name: test_x, a.b, aB.
+        test = _TEST_AFTER_ISSUE.match(text, found.end())
+        if test and (name := _unescape(test["bare"]) if test["bare"] else _unquote(test["test"]).strip()):
+            return Arguments((reference, name), test.end())
+        return Arguments((reference,), found.end())
     # "not" and "same as" also begin ordinary sentences, so only a try at a reference is answered.
     attempt = rf"{_LEAD}(?:#|https?:|[\w./-]+#|[0-9]*{_SPACE}*{_SENTENCE_END})"
     return _MALFORMED if re.match(attempt, text) else None

@@ -18,7 +18,7 @@ class Shape(Enum):
     NONE = auto()
     LIST = auto()  # add [A, B]
     OPTIONAL_LIST = auto()  # run ci, run ci [a, b]
-    ISSUE = auto()  # same as #12, or an issue's URL
+    ISSUE = auto()  # same as #12, or an issue's URL; a test's name may follow
     TEXT = auto()  # watch "TEXT"
     OPTIONAL_NAME = auto()  # flaky, flaky test_x
 

@@ -13,6 +13,8 @@ from bot.config.schema import Config, OperatorConfig
 from bot.saved_text import decode
 
 CONFIG_PATH = ".github/samehere.toml"
+SHARED_REPOSITORY = ".github"
+"""The owner's repository whose file holds for all of the owner's."""
 MAX_BYTES = 128 * 1024
 _MAX_DOTS_IN_A_LINE = 250  # tomllib's time and memory grow with the square of a dotted key's length
 

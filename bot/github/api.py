@@ -31,6 +31,23 @@ async def unless_gone(call: Awaitable[T]) -> T | None:
         raise
 
 
+async def repository_named(access: Access, name: str) -> payloads.Repository:
+    try:
+        return _convert(await access.client.getitem(PREFIX, {"repo": name}), payloads.Repository)
+    except Redirected as redirect:
+        return _convert(await access.client.getitem(redirect.location), payloads.Repository)
+
+
+async def token_owner(access: Access) -> str | None:
+    """None for a workflow's or an App's token, which belongs to no user."""
+    try:
+        return _convert(await access.client.getitem("/user"), payloads.User).login
+    except Refused as refusal:
+        if refusal.status == 403:
+            return None
+        raise
+
+
 class RepoApi:
     def __init__(
         self, access: Access, name: str, id: int, on_renamed: Callable[[payloads.Repository], Awaitable[None]]

@@ -9,17 +9,13 @@ from typing import Literal
 
 import msgspec
 
-from bot.facts import Correction, Hit
+from bot.facts import Correction, Hit, Issue, digest
 from bot.failures import Cause, Failure
+from bot.policy.quarantine import Quarantine
 
 VERSION = 1
 _MARKER = re.compile(rf"<!-- samehere:{VERSION} (\{{[^<>\n]*\}}) -->")
-
-
-class Quarantine(msgspec.Struct, frozen=True):
-    tests: tuple[str, ...]
-    kinds: tuple[str, ...] = ()
-    """The kinds of error that it covers; empty for any."""
+_REQUIRED = {"issue", "at", "same", "error", "test", "name", "family", "runner", "tests"}
 
 
 class Marker(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -55,6 +51,21 @@ def marker_in(text: str) -> Marker | None:
         return None
 
 
+def as_own(issue: Issue, marker: Marker) -> Issue:
+    """The issue with what its marker says of it."""
+    retitled = digest(issue.title) != marker.title
+    return replace(
+        issue,
+        own=True,
+        subject=marker.subject,
+        failure=marker.failure,
+        cause=marker.cause,
+        first_job=marker.hits[0].job if marker.hits else None,
+        retitled=retitled,
+        touched=issue.touched or retitled,
+    )
+
+
 def continued(text: str, addition: str, marker: Marker) -> str:
     """The text with more put before its marker, and that marker replaced."""
     found = _last_in(text)
@@ -79,6 +90,3 @@ def _without_blanks(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_without_blanks(item) for item in value]
     return value
-
-
-_REQUIRED = {"issue", "at", "same", "error", "name", "runner", "tests"}

@@ -46,8 +46,8 @@ def wrong_place(verb: str, place: str) -> str:
     return f"{code(verb)} works only on {place}."
 
 
-def refused_by_github(verb: str, message: str) -> str:
-    return f"GitHub refused {code(verb)}: {code(message)}"
+def refused(verb: str, message: str) -> str:
+    return f"I tried {code(verb)}, and was refused: {code(message)}"
 
 
 def unknown_labels(guesses: dict[str, str | None]) -> str:

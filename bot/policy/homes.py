@@ -1,9 +1,11 @@
 """Which issue an occurrence belongs to: people's corrections first, then the matcher, following duplicates."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
-from bot.facts import Correction, Issue, Occurrence, Watch
+from bot.facts import Correction, Issue, Watch, subject_of
+from bot.failures import Cause, Failure
 from bot.matching import Candidate, Match, best_match
 from bot.policy.case import Home
 
@@ -12,7 +14,7 @@ def leads_to(issue: Issue) -> int | None:
     return issue.same_as or (None if issue.is_open else issue.profile.duplicate_of)
 
 
-def original(issue: Issue, issues: Mapping[int, Issue]) -> Issue:
+def _original(issue: Issue, issues: Mapping[int, Issue]) -> Issue:
     seen = {issue.number}
     while (number := leads_to(issue)) and number in issues and number not in seen:
         seen.add(number)
@@ -25,7 +27,7 @@ def holds(watch: Watch, error: str) -> bool:
 
 
 def find_home(
-    occurrence: Occurrence,
+    found: Failure | Cause,
     issues: Mapping[int, Issue],
     candidates: Collection[int],
     corrections: Sequence[Correction],
@@ -33,9 +35,12 @@ def find_home(
 ) -> Home | None:
     """`issues` holds the candidates, the issues that corrections and watches name, and all that those lead to."""
     barred = {correction.issue for correction in corrections if not correction.same}
-    originals = {number: original(issue, issues) for number, issue in issues.items()}
+    named_by_people = [*(each.issue for each in corrections), *(each.issue for each in watches)]
+    originals = {
+        number: _original(issues[number], issues) for number in (*candidates, *named_by_people) if number in issues
+    }
     originals = {number: issue for number, issue in originals.items() if not barred & {number, issue.number}}
-    basis: Literal["test", "error"] = "test" if occurrence.failure else "error"
+    basis: Literal["test", "error"] = "test" if isinstance(found, Failure) else "error"
 
     for correction in sorted(corrections, key=lambda each: -each.at):
         if correction.same and correction.issue in originals:
@@ -44,18 +49,24 @@ def find_home(
 
     allowed = [issues[number] for number in sorted(candidates, reverse=True) if number in originals]
     ranked = [Candidate(issue.number, originals[issue.number].is_open, issue.profile) for issue in allowed]
-    matches = [match] if (match := best_match(occurrence.found, ranked)) else []
+    matches = [match] if (match := best_match(found, ranked)) else []
     matches += [
         Match(issue.number, basis, f"the issue was opened for this {basis}")
         for issue in allowed
-        if issue.subject == occurrence.subject
+        if issue.subject == subject_of(found)
     ]
-    claimed = [Home(originals[match.issue], match) for match in matches]
+    claimed = [_home(originals[match.issue], match) for match in matches]
     watched = [
         Home(originals[watch.issue], Match(watch.issue, "error", "the issue watches this error", (watch.by,)), True)
         for watch in watches
-        if watch.issue in originals and holds(watch, occurrence.found.error)
+        if watch.issue in originals and holds(watch, found.error)
     ]
     # A watch takes over from the bot's own issues and from loose matches, but not from a person's issue on this test.
     named = [home for home in claimed if home.match.basis == "test" and not home.issue.own]
     return max([*named, *watched, *claimed], key=lambda home: home.issue.is_open, default=None)
+
+
+def _home(issue: Issue, match: Match) -> Home:
+    if issue.number != match.issue:
+        match = replace(match, reason=f"in its duplicate #{match.issue}, {match.reason}")
+    return Home(issue, match)

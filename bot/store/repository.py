@@ -24,6 +24,9 @@ class ObeyedTexts(Rows[Obeyed]):
 class Activities(Rows[Activity]):
     table, row_type = tables.activity, Activity
 
+    def since(self, at: float) -> list[Activity]:
+        return self.select(self.table.c.at >= at, order=[self.table.c.at])
+
     def latest(self, limit: int) -> list[Activity]:
         return self.select(order=[self.table.c.at.desc()], limit=limit)
 

@@ -6,11 +6,15 @@ import sqlalchemy as sa
 
 from bot.facts import Job, Occurrence, Pull, Rerun, Run
 from bot.policy.case import BranchRun, Sighting
+from bot.policy.verdicts import Verdict
 from bot.store.rows import Condition, Rows, StaleRows
 from bot.store.tables import jobs, occurrences, pulls, reruns, runs
 
 NEWEST_FIRST = [jobs.c.finished_at.desc(), jobs.c.sequence.desc()]
 OLDEST_FIRST = [jobs.c.finished_at, jobs.c.sequence]
+ON_HEADS = pulls.join(
+    jobs, (jobs.c.repo == pulls.c.repo) & (jobs.c.pull == pulls.c.number) & (jobs.c.pull_head == pulls.c.head_sha)
+).join(occurrences, (occurrences.c.repo == jobs.c.repo) & (occurrences.c.job == jobs.c.key))
 
 
 def _later_than(mark: Job | float) -> Condition:
@@ -30,11 +34,18 @@ class Pulls(StaleRows[Pull]):
         self.mark_where(pulls.c.head_sha == sha)
 
     def mark_failing_in(self, slot: str) -> None:
-        """Mark the open pull requests whose newest commit failed in this job."""
-        failed = sa.exists().where(
-            jobs.c.repo == self.repo, jobs.c.sha == pulls.c.head_sha, jobs.c.slot == slot, ~jobs.c.passed
-        )
-        self.mark_where(pulls.c.is_open, failed)
+        self._mark_by_failure(jobs.c.slot == slot)
+
+    def mark_doubting(self, issue: int) -> None:
+        """Mark those whose verdict a further hit on this issue may turn."""
+        doubtful = occurrences.c.verdict.in_([Verdict.REPORTED, Verdict.DIFFERENT])
+        self._mark_by_failure(occurrences.c.issue == issue, doubtful)
+
+    def _mark_by_failure(self, *where: Condition) -> None:
+        """Mark the open pull requests that have such a failure on their newest commit."""
+        failing = sa.select(pulls.c.number).select_from(ON_HEADS).where(self.mine, pulls.c.is_open, *where)
+        if numbers := set(self.connection.scalars(failing)):
+            self.mark_where(pulls.c.number.in_(numbers))
 
 
 class Runs(Rows[Run]):
@@ -68,6 +79,15 @@ class Jobs(StaleRows[Job]):
 
     def mark_keys(self, keys: Collection[str]) -> None:
         self.mark_where(jobs.c.key.in_(keys))
+
+    def mark_only_since(self, since: float) -> None:
+        """Have all the jobs of this period that hold failures judged afresh, and no others."""
+        has_failures = sa.exists().where(occurrences.c.repo == self.repo, occurrences.c.job == jobs.c.key)
+        self.update(stale=0)
+        self.mark_where(jobs.c.finished_at >= since, has_failures)
+
+    def count_since(self, since: float, *, failed: bool = False) -> int:
+        return self.count(jobs.c.finished_at >= since, *([~jobs.c.passed] if failed else []))
 
     def on_branch(self, slot: str, branch: str, limit: int) -> list[BranchRun]:
         """This job's runs on a branch of the repository itself, newest first."""
@@ -107,12 +127,13 @@ class Occurrences(Rows[Occurrence]):
 
     def on_open_pulls(self, limit: int = 2000) -> list[tuple[int, Occurrence]]:
         """The failures that pull requests' comments show now, each with its pull request."""
-        query = sa.select(pulls.c.number, *self.fields).select_from(pulls)
-        query = query.join(jobs, (jobs.c.repo == pulls.c.repo) & (jobs.c.sha == pulls.c.head_sha))
-        query = query.join(occurrences, (jobs.c.repo == occurrences.c.repo) & (jobs.c.key == occurrences.c.job))
+        query = sa.select(pulls.c.number, *self.fields).select_from(ON_HEADS)
         query = query.where(pulls.c.repo == self.repo, pulls.c.is_open).order_by(occurrences.c.at.desc()).limit(limit)
         rows = [dict(row) for row in self.connection.execute(query).mappings()]
         return [(row.pop("number"), Occurrence(**row)) for row in rows]
+
+    def detach_all(self) -> None:
+        self.update(issue=None, counted=False, note="")
 
     def drop_uncounted(self, job: str) -> None:
         self.delete(occurrences.c.job == job, ~occurrences.c.counted)

@@ -24,6 +24,9 @@ class Issues(StaleRows[Issue]):
         by_subject = sa.select(issues.c.number).where(self.mine, issues.c.subject == subject)
         return set(self.connection.scalars(by_key.union(by_subject)))
 
+    def real(self) -> list[Issue]:
+        return self.select(issues.c.number > 0)
+
     def set_profile(self, number: int, profile: Profile) -> None:
         self.change(number, profile=profile)
         self._drop_claims(number)

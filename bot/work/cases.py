@@ -63,5 +63,5 @@ class Cases:
             issues = with_originals(
                 store, candidates | {each.issue for each in corrections} | {each.issue for each in watches}
             )
-            self._homes[key] = find_home(occurrence, issues, candidates, corrections, watches)
+            self._homes[key] = find_home(found, issues, candidates, corrections, watches)
         return self._homes[key]

@@ -1,13 +1,11 @@
 """Reading a repository's configuration files, and checking a pull request's change to them."""
 
-from bot.config import CONFIG_PATH, Problem, parse_layer
+from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Problem, parse_layer
 from bot.errors import Refused
 from bot.github.pacing import Urgency
 from bot.messages.pulls import CONFIG_CHECK, config_check
 from bot.work.repository import Repository
 from bot.work.writing import Deed, perform
-
-SHARED_REPOSITORY = ".github"
 
 
 async def load_configuration(repo: Repository) -> None:

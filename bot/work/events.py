@@ -8,14 +8,13 @@ from gidgethub.sansio import Event
 
 from bot.commands.grammar import added_commands
 from bot.commands.labels import spelt_as
-from bot.config import CONFIG_PATH
+from bot.config import CONFIG_PATH, SHARED_REPOSITORY
 from bot.facts import digest
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.payloads import Delivery
 from bot.store import operations
 from bot.store.repository import Store
-from bot.work.configuration import SHARED_REPOSITORY
 from bot.work.mirror import forget_comment, forget_issue, login_of, note_labelling, take_comment, take_issue, take_pull
 from bot.work.origins import known_pull, take_run
 from bot.work.repository import Repository
@@ -66,7 +65,7 @@ async def issue_changed(event: Event, delivery: Delivery, repo: Repository) -> N
     user, label = delivery.sender.login, delivery.label
     await repo.write(lambda store: store.issues.change(issue.number, touched=True))
     if delivery.action == "labeled" and label:
-        await repo.write(lambda store: note_labelling(store, issue.number, [label.name], user))
+        await repo.write(partial(note_labelling, issue, [label.name], user))
         if spelt_as(label.name, [repo.config.labels.quarantine]):
             await repo.enqueue(
                 "command", by_label(issue.number, login_of(issue.user), user, issue.updated_at.timestamp())
@@ -187,6 +186,7 @@ async def _queue_commands(
             user=delivery.sender.login,
             at=at,
             commands=tuple(commands),
+            edited=edit is not None,
         )
         await repo.enqueue("command", order)
     return bool(commands)

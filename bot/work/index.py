@@ -8,11 +8,12 @@ from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Sequ
 from functools import partial
 from typing import TypeVar
 
-from bot.errors import Later
-from bot.facts import Comment, Issue
+from bot.errors import Later, Refused
+from bot.facts import Issue
 from bot.github import payloads
 from bot.github.api import PAGE
-from bot.matching import PROFILE_VERSION, Profile, Remark, Thread, lookup_keys, merge_profiles, profile_for, read_thread
+from bot.matching import PROFILE_VERSION, Profile, lookup_keys
+from bot.policy.profiles import profile_of
 from bot.store.repository import Store
 from bot.work.mirror import absorb_comments, absorb_issues
 from bot.work.repository import Identity, Repository
@@ -22,7 +23,6 @@ Listed = TypeVar("Listed", payloads.Issue, payloads.Comment)
 SLICE_SECONDS = 10.0
 # Covers a clock that differs from GitHub's, and changes that its listings show late.
 OVERLAP_SECONDS = 120.0
-LANDING_SECONDS = 1.0
 PROFILE_BATCH = 200
 
 
@@ -38,16 +38,20 @@ async def ensure_index(repo: Repository) -> None:
 
 
 async def look_if_unclear(repo: Repository) -> None:
-    if repo.facts.unclear_since is not None:
+    if repo.facts.unclear_until is not None:
         # A request whose answer was lost may still be on its way.
-        await asyncio.sleep(LANDING_SECONDS)
+        await asyncio.sleep(max(0.0, repo.facts.unclear_until - time.time()))
         await catch_up(repo)
-        await repo.change(unclear_since=None)
+        await repo.change(unclear_until=None)
 
 
 async def catch_up(repo: Repository, deadline: float = math.inf) -> None:
     """Take in all that has changed since the last listing. It raises unless the listing was whole."""
-    await _follow(repo, "issues_cursor", repo.api.issues_since, absorb_issues, deadline)
+    try:
+        await _follow(repo, "issues_cursor", repo.api.issues_since, absorb_issues, deadline)
+    except Refused as refusal:
+        if refusal.status != 410 or repo.facts.has_issues:
+            raise
     await _follow(repo, "comments_cursor", repo.api.comments_since, absorb_comments, deadline)
     await refresh_profiles(repo)
 
@@ -79,16 +83,6 @@ async def _follow(
         await repo.change(partial(absorb, repo.identity, page), **{cursor: reached})
         if time.monotonic() > deadline:
             raise Later(0, "indexing goes on")
-
-
-def profile_of(issue: Issue, comments: Sequence[Comment]) -> Profile:
-    """The bot's own words are never parsed: its issues list tests that they do not claim."""
-    remarks = tuple(Remark(comment.body, comment.author, comment.trusted) for comment in comments)
-    if not issue.own:
-        return read_thread(Thread(issue.title, issue.body, issue.author, issue.labels, remarks))
-    found = issue.failure or issue.cause
-    people = read_thread(Thread(issue.title if issue.retitled else "", "", "", issue.labels, remarks))
-    return merge_profiles(profile_for(found), people) if found else people
 
 
 async def refresh_profiles(repo: Repository) -> None:

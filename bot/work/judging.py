@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from bot.errors import Refused
+from bot.errors import Later, Refused
 from bot.facts import DAY, Hit, Issue, Job
 from bot.github.pacing import Urgency
 from bot.messages.issues import new_issue
@@ -30,6 +30,7 @@ class Judge:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         self._has_looked = False
+        self._wait: Later | None = None
 
     async def judge(self, job: Job) -> None:
         repo = self._repo
@@ -44,8 +45,18 @@ class Judge:
         await repo.write(partial(_note, actions))
         for action in actions:
             if isinstance(action, Open):
-                await _open(repo, action)
+                await self._open_within_budget(action)
         await repo.write(lambda store: store.jobs.unmark(job))
+
+    async def _open_within_budget(self, action: Open) -> None:
+        """Once one issue has to wait, so do the rest, and they need not ask GitHub for anything first."""
+        if self._wait:
+            raise self._wait
+        try:
+            await _open(self._repo, action)
+        except Later as wait:
+            self._wait = wait
+            raise
 
     async def _look_closer(self, cases: list[Case]) -> bool:
         """A failure without an open issue deserves the newest issues, and a look at what its pull request changes."""
@@ -84,6 +95,7 @@ def _note(actions: list[Action], store: Store) -> None:
                 for case in cases:
                     note = hit.reason
                     store.occurrences.change(case.job.key, case.occurrence.id, issue=hit.issue, counted=True, note=note)
+                store.pulls.mark_doubting(hit.issue)
                 if hit.pull:
                     store.pulls.mark(hit.pull)
 

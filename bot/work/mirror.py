@@ -4,16 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from bot.facts import Comment, Issue, Pull, digest
+from bot.facts import Comment, Issue, Pull
 from bot.github import payloads
-from bot.messages.markers import Marker, marker_in
+from bot.messages.markers import Marker, as_own, marker_in
 from bot.policy.evidence import SHARED_WITHIN
+from bot.policy.profiles import INSIDERS
 from bot.policy.verdicts import fixed_issues
 from bot.store.repository import Store
 from bot.work.repository import Identity, Repository
-
-# Association proves no right, and hides private members. It only decides whose words may teach an issue.
-_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 async def take_issue(repo: Repository, payload: payloads.Issue) -> None:
@@ -41,8 +39,11 @@ def absorb_issues(identity: Identity, listed: Iterable[payloads.Issue], store: S
             continue
         issue = _issue(payload, old)
         if identity.is_self(payload.user) and (marker := marker_in(issue.body)) and marker.kind == "issue":
-            issue = _as_own(issue, marker)
+            issue = as_own(issue, marker)
             _absorb_marker(store, number, marker)
+        elif identity.is_self(payload.user) and not identity.guest:
+            # A person has removed the marker. If what it said is lost too, the title is all that claims.
+            issue = replace(issue, own=True, touched=True, retitled=issue.retitled or issue.subject is None)
         if old is None:
             new.append(issue)
             if issue.subject:
@@ -109,13 +110,17 @@ def judge_again(store: Store, issue: Issue) -> None:
     store.jobs.mark_keys({occurrence.job for occurrence in waiting})
 
 
-def note_labelling(store: Store, number: int, labels: Iterable[str], by: str) -> None:
-    if issue := store.issues.get(number):
-        labelled_by = issue.labelled_by | dict.fromkeys(labels, by)
-        store.issues.change(
-            number, labelled_by=labelled_by, endorsed=issue.endorsed or by != issue.author, touched=True
-        )
-        store.issues.mark(number)
+def note_labelling(seen: payloads.Issue, labels: Iterable[str], by: str, store: Store) -> None:
+    """`seen` is the issue as it was when they labelled it. They vouch for nothing that its author wrote later."""
+    if (issue := store.issues.get(seen.number)) is None:
+        return
+    remarks = store.comments.by_people([issue.number])[issue.number]
+    wrote_since = (issue.title, issue.body) != (seen.title, seen.body or "") or any(
+        remark.author == issue.author and remark.updated_at > seen.updated_at.timestamp() for remark in remarks
+    )
+    endorsed = issue.endorsed or (by != issue.author and not wrote_since)
+    labelled_by = issue.labelled_by | dict.fromkeys(labels, by)
+    store.issues.change(issue.number, labelled_by=labelled_by, endorsed=endorsed, touched=True, stale=issue.stale + 1)
 
 
 def _issue(payload: payloads.Issue, old: Issue | None) -> Issue:
@@ -148,20 +153,6 @@ def _issue(payload: payloads.Issue, old: Issue | None) -> Issue:
     )
 
 
-def _as_own(issue: Issue, marker: Marker) -> Issue:
-    retitled = digest(issue.title) != marker.title
-    return replace(
-        issue,
-        own=True,
-        subject=marker.subject,
-        failure=marker.failure,
-        cause=marker.cause,
-        first_job=marker.hits[0].job if marker.hits else None,
-        retitled=retitled,
-        touched=issue.touched or retitled,
-    )
-
-
 def _what_claims(issue: Issue) -> tuple[object, ...]:
     return issue.title, issue.own or issue.body, issue.labels, issue.is_open, issue.state_reason
 
@@ -172,7 +163,7 @@ def _comment(payload: payloads.Comment) -> Comment:
         thread=payload.thread,
         author=login_of(payload.user),
         body=payload.body or "",
-        trusted=payload.author_association in _INSIDERS,
+        trusted=payload.author_association in INSIDERS,
         acknowledged=payload.reactions.thumbs_up > 0,
         created_at=payload.created_at.timestamp(),
         updated_at=payload.updated_at.timestamp(),

@@ -14,7 +14,7 @@ from bot.github.pacing import Urgency
 from bot.messages import replies
 from bot.messages.markers import Marker
 from bot.store.repository import Store
-from bot.work.index import ensure_index
+from bot.work.index import OVERLAP_SECONDS, ensure_index
 from bot.work.replying import has_answered, reply_once
 from bot.work.repository import Repository
 from bot.work.verbs import VERBS
@@ -72,7 +72,7 @@ async def _carry_out(request: Request, command: Command) -> bool:
     except Mistake as mistake:
         request.replies.append(str(mistake))
     except Refused as refusal:
-        request.replies.append(replies.refused_by_github(verb.name, refusal.message))
+        request.replies.append(replies.refused(verb.name, refusal.message))
     else:
         return True
     return False
@@ -84,9 +84,11 @@ async def _is_past(request: Request, count: int, limits: tuple[int, int]) -> boo
 
 async def _was_obeyed_before(repo: Repository, order: Order) -> bool:
     """Of a text that is older than the database, only GitHub can tell."""
-    if order.at >= repo.services.born_at:
+    if order.at >= repo.services.born_at + OVERLAP_SECONDS:
         return False
-    if not order.by_label and await _has_thumbs_up(repo, order.thread, order.comment):
+    # After an edit, the 👍 may be for what the text said before.
+    may_be_new = order.by_label or (order.edited and order.at >= repo.services.born_at)
+    if not may_be_new and await _has_thumbs_up(repo, order.thread, order.comment):
         return True
     return bool(await unless_gone(has_answered(repo, order.thread, order.key, order.at)))
 

@@ -1,6 +1,8 @@
 """From the recorded facts to what GitHub should show. Whatever is left undone stays marked for the next pass."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import TypeVar
 
 from bot.errors import Later, Refused, Unavailable
 from bot.store.repository import Store
@@ -11,6 +13,8 @@ from bot.work.pulls import assess_pull, update_comment
 from bot.work.repository import Repository
 from bot.work.reruns import start_rerun
 from bot.work.threads import update_thread
+
+T = TypeVar("T")
 
 OUTAGES_PER_PASS = 3
 JOBS_PER_PASS = 200
@@ -24,17 +28,21 @@ class Steps:
         self._waits: list[Later] = []
         self._refusals: list[Refused] = []
 
-    async def run(self, step: Awaitable[None]) -> None:
-        try:
-            await step
-        except Later as wait:
-            self._waits.append(wait)
-        except Refused as refusal:
-            self._refusals.append(refusal)
-        except Unavailable as outage:
-            self._outages.append(outage)
-            if len(self._outages) >= OUTAGES_PER_PASS:
-                raise
+    async def each(self, step: Callable[[T], Awaitable[None]], items: Iterable[T], *, alike: bool = True) -> None:
+        """Where the steps are `alike`, they all need the budget that the first has to wait for."""
+        for item in items:
+            try:
+                await step(item)
+            except Later as wait:
+                self._waits.append(wait)
+                if alike:
+                    return
+            except Refused as refusal:
+                self._refusals.append(refusal)
+            except Unavailable as outage:
+                self._outages.append(outage)
+                if len(self._outages) >= OUTAGES_PER_PASS:
+                    raise
 
     def conclude(self) -> None:
         """Raises the trouble that brings the next pass soonest."""
@@ -56,16 +64,12 @@ async def reconcile(repo: Repository) -> None:
     if repo.facts.pretended and not repo.config.dry_run:
         await repo.change(end_dry_run, pretended=False)
     await ensure_recalled(repo)
-    steps, judge = Steps(), Judge(repo)
-    for job in await repo.read(lambda store: store.jobs.to_judge(JOBS_PER_PASS)):
-        await steps.run(judge.judge(job))
+    steps = Steps()
+    await steps.each(Judge(repo).judge, await repo.read(lambda store: store.jobs.to_judge(JOBS_PER_PASS)), alike=False)
     statuses = [await assess_pull(repo, pull) for pull in await repo.read(lambda store: store.pulls.marked())]
-    for rerun in await repo.read(lambda store: store.reruns.waiting()):
-        await steps.run(start_rerun(repo, rerun))
-    for status in statuses:
-        await steps.run(update_comment(repo, status))
-    for number in await repo.read(_threads):
-        await steps.run(update_thread(repo, number))
+    await steps.each(partial(start_rerun, repo), await repo.read(lambda store: store.reruns.waiting()), alike=False)
+    await steps.each(partial(update_comment, repo), statuses)
+    await steps.each(partial(update_thread, repo), await repo.read(_threads))
     steps.conclude()
 
 

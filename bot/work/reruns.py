@@ -1,21 +1,21 @@
 """Starting the re-runs that are waiting, each once."""
 
-import contextlib
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot.ci.actions import job_key
 from bot.ci.jenkins_links import build_at
-from bot.errors import Later, Refused, Unavailable
+from bot.errors import Refused, Unavailable
 from bot.facts import Rerun
-from bot.github.pacing import Urgency
+from bot.github.pacing import MINUTE, Urgency
+from bot.messages import replies
+from bot.messages.markers import Marker
 from bot.policy.verdicts import Verdict
 from bot.store.repository import Store
+from bot.work.replying import reply_once
 from bot.work.repository import Repository
 from bot.work.results import FAILED, is_ignored
 from bot.work.writing import Deed, perform
-
-ENDING_SECONDS = 3.0
 
 
 async def start_rerun(repo: Repository, rerun: Rerun) -> None:
@@ -29,7 +29,10 @@ async def start_rerun(repo: Repository, rerun: Rerun) -> None:
             await _rerun_on_jenkins(repo, rerun)
     except Refused as refusal:
         if "already running" in refusal.message:
-            raise Later(ENDING_SECONDS, "the workflow has not quite ended") from refusal
+            raise Unavailable("the workflow has not quite ended") from refusal
+        if rerun.request:
+            text, marker = replies.refused("rerun", refusal.message), Marker("reply", answers=f"rerun {rerun.request}")
+            await reply_once(repo, rerun.pull, text, marker, rerun.at - MINUTE, Urgency.COMMAND)
         await _set_state(repo, rerun, "dropped")
 
 
@@ -77,8 +80,7 @@ async def _rerun_on_jenkins(repo: Repository, rerun: Rerun) -> None:
     async def at_most_once() -> None:
         # Jenkins cannot be asked whether a request arrived, and a missing re-run costs less than a double one.
         await _set_state(repo, rerun, "sent")
-        with contextlib.suppress(Unavailable):
-            await jenkins.rebuild(build)
+        await jenkins.rebuild(build)
 
     await _send(repo, rerun, at_most_once)
     await _set_state(repo, rerun, "sent")

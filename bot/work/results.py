@@ -171,6 +171,8 @@ async def _read(repo: Repository, download: Callable[[], Awaitable[Log]], patien
     except Refused as refusal:
         if refusal.status == 404 and patient:
             raise Unavailable("the log is not there yet") from refusal
+        if refusal.status == 403 and "integration" in refusal.message:
+            raise  # the App lacks a permission, and the work is kept until it gets it
         why = "it has expired" if refusal.status == 410 else str(refusal)
         return Log(Reading(problem=f"the log could not be read ({why})"), 0, b"")
     repo.services.metrics.log_bytes.inc(log.size)

@@ -58,7 +58,7 @@ def test_victims_go_with_their_cause(explain):
     (result,) = results(explain("-", "--json", issues=[ISSUE, outage], stdin=log))
     assert [found["match"]["issue"] for found in (result["cause"], *result["failures"])] == [5] * 13
     shown = explain("-", issues=[ISSUE], stdin=log).stdout
-    assert all(words in shown for words in ("One error behind 12 tests", "and 9 more", "Same as #17"))
+    assert all(words in shown for words in ("One error behind 12 tests", "and 9 more", "No issue matches"))
 
 
 def test_log_text_is_shown_as_text(explain):

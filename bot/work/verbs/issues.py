@@ -11,11 +11,11 @@ from bot.facts import DAY, Issue, Watch, digest
 from bot.github.pacing import Urgency
 from bot.matching import claimed_tests, merge_profiles
 from bot.messages import replies
-from bot.messages.markers import Quarantine
 from bot.policy.case import recorded_kinds
 from bot.policy.homes import holds
+from bot.policy.profiles import profile_of
+from bot.policy.quarantine import Quarantine
 from bot.store.repository import Store
-from bot.work.index import profile_of
 from bot.work.mirror import take_issue
 from bot.work.new_issues import ensure_labels
 from bot.work.verbs.table import Arguments, Mistake, Request, Who, verb

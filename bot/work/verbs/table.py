@@ -10,7 +10,7 @@ import msgspec
 from bot.commands.grammar import Command, Shape
 from bot.facts import Correction
 from bot.messages import replies
-from bot.messages.markers import Quarantine
+from bot.policy.quarantine import Quarantine
 from bot.work.repository import Repository
 
 Arguments = tuple[str, ...]
@@ -27,6 +27,7 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     user: str
     at: float
     commands: tuple[Command, ...]
+    edited: bool = False
     by_label: bool = False
     """Nobody typed it: it stands for a label that someone set by hand."""
 

@@ -245,7 +245,7 @@ def upgrade() -> None:
         sa.Column("indexed", sa.Boolean(), nullable=False),
         sa.Column("recalled", sa.Boolean(), nullable=False),
         sa.Column("profile_version", sa.BigInteger(), nullable=False),
-        sa.Column("unclear_since", sa.Double(), nullable=True),
+        sa.Column("unclear_until", sa.Double(), nullable=True),
         sa.Column("pretended", sa.Boolean(), nullable=False),
         sa.Column("swept_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
@@ -280,6 +280,7 @@ def upgrade() -> None:
         sa.Column("committed_at", sa.Double(), nullable=True),
         sa.Column("done", sa.Boolean(), nullable=False),
         sa.Column("seen_at", sa.Double(), nullable=False),
+        sa.Column("scanned", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "id"),
     )
     op.create_index("runs_by_sha", "runs", ["repo", "sha"])

@@ -1,0 +1,24 @@
+"""Arguments that several commands take."""
+
+import re
+import sys
+from pathlib import Path
+
+from bot.cli.exits import Fault
+from bot.failures import Reading, read_stream
+
+_REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:)?(\w[\w.-]*/[\w.-]+?)(?:\.git)?/?", re.ASCII)
+
+
+def repository_name(text: str) -> str:
+    """OWNER/NAME, also from the repository's address."""
+    if found := _REPOSITORY.fullmatch(text.strip()):
+        return found[1]
+    raise Fault(f"{text!r} does not name a repository. Write it as OWNER/NAME.")
+
+
+def read_file(name: str) -> Reading:
+    if name == "-":
+        return read_stream(sys.stdin.buffer)
+    with Path(name).open("rb") as stream:
+        return read_stream(stream)

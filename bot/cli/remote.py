@@ -1,0 +1,42 @@
+"""Running work against a repository on GitHub with a token, for `scan` and `explain --repo`."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+
+from bot.cli.exits import Fault
+from bot.cli.inputs import repository_name
+from bot.cli.tracker import Tracker
+from bot.config import ConfigError, OperatorConfig
+from bot.errors import Refused, Unavailable
+from bot.scan.workspace import workspace
+from bot.settings import Settings, SettingsError, load_token_settings
+from bot.store.database import DatabaseError
+
+
+@contextlib.contextmanager
+def with_token(name: str) -> Iterator[Settings]:
+    """Within the block, whatever stops the work ends the command with one line."""
+    try:
+        yield load_token_settings()
+    except (SettingsError, ConfigError, DatabaseError) as error:
+        raise Fault(str(error)) from error
+    except Refused as refusal:
+        raise Fault(
+            f"GitHub answered {refusal}. Check that GITHUB_TOKEN is valid and has access to {name}."
+        ) from refusal
+    except Unavailable as error:
+        raise Fault(f"{error}. Run the same command again to go on from here.") from error
+
+
+def fetch_tracker(repository: str) -> Tracker:
+    name = repository_name(repository)
+
+    async def fetch(settings: Settings) -> Tracker:
+        async with workspace(settings, OperatorConfig(), name, lambda doing: None) as repo:
+            return await repo.read(
+                lambda store: Tracker(store.issues.real(), store.corrections.all(), store.watches.all())
+            )
+
+    with with_token(name) as settings:
+        return asyncio.run(fetch(settings))

@@ -1,0 +1,36 @@
+"""`samehere scan`: what the bot would have done over a repository's recent history."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from bot.cli.inputs import repository_name
+
+
+def scan(
+    repository: Annotated[str, typer.Argument(metavar="OWNER/NAME")],
+    days: Annotated[int, typer.Option(min=1, max=400, help="How far to look back.")] = 14,
+    apply: Annotated[bool, typer.Option("--apply", help="Really open the issues and write the comments.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show what the bot would have done over recent CI history. Needs only GITHUB_TOKEN."""
+    import asyncio
+
+    from bot.cli.remote import with_token
+    from bot.cli.scan_view import ProgressBar, as_data, show
+    from bot.config import load_operator_config
+    from bot.scan import preview
+
+    name = repository_name(repository)
+    try:
+        with with_token(name) as settings, ProgressBar() as progress:
+            operator = load_operator_config(settings.config_path)
+            result = asyncio.run(preview.scan(settings, operator, name, days, apply, progress))
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Run the same command again to go on from here.", err=True)
+        raise typer.Exit(130) from None
+    if as_json:
+        print(json.dumps(as_data(result)))
+    else:
+        show(result)

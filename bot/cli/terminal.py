@@ -1,0 +1,12 @@
+"""Foreign text in a terminal."""
+
+import re
+
+from rich.text import Text
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(words: str, style: str = "") -> Text:
+    """Neither rich's markup nor the terminal's escape codes are live in it."""
+    return Text.assemble((_UNPRINTABLE.sub("�", words), style))

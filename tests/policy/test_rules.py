@@ -1,0 +1,112 @@
+"""The small judgements: documentation, closing keywords, artifacts, chance, the gate and watched texts."""
+
+import random
+
+import pytest
+
+from bot.commands.labels import nearest
+from bot.commands.watching import is_generic
+from bot.failures import Cause, Reading
+from bot.policy.artifacts import Sibling, is_upload_of
+from bot.policy.evidence import is_documentation
+from bot.policy.quarantine import Quarantine, gate_findings
+from bot.policy.threads import chance_of_passes, looks_fixed
+from bot.policy.verdicts import fixed_issues
+from tests.policy.facts import failure
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        (["README.md", "docs/guide/intro.rst", "docs/img/flow.PNG", "LICENSE"], True),
+        ([], False),
+        (["docs/conf.py"], False),
+        (["requirements.txt"], False),
+        (["docs/CMakeLists.txt"], False),
+        (["tests/fixtures/input.md"], False),
+        (["assets/logo.png"], False),
+    ],
+)
+def test_what_counts_as_documentation(paths, expected):
+    assert is_documentation(paths) is expected
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("Fixes #12, closes: #7 and resolves acme/widgets#9", (7, 9, 12)),
+        ("FIX GH-3\r\nfixed https://github.com/acme/widgets/issues/4", (3, 4)),
+        ("See #12; prefixes #3; fixes other/repo#4; fixes #12abc", ()),
+    ],
+)
+def test_the_issues_that_a_pull_request_says_it_fixes(text, numbers):
+    assert fixed_issues(text, "acme/widgets") == numbers
+
+
+@pytest.mark.parametrize(
+    ("others", "name", "at", "expected"),
+    [
+        ([], "anything", 15, True),
+        ([], "of an earlier attempt", 5, False),
+        ([Sibling("lint", passed=True)], "results", 15, True),
+        ([Sibling("test (3.12)", False, 10, 20)], "results", 15, False),
+        ([Sibling("test (3.12)", False, 10, 20)], "results-3.11", 15, True),
+        ([Sibling("test (3.12)", True, 10, 20)], "results-3.12", 15, False),
+        ([Sibling("test (3.12)", False, 1, 12)], "results", 15, True),
+        ([Sibling("test (3.12)", False, 1, None)], "results", 15, False),
+    ],
+)
+def test_an_artifact_is_tied_to_a_job_only_when_no_sibling_could_have_made_it(others, name, at, expected):
+    assert is_upload_of(Sibling("test (3.11)", False, 10, 20), others, name, at) is expected
+
+
+@pytest.mark.parametrize(("failures", "runs", "passes"), [(1, 1, 5), (3, 10, 8), (5, 200, 60)])
+def test_the_chance_of_passes_agrees_with_a_simulation(failures, runs, passes):
+    rng = random.Random(7)
+    rates = [rng.betavariate(failures + 1, runs - failures + 1) for _ in range(20_000)]
+    simulated = sum((1 - rate) ** passes for rate in rates) / len(rates)
+    assert chance_of_passes(failures, runs, passes) == pytest.approx(simulated, rel=0.05)
+
+
+def test_one_pass_never_looks_like_a_fix_and_a_rare_flake_needs_many():
+    assert not looks_fixed(failures=500, runs=500, passes=1)
+    assert not looks_fixed(failures=2, runs=200, passes=500)
+    assert looks_fixed(failures=2, runs=200, passes=800)
+
+
+QUARANTINED = failure()
+
+
+@pytest.mark.parametrize(
+    ("readings", "opens"),
+    [
+        ([Reading((QUARANTINED,), finished=True)], True),
+        ([Reading((QUARANTINED, failure("t.py::test_b", outcome="flaky")), finished=True)], True),
+        ([Reading((QUARANTINED,), finished=True), Reading(finished=True)], True),
+        ([Reading((QUARANTINED,), finished=True), Reading(finished=False)], False),
+        ([Reading((QUARANTINED,), finished=True), Reading(cause=Cause("no disk"), finished=True)], False),
+        ([Reading((QUARANTINED,), finished=False)], False),
+        ([Reading((QUARANTINED,), finished=True, problem="cut short")], False),
+        ([Reading((failure(error="NameError: x"),), finished=True)], False),
+        ([Reading((failure(error=""),), finished=True)], False),
+        ([Reading((failure(QUARANTINED.test + "_twice"),), finished=True)], False),
+        ([Reading(finished=True)], False),
+    ],
+)
+def test_the_gate_fails_closed(readings, opens):
+    quarantines = {17: Quarantine(("test_resumes_after_reset",), ("ConnectionResetError",))}
+    findings = gate_findings({str(n): reading for n, reading in enumerate(readings)}, quarantines)
+    assert all(finding.passes for finding in findings) is opens
+
+
+@pytest.mark.parametrize(
+    ("text", "generic"),
+    [("FlexNet error -15", False), ("ECONNRESET", False), ("KeyError", True), ("Timed out", True), ("12345678", True)],
+)
+def test_a_watched_text_has_to_say_something(text, generic):
+    assert is_generic(text) is generic
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("flakey", "Flaky"), ("net", "area/network"), ("zzz", None)])
+def test_the_nearest_label(typed, meant):
+    assert nearest(typed, ["Bug", "Flaky", "area/network"]) == meant
