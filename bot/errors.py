@@ -1,8 +1,17 @@
 """How work fails, sorted by what the queue should do about it."""
 
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
 
 class Unavailable(Exception):
     """A fault that a retry can cure: a time-out, a 5xx, a dropped connection."""
+
+    def __init__(self, message: str, wait: float = 0.0) -> None:
+        super().__init__(message)
+        self.wait = wait
+        """The seconds that the server asked to be left alone."""
 
 
 class Later(Exception):
@@ -38,3 +47,12 @@ class Refused(Exception):
     @property
     def is_closed_to_comments(self) -> bool:
         return self.is_locked or self.is_full
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a `Retry-After` header asks for, as a number or as a date."""
+    value = headers.get("retry-after", "").strip()
+    try:
+        return max(1.0, int(value) if value.isdecimal() else parsedate_to_datetime(value).timestamp() - time.time())
+    except ValueError:
+        return None

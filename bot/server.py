@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import logging
+import os
 import signal
+import threading
 from collections.abc import AsyncIterator
 
 from aiohttp import web
@@ -13,6 +15,7 @@ from bot.config import OperatorConfig
 from bot.github.auth import GitHubApp
 from bot.queue.worker import Worker
 from bot.settings import AppCredentials, Settings, SettingsError
+from bot.store import operations
 from bot.web.dashboard import Dashboard
 from bot.web.health import Health
 from bot.web.setup import Setup
@@ -24,6 +27,7 @@ from bot.work.services import open_services
 log = logging.getLogger(__name__)
 
 REQUEST_GRACE_SECONDS = 3.0
+STOP_SECONDS = 20.0
 
 
 @contextlib.asynccontextmanager
@@ -33,6 +37,7 @@ async def serving(settings: Settings, operator: OperatorConfig) -> AsyncIterator
         services.queue.working(),
         contextlib.AsyncExitStack() as work,
     ):
+        await services.database.write(operations.doubt_indexes)
         webhook, health = Webhook(services), Health(services)
 
         async def start_work(credentials: AppCredentials) -> None:
@@ -84,3 +89,7 @@ async def serve_until_stopped(settings: Settings, operator: OperatorConfig) -> N
     async with serving(settings, operator):
         await stop.wait()
         log.info("stopping")
+        # A silent database or an endless log must not outlast the host's patience. All accepted work is on disk.
+        deadline = threading.Timer(STOP_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()

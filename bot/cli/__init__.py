@@ -4,10 +4,14 @@ import sys
 
 import typer
 
+from bot.cli.copy_database import copy_database
 from bot.cli.doctor import doctor
 from bot.cli.exits import Fault
 from bot.cli.explain import explain
+from bot.cli.gate import gate
+from bot.cli.scan import scan
 from bot.cli.serve import serve
+from bot.cli.stuck import retry, stuck
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -17,7 +21,7 @@ def samehere() -> None:
     """Takes a failed check to the issue that people already wrote about it."""
 
 
-for command in (serve, explain, doctor):
+for command in (serve, explain, scan, gate, doctor, stuck, retry, copy_database):
     app.command()(command)
 
 

@@ -9,9 +9,9 @@ import msgspec
 from cachetools import LRUCache, TTLCache
 from gidgethub.apps import get_jwt
 
-from bot.errors import Refused
+from bot.errors import Refused, Unavailable
 from bot.github import payloads
-from bot.github.client import Allowance, Client, Credentials
+from bot.github.client import Allowance, Client, Credentials, Redirected
 
 JWT_SECONDS = 5 * 60
 TOKEN_SECONDS = 55 * 60
@@ -20,6 +20,10 @@ CACHED_ANSWERS = 64
 
 class Uninstalled(Exception):
     """GitHub no longer knows this installation."""
+
+    def __init__(self, installation: int) -> None:
+        super().__init__(f"installation {installation} is gone")
+        self.installation = installation
 
 
 class Access:
@@ -83,15 +87,17 @@ class InstallationToken(Renewing):
             answer = await self._app.post("/app/installations/{id}/access_tokens", {"id": self._installation}, data=b"")
         except Refused as refusal:
             if refusal.status == 404:
-                raise Uninstalled from refusal
-            raise
+                raise Uninstalled(self._installation) from refusal
+            # It must not be mistaken for a refusal of the request that needed the token.
+            raise Unavailable(f"GitHub gives no token ({refusal})") from refusal
         return f"token {answer['token']}"
 
 
 class GitHubApp:
     def __init__(self, session: aiohttp.ClientSession, api_url: str, app_id: str, private_key: str) -> None:
         self._session, self._api_url = session, api_url
-        self._client = Client(session, api_url, AppJwt(app_id, private_key), Allowance())
+        self.allowance = Allowance()
+        self._client = Client(session, api_url, AppJwt(app_id, private_key), self.allowance)
         self._installations: LRUCache[int, Access] = LRUCache(1000)
         self._slug: str | None = None
 
@@ -107,8 +113,26 @@ class GitHubApp:
         return self._slug
 
     async def is_suspended(self, installation: int) -> bool:
-        answer: dict[str, Any] = await self._client.getitem("/app/installations/{id}", {"id": installation})
+        try:
+            answer: dict[str, Any] = await self._client.getitem("/app/installations/{id}", {"id": installation})
+        except Refused as refusal:
+            if refusal.status == 404:
+                raise Uninstalled(installation) from refusal
+            raise
         return bool(answer.get("suspended_at"))
+
+    async def installation_on(self, repository: str) -> int | None:
+        """None if the App is not installed there, or the repository is gone."""
+        try:
+            try:
+                answer = await self._client.getitem("/repos/{+repository}/installation", {"repository": repository})
+            except Redirected as renamed:
+                answer = await self._client.getitem(renamed.location)
+        except Refused as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+        return msgspec.convert(answer, payloads.Identified).id
 
     async def delivery_attempts(self) -> AsyncIterator[payloads.DeliveryAttempt]:
         """Newest first."""

@@ -4,14 +4,14 @@ import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import aiohttp
 from gidgethub.abc import CACHE_TYPE
 from gidgethub.aiohttp import GitHubAPI
 from yarl import URL
 
-from bot.errors import Later, Refused, Unavailable
+from bot.errors import Later, Refused, Unavailable, retry_after
 from bot.github.payloads import without_lone_surrogates
 
 REQUESTER = "samehere"
@@ -78,14 +78,20 @@ class Client(GitHubAPI):
         self._credentials = credentials
         self._allowance = allowance
 
+    async def _make_request(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return await super()._make_request(*arguments, **options)
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise Unavailable("GitHub's answer is cut short or garbled") from error
+
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
     ) -> tuple[int, Mapping[str, str], bytes]:
         address = URL(url, encoded=True)
         if address.origin() != URL(self.base_url).origin():
             raise Refused(400, f"GitHub linked to another host, {address.host}; check GITHUB_API_URL")
-        self._allowance.check()
         for last_try in (False, True):
+            self._allowance.check()
             authorization = await self._credentials.authorization()
             sent = {**headers, "authorization": authorization, "x-github-api-version": API_VERSION}
             try:
@@ -109,7 +115,8 @@ class Client(GitHubAPI):
 
     def _raise_for(self, response: aiohttp.ClientResponse, content: bytes) -> None:
         status, is_json = response.status, response.content_type.endswith("json")
-        if status == 304 or (status < 300 and (is_json or not content)):
+        # An empty answer to a GET must not pass for an empty list.
+        if status == 304 or (status < 300 and (is_json if content else (status, response.method) != (200, "GET"))):
             return
         if 300 <= status < 400:
             raise Redirected(status, response.headers.get("location", ""))
@@ -132,11 +139,12 @@ def _message(content: bytes) -> str:
 
 
 def _pause(status: int, headers: Mapping[str, str], message: str) -> float | None:
-    if (retry_after := headers.get("retry-after", "")).isdecimal():
-        return max(1.0, float(retry_after))
+    if asked := retry_after(headers):
+        return asked
     if status not in (403, 422, 429):
         return None
     if status != 422 and headers.get("x-ratelimit-remaining") == "0":
-        return max(1.0, float(headers.get("x-ratelimit-reset", 0)) - time.time() + 1)
+        reset = headers.get("x-ratelimit-reset", "")
+        return max(1.0, int(reset) - time.time() + 1) if reset.isdecimal() else SECONDARY_LIMIT_SECONDS
     throttled = status == 429 or any(words in message.lower() for words in ("rate limit", "abuse", "too quickly"))
     return SECONDARY_LIMIT_SECONDS if throttled else None

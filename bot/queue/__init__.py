@@ -7,7 +7,7 @@ from bot.store.database import Database
 
 def queue_for(database: Database) -> Queue:
     if database.file:
-        return SqliteQueue(database, database.file)
+        return SqliteQueue(database)
     from bot.queue.postgres import PostgresQueue  # needs the `postgres` extra
 
     return PostgresQueue(database)

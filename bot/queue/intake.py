@@ -3,6 +3,10 @@
 import asyncio
 
 from bot.queue.interface import Queue, Task
+from bot.store.database import DatabaseUnavailable
+
+# A delivery waits for two groups at most, and GitHub waits ten seconds for its answer.
+WRITE_SECONDS = 4.5
 
 
 class Intake:
@@ -22,11 +26,7 @@ class Intake:
     async def _write(self) -> None:
         while self._waiting:
             group, self._waiting = self._waiting, []
-            failure = None
-            try:
-                await self._queue.put([task for task, _ in group])
-            except Exception as error:
-                failure = error
+            failure = await self._put([task for task, _ in group])
             for _, stored in group:
                 if stored.cancelled():
                     continue
@@ -34,3 +34,12 @@ class Intake:
                     stored.set_exception(failure)
                 else:
                     stored.set_result(None)
+
+    async def _put(self, tasks: list[Task]) -> BaseException | None:
+        # Not `asyncio.timeout`, which would wait for a silent database to confirm the cancellation.
+        writing = asyncio.create_task(self._queue.put(tasks))
+        done, _ = await asyncio.wait([writing], timeout=WRITE_SECONDS)
+        if done:
+            return writing.exception()
+        writing.cancel()
+        return DatabaseUnavailable("it does not answer")

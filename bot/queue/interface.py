@@ -13,12 +13,12 @@ import msgspec
 class Task(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     kind: str
     lane: str
-    """Tasks of one lane run one at a time: by priority, then in the order in which they came due."""
+    """Tasks of one lane run one at a time: by priority, then in order of arrival. One that is not due blocks none."""
     installation: int = 0
     repo: int = 0
     payload: str = ""
     key: str | None = None
-    """Of the tasks with one key, only one needs to wait at a time."""
+    """Of the tasks with one key, only one needs to wait at a time. It is due when the earliest would be."""
     priority: int = 0
     chore: bool = False
     """Periodic work, which does not count as pending."""
@@ -29,8 +29,10 @@ class Task(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     created_at: float = msgspec.field(default_factory=time.time)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Claim:
+    """One taking of a task. If the same task is taken again, that is another claim."""
+
     id: int
     task: Task
 
@@ -68,6 +70,14 @@ class Queue(abc.ABC):
 
     @abc.abstractmethod
     async def depth(self) -> Depth: ...
+
+    @abc.abstractmethod
+    async def has_due(self, lane: str, priority: int) -> bool:
+        """Whether a task of at least this priority waits for nothing but its lane."""
+
+    @abc.abstractmethod
+    async def discard(self, repo: int, before: float) -> None:
+        """Delete the tasks that were made for a repository until then. One that is running gets no successor."""
 
     def holds(self, claim: Claim) -> bool:
         """Whether it is certain that no other process has taken this task over."""

@@ -6,18 +6,18 @@ import logging
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, LiteralString
 
 import msgspec
 import procrastinate
 import sqlalchemy as sa
-from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
-from procrastinate.jobs import Job, Status
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException, UniqueViolation
+from procrastinate.jobs import Job
 from procrastinate.schema import SchemaManager
 
 from bot.background import running
 from bot.queue.interface import Claim, Depth, Queue, Task
-from bot.store.database import SCHEMA_SCOPE, Database, DatabaseUnavailable
+from bot.store.database import POSTGRES_TIMEOUTS, SCHEMA_SCOPE, Database, DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -25,33 +25,69 @@ HEARTBEAT_SECONDS = 2.0
 DEAD_AFTER_SECONDS = 12.0
 # A process stops trusting its claims well before the others count it as dead.
 LEASE_SECONDS = 8.0
-# In Procrastinate a scheduled job holds up its lock. So a delayed task waits outside its lane, as an alarm.
-ALARM = "alarm"
+CONNECTION_SECONDS = 4.0
 
-DEPTH = sa.text(
-    "SELECT count(*), min((args ->> 'created_at')::float) FROM procrastinate_jobs"
-    " WHERE queue_name = 'work' AND status IN ('todo', 'doing')"
+# In Procrastinate a scheduled job holds up its lock. So a task waits in `delayed` without one, and gets it when due.
+DUE, DELAYED = "due", "delayed"
+PROMOTE = """
+UPDATE procrastinate_jobs SET queue_name = 'due', lock = args ->> 'lane', scheduled_at = NULL WHERE id IN (
+    SELECT id FROM procrastinate_jobs WHERE queue_name = 'delayed' AND scheduled_at <= %(now)s FOR UPDATE SKIP LOCKED
 )
+"""
+HASTEN = """
+UPDATE procrastinate_jobs SET scheduled_at = %(at)s
+WHERE queueing_lock = %(key)s AND status = 'todo' AND scheduled_at > %(at)s
+"""
+# In one statement and in place, so that the task keeps its turn and no two processes both take it over.
+TAKE_OVER = """
+UPDATE procrastinate_jobs SET status = 'todo', queueing_lock = NULL WHERE status = 'doing' AND worker_id IS NULL
+RETURNING id
+"""
+INSERT = """
+INSERT INTO procrastinate_jobs (queue_name, task_name, priority, lock, queueing_lock, args, scheduled_at)
+VALUES (%(queue)s, %(task_name)s, %(priority)s, %(lock)s, %(queueing_lock)s, %(args)s, %(scheduled_at)s)
+"""
+OWNED = "SELECT id FROM procrastinate_jobs WHERE id = %(id)s AND worker_id = %(worker)s"
+FINISH = "DELETE FROM procrastinate_jobs WHERE id = %(id)s AND worker_id = %(worker)s"
+DEPTH = """
+SELECT count(*) AS pending, min((args ->> 'created_at')::float) AS oldest FROM procrastinate_jobs
+WHERE args ->> 'chore' IS NULL
+"""
+HAS_DUE = """
+SELECT id FROM procrastinate_jobs WHERE lock = %(lane)s AND status = 'todo' AND priority >= %(priority)s LIMIT 1
+"""
+DISCARD = """
+DELETE FROM procrastinate_jobs WHERE args ->> 'repo' = %(repo)s AND (args ->> 'created_at')::float <= %(before)s
+"""
 
 
 class PostgresQueue(Queue):
     def __init__(self, database: Database) -> None:
         super().__init__()
         self._database = database
-        connector = procrastinate.PsycopgConnector(
-            conninfo=database.url, min_size=1, max_size=4, timeout=4, reconnect_timeout=4
+        self._connector = procrastinate.PsycopgConnector(
+            conninfo=database.url,
+            kwargs=POSTGRES_TIMEOUTS,
+            min_size=1,
+            max_size=4,
+            timeout=CONNECTION_SECONDS,
+            reconnect_timeout=CONNECTION_SECONDS,
         )
-        self._app = procrastinate.App(connector=connector)
+        self._app = procrastinate.App(connector=self._connector)
         self._jobs = self._app.job_manager
         self._worker: int | None = None
         self._lease_ends = 0.0
-        self._claims: set[int] = set()
+        self._claims: set[Claim] = set()
 
     @contextlib.asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         await self._database.write(_install_schema, SCHEMA_SCOPE)
-        async with self._app.open_async():
+        with _outages():
+            await self._app.open_async()
+        try:
             yield
+        finally:
+            await self._app.close_async()
 
     @contextlib.asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
@@ -66,55 +102,55 @@ class PostgresQueue(Queue):
 
     async def put(self, tasks: Sequence[Task]) -> None:
         with _outages():
-            if plain := [_job(task) for task in tasks if task.key is None]:
-                await self._jobs.batch_defer_jobs_async(plain)
-            for task in tasks:
-                if task.key is not None:
-                    with contextlib.suppress(AlreadyEnqueued):
-                        await self._jobs.defer_job_async(_job(task))
+            if all(task.key is None for task in tasks):
+                await self._jobs.batch_defer_jobs_async([_job(task) for task in tasks])
+            else:
+                for task in tasks:
+                    await self._put_or_merge(task)
         self.stirred.set()
 
+    async def _put_or_merge(self, task: Task) -> None:
+        try:
+            await self._jobs.defer_job_async(_job(task))
+        except AlreadyEnqueued:
+            await self._execute(HASTEN, key=task.key, at=_moment(task.due_at))
+
     async def take(self) -> Claim | None:
-        while (worker := self._worker) is not None and time.monotonic() < self._lease_ends:
-            try:
-                with _outages():
-                    job = await self._jobs.fetch_job(None, worker)
-            except DatabaseUnavailable:
-                self._lease_ends = 0.0  # the job may be ours without our knowing; let it be taken over
-                raise
-            if job is None:
-                break
-            claim = _claim(job)
-            if job.task_name != ALARM:
-                if worker == self._worker:
-                    self._claims.add(claim.id)
-                return claim
-            await self._requeue(claim)
-        return None
+        await self._execute(PROMOTE, now=_moment(time.time()))
+        if (worker := self._worker) is None or time.monotonic() >= self._lease_ends:
+            return None
+        try:
+            job = await self._jobs.fetch_job([DUE], worker)
+        except UniqueViolation:
+            return None  # another process entered that lane at the same moment
+        except ConnectorException as error:
+            self._lease_ends = 0.0  # the job may be ours without our knowing; let it be taken over
+            raise _outage(error) from error
+        if job is None or job.id is None or worker != self._worker:
+            return None
+        self._claims.add(claim := Claim(job.id, msgspec.convert(job.task_kwargs, Task)))
+        return claim
 
     async def finish(self, claim: Claim, successor: Task | None = None) -> None:
-        if claim.id in self._claims:
-            await self._replace(claim, successor)
-            self._claims.discard(claim.id)
+        if claim not in self._claims:
+            return
+        if successor and await self._select(OWNED, id=claim.id, worker=self._worker):
+            await self.put([successor])
+        await self._execute(FINISH, id=claim.id, worker=self._worker)
+        self._claims.discard(claim)
 
     async def depth(self) -> Depth:
-        return Depth(*await self._database.read(lambda connection: connection.execute(DEPTH).one()))
+        (row,) = await self._select(DEPTH)
+        return Depth(**row)
+
+    async def has_due(self, lane: str, priority: int) -> bool:
+        return bool(await self._select(HAS_DUE, lane=lane, priority=priority))
+
+    async def discard(self, repo: int, before: float) -> None:
+        await self._execute(DISCARD, repo=str(repo), before=before)
 
     def holds(self, claim: Claim) -> bool:
-        return claim.id in self._claims and time.monotonic() < self._lease_ends
-
-    async def _replace(self, claim: Claim, successor: Task | None) -> None:
-        if successor:
-            await self.put([successor])
-        drop = sa.text("DELETE FROM procrastinate_jobs WHERE id = :id").bindparams(id=claim.id)
-        await self._database.write(lambda connection: connection.execute(drop), scope=-claim.id)
-
-    async def _requeue(self, claim: Claim) -> None:
-        try:
-            await self._replace(claim, msgspec.structs.replace(claim.task, due_at=0.0))
-        except DatabaseUnavailable:
-            self._lease_ends = 0.0
-            raise
+        return claim in self._claims and time.monotonic() < self._lease_ends
 
     async def _beat(self) -> None:
         started = time.monotonic()
@@ -136,9 +172,9 @@ class PostgresQueue(Queue):
                 await self._beat()
                 with _outages():
                     await self._jobs.prune_stalled_workers(DEAD_AFTER_SECONDS)
-                    for job in await self._jobs.get_stalled_jobs(seconds_since_heartbeat=DEAD_AFTER_SECONDS):
-                        log.info("taking over the task of a process that stopped")
-                        await self._requeue(_claim(job))
+                if orphans := await self._select(TAKE_OVER):
+                    log.info("took over %s tasks of a process that stopped", len(orphans))
+                    self.stirred.set()
             except DatabaseUnavailable as error:
                 log.warning("no heartbeat: %s", error)
             await asyncio.sleep(HEARTBEAT_SECONDS)
@@ -150,27 +186,39 @@ class PostgresQueue(Queue):
         while True:
             # Polling finds the same tasks a moment later, so losing this connection loses nothing.
             with contextlib.suppress(Exception):
-                await self._jobs.listen_for_jobs(on_notification=stir)
+                await self._jobs.listen_for_jobs(on_notification=stir, queues=[DUE])
             await asyncio.sleep(HEARTBEAT_SECONDS)
+
+    async def _execute(self, statement: LiteralString, **values: object) -> None:
+        with _outages():
+            await self._connector.execute_query_async(statement, **values)
+
+    async def _select(self, statement: LiteralString, **values: object) -> list[dict[str, Any]]:
+        with _outages():
+            return list(await self._connector.execute_query_all_async(statement, **values))
+
+
+def insert_tasks(connection: sa.Connection, tasks: Sequence[Task]) -> None:
+    """Like `put`, but within the caller's transaction, and for tasks whose keys are known to be free."""
+    jobs = [{**job.asdict(), "args": msgspec.json.encode(job.task_kwargs).decode()} for job in map(_job, tasks)]
+    connection.exec_driver_sql(INSERT, jobs)
 
 
 def _job(task: Task) -> Job:
     delayed = task.due_at > time.time()
     return Job(
-        status=Status.TODO.value,
-        queue="chores" if task.chore else "work",
-        task_name=ALARM if delayed else task.kind,
+        queue=DELAYED if delayed else DUE,
+        task_name=task.kind,
         lock=None if delayed else task.lane,
-        queueing_lock=None if delayed else task.key,
+        queueing_lock=task.key,
         priority=task.priority,
-        scheduled_at=datetime.fromtimestamp(task.due_at, UTC) if delayed else None,
+        scheduled_at=_moment(task.due_at) if delayed else None,
         task_kwargs=msgspec.to_builtins(task),
     )
 
 
-def _claim(job: Job) -> Claim:
-    assert job.id is not None
-    return Claim(job.id, msgspec.convert(job.task_kwargs, Task))
+def _moment(at: float) -> datetime:
+    return datetime.fromtimestamp(at, UTC)
 
 
 def _install_schema(connection: sa.Connection) -> None:
@@ -178,9 +226,13 @@ def _install_schema(connection: sa.Connection) -> None:
         connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
 
 
+def _outage(error: ConnectorException) -> DatabaseUnavailable:
+    return DatabaseUnavailable(str(error.__cause__ or error).partition("\n")[0])
+
+
 @contextlib.contextmanager
 def _outages() -> Iterator[None]:
     try:
         yield
     except ConnectorException as error:
-        raise DatabaseUnavailable(str(error.__cause__ or error).partition("\n")[0]) from error
+        raise _outage(error) from error

@@ -1,17 +1,14 @@
 """The queue for one process: a table of waiting tasks. Which of them are running is known only in memory."""
 
-import asyncio
 import contextlib
-import sqlite3
 import time
 from collections.abc import AsyncIterator, Sequence
-from pathlib import Path
 
 import msgspec
 import sqlalchemy as sa
 
 from bot.queue.interface import Claim, Depth, Queue, Task
-from bot.store.database import Database, DatabaseError
+from bot.store.database import Database
 from bot.store.tables import inbox
 
 # Plain SQL, since this is on the path of every delivery.
@@ -33,10 +30,9 @@ WHERE name NOT IN (SELECT value FROM json_each(?)) ORDER BY priority, inbox.id L
 
 
 class SqliteQueue(Queue):
-    def __init__(self, database: Database, file: Path) -> None:
+    def __init__(self, database: Database) -> None:
         super().__init__()
         self._database = database
-        self._file = file
         self._busy_lanes: set[str] = set()
 
     def opened(self) -> contextlib.AbstractAsyncContextManager[None]:
@@ -44,7 +40,7 @@ class SqliteQueue(Queue):
 
     @contextlib.asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
-        with contextlib.closing(await asyncio.to_thread(_lock, self._file)):
+        with self._database.sole_use():
             yield
 
     async def put(self, tasks: Sequence[Task]) -> None:
@@ -68,9 +64,10 @@ class SqliteQueue(Queue):
 
     async def finish(self, claim: Claim, successor: Task | None = None) -> None:
         def replace(connection: sa.Connection) -> None:
-            if successor:
+            # The id of a discarded task may have been given to another.
+            same = (inbox.c.id == claim.id) & (inbox.c.created_at == claim.task.created_at)
+            if connection.execute(inbox.delete().where(same)).rowcount and successor:
                 connection.exec_driver_sql(INSERT, _row(successor))
-            connection.execute(inbox.delete().where(inbox.c.id == claim.id))
 
         await self._database.write(replace)
         self._busy_lanes.discard(claim.task.lane)
@@ -79,21 +76,16 @@ class SqliteQueue(Queue):
         query = sa.select(sa.func.count(), sa.func.min(inbox.c.created_at)).where(~inbox.c.chore)
         return Depth(*await self._database.read(lambda connection: connection.execute(query).one()))
 
+    async def has_due(self, lane: str, priority: int) -> bool:
+        due = sa.exists().where(inbox.c.lane == lane, inbox.c.priority <= -priority, inbox.c.due_at <= time.time())
+        return bool(await self._database.read(lambda connection: connection.scalar(sa.select(due))))
+
+    async def discard(self, repo: int, before: float) -> None:
+        its_own = sa.func.json_extract(sa.cast(inbox.c.task, sa.Text), "$.repo") == repo
+        statement = inbox.delete().where(its_own, inbox.c.created_at <= before)
+        await self._database.write(lambda connection: connection.execute(statement))
+
 
 def _row(task: Task) -> tuple[object, ...]:
     # The priority is negated so that one ascending index gives the order.
     return task.lane, task.key, -task.priority, task.chore, task.due_at, task.created_at, msgspec.json.encode(task)
-
-
-def _lock(file: Path) -> sqlite3.Connection:
-    """SQLite's own lock on a side file: it works on every system and ends with the process."""
-    lock = sqlite3.connect(f"{file}.lock", timeout=1, isolation_level=None, check_same_thread=False)
-    try:
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        lock.close()
-        raise DatabaseError(
-            f"Another Same Here process is already using the SQLite file {file}. "
-            "Stop it, or set DATABASE_URL to PostgreSQL to run several."
-        ) from error
-    return lock

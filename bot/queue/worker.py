@@ -5,10 +5,11 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from functools import partial
 
 import msgspec
 
-from bot.background import running
+from bot.background import cancel, running
 from bot.errors import Later, Refused, Unavailable
 from bot.facts import digest
 from bot.failures import redact
@@ -19,13 +20,18 @@ from bot.telemetry import Metrics, current_delivery
 
 log = logging.getLogger(__name__)
 
-CONCURRENCY = 32
+# A task that has run for long is waiting for a server, and gives up its place: hung requests hold up nobody else.
+CONCURRENCY = 24
+SLOW_SECONDS = 2.0
+MOST_RUNNING = 400
 POLL_SECONDS = 0.25
 GRACE_SECONDS = 8.0
+FIRST_DELAY = 1.0
 LONGEST_DELAY = 600.0
 # About four hours of retries, for GitHub's bad days. A bug gets few, as it will not go away.
 ATTEMPTS_WHEN_UNAVAILABLE = 32
 ATTEMPTS_WHEN_UNEXPECTED = 3
+ERROR_KEPT = 500
 
 
 def next_attempt(task: Task, error: Exception, now: float) -> Task | None:
@@ -35,15 +41,32 @@ def next_attempt(task: Task, error: Exception, now: float) -> Task | None:
     allowed = ATTEMPTS_WHEN_UNAVAILABLE if isinstance(error, Unavailable) else ATTEMPTS_WHEN_UNEXPECTED
     if isinstance(error, Refused) or task.attempt + 1 >= allowed:
         return None
-    return msgspec.structs.replace(task, attempt=task.attempt + 1, due_at=now + min(2.0**task.attempt, LONGEST_DELAY))
+    delay = max(min(FIRST_DELAY * 2**task.attempt, LONGEST_DELAY), error.wait if isinstance(error, Unavailable) else 0)
+    return msgspec.structs.replace(task, attempt=task.attempt + 1, due_at=now + delay)
 
 
 async def retry_stuck(database: Database, queue: Queue, work: Sequence[operations.Stuck]) -> None:
     if work:
-        tasks = [msgspec.json.decode(each.task, type=Task) for each in work]
-        await queue.put([msgspec.structs.replace(task, attempt=0, due_at=0.0) for task in tasks])
+        tasks, now = [msgspec.json.decode(each.task, type=Task) for each in work], time.time()
+        await queue.put([msgspec.structs.replace(task, attempt=0, due_at=0.0, created_at=now) for task in tasks])
         # One that has failed again meanwhile is a newer row, and stays.
         await database.write(lambda connection: operations.drop_stuck(connection, work))
+
+
+def _stuck_id(task: Task) -> str:
+    return digest(f"{task.kind} {task.repo} {task.payload}")[:12]
+
+
+def _stuck(task: Task, error: Exception, now: float) -> operations.Stuck:
+    return operations.Stuck(
+        id=_stuck_id(task),
+        installation=task.installation,
+        repo=task.repo,
+        kind=task.kind,
+        task=msgspec.json.encode(task).decode(),
+        error=redact(f"{type(error).__name__}: {error}".encode(errors="replace").decode())[:ERROR_KEPT],
+        at=now,
+    )
 
 
 class Worker:
@@ -54,7 +77,7 @@ class Worker:
         self._database = database
         self._metrics = metrics
         self._handle = handle
-        self._running: set[asyncio.Task[None]] = set()
+        self._running: dict[asyncio.Task[None], tuple[Claim, float]] = {}
 
     @contextlib.asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
@@ -65,26 +88,36 @@ class Worker:
         finally:
             if self._running:
                 _, unfinished = await asyncio.wait(self._running, timeout=GRACE_SECONDS)
-                for task in unfinished:
-                    task.cancel()
-                await asyncio.gather(*unfinished, return_exceptions=True)
+                await cancel(unfinished)
 
     async def _take_tasks(self) -> None:
         while True:
             self._queue.stirred.clear()
+            self._stop_lost_tasks()
             try:
-                while len(self._running) < CONCURRENCY and (claim := await self._queue.take()):
-                    self._running.add(task := asyncio.create_task(self._run(claim)))
+                while self._has_room() and (claim := await self._queue.take()):
+                    task = asyncio.create_task(self._run(claim))
+                    self._running[task] = claim, time.monotonic()
                     task.add_done_callback(self._ended)
             except Exception as error:
                 log.warning("cannot take work: %s", error)
-                await asyncio.sleep(1)
+                await asyncio.sleep(FIRST_DELAY)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._queue.stirred.wait()
 
+    def _stop_lost_tasks(self) -> None:
+        for task, (claim, _) in self._running.items():
+            if not self._queue.holds(claim):
+                task.cancel()
+
+    def _has_room(self) -> bool:
+        lately = time.monotonic() - SLOW_SECONDS
+        fresh = sum(started > lately for _, started in self._running.values())
+        return fresh < CONCURRENCY and len(self._running) < MOST_RUNNING
+
     def _ended(self, task: asyncio.Task[None]) -> None:
-        self._running.discard(task)
+        del self._running[task]
         self._queue.stirred.set()
 
     async def _run(self, claim: Claim) -> None:
@@ -99,23 +132,18 @@ class Worker:
                 return await self._conclude(claim, error)
             except DatabaseUnavailable as outage:
                 log.warning("cannot record the end of a task: %s", outage)
-                await asyncio.sleep(1)
+                await asyncio.sleep(FIRST_DELAY)
 
     async def _conclude(self, claim: Claim, error: Exception | None) -> None:
         task, now = claim.task, time.time()
         successor = next_attempt(task, error, now) if error else None
         outcome = "done" if not error else "waiting" if isinstance(error, Later) else "retry" if successor else "stuck"
         if error and not successor and not task.chore:
-            stuck = operations.Stuck(
-                id=digest(f"{task.kind} {task.repo} {task.payload}")[:12],
-                installation=task.installation,
-                repo=task.repo,
-                kind=task.kind,
-                task=msgspec.json.encode(task).decode(),
-                error=redact(f"{type(error).__name__}: {error}")[:500],
-                at=now,
-            )
-            await self._database.write(lambda connection: operations.put_aside(connection, stuck))
+            await self._database.write(partial(operations.put_aside, work=_stuck(task, error, now)))
+        elif not error and task.key:
+            # It has done all that an earlier task with its key was to do.
+            if earlier := await self._database.read(partial(operations.stuck_by_id, id=_stuck_id(task))):
+                await self._database.write(partial(operations.drop_stuck, work=earlier))
         await self._queue.finish(claim, successor)
         self._metrics.tasks.labels(task.kind, outcome).inc()
         expected = isinstance(error, Later | Refused | Unavailable | None)

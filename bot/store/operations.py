@@ -9,6 +9,9 @@ from bot.facts import HOUR, Repo
 from bot.store.rows import insert_into, upsert
 from bot.store.tables import installations, moments, repos, stuck, writes
 
+THE_APP = 0
+"""Stands for the App itself, whose own requests have a rate limit like an installation's."""
+
 
 @dataclass(frozen=True, slots=True)
 class Standing:
@@ -33,6 +36,11 @@ def all_repos(connection: sa.Connection) -> list[Repo]:
     return [Repo(**row) for row in connection.execute(repos.select().order_by(repos.c.name)).mappings()]
 
 
+def doubt_indexes(connection: sa.Connection) -> None:
+    """Have every repository look at GitHub before its next write: the database may be a restored back-up."""
+    connection.execute(repos.update().where(repos.c.indexed, repos.c.unclear_until.is_(None)).values(unclear_until=0))
+
+
 def standing(connection: sa.Connection, installation: int) -> Standing:
     query = sa.select(installations.c.suspended, installations.c.paused_until)
     return Standing(*(connection.execute(query.where(installations.c.id == installation)).first() or ()))
@@ -40,6 +48,11 @@ def standing(connection: sa.Connection, installation: int) -> Standing:
 
 def set_standing(connection: sa.Connection, installation: int, **values: bool | float) -> None:
     upsert(connection, installations, {"id": installation, **values})
+
+
+def pause(connection: sa.Connection, installation: int, until: float) -> None:
+    if until > standing(connection, installation).paused_until:
+        set_standing(connection, installation, paused_until=until)
 
 
 def suspended_installations(connection: sa.Connection) -> list[int]:
@@ -84,6 +97,14 @@ def put_aside(connection: sa.Connection, work: Stuck) -> None:
 
 def stuck_work(connection: sa.Connection) -> list[Stuck]:
     return [Stuck(**row) for row in connection.execute(stuck.select().order_by(stuck.c.at)).mappings()]
+
+
+def stuck_by_id(connection: sa.Connection, id: str) -> list[Stuck]:
+    return [Stuck(**row) for row in connection.execute(stuck.select().where(stuck.c.id == id)).mappings()]
+
+
+def prune_stuck(connection: sa.Connection, before: float) -> None:
+    connection.execute(stuck.delete().where(stuck.c.at < before))
 
 
 def count_stuck(connection: sa.Connection) -> int:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from functools import partial
 
 from bot.errors import Refused
 from bot.facts import DAY, HOUR
@@ -14,7 +15,7 @@ from bot.queue.interface import Task
 from bot.store import operations
 from bot.store.database import DatabaseUnavailable
 from bot.work.index import catch_up
-from bot.work.installations import forget_repositories, resume
+from bot.work.installations import forget_repositories, resume_unless_suspended
 from bot.work.repository import WRITERS, Repository
 from bot.work.services import Services
 
@@ -96,22 +97,33 @@ async def upkeep(services: Services, app: GitHubApp) -> None:
     ]
     if sweeps:
         await services.queue.put(sweeps)
+    await database.write(partial(operations.prune_stuck, before=_horizon(services)))
     for installation in suspended:
-        if await unless_gone(app.is_suspended(installation)) is False:
-            await resume(services, installation)
+        await resume_unless_suspended(services, app, installation)
 
 
-async def sweep(repo: Repository) -> None:
-    now = time.time()
-    await repo.write(lambda store: store.prune(now - repo.services.operator.retention.days * DAY))
+async def sweep(repo: Repository, app: GitHubApp) -> None:
+    services, now = repo.services, time.time()
+    await repo.write(lambda store: store.prune(_horizon(services)))
     if repo.allowance.is_low:
         return
-    if (described := await unless_gone(repo.api.describe())) is None:
-        await forget_repositories(repo.services, [repo.facts.id])
+    described = await unless_gone(repo.api.describe())
+    # A public repository can still be read after the App was taken off it.
+    installation = described and await app.installation_on(described.full_name)
+    if not (described and installation):
+        await forget_repositories(services, [repo.facts.id], now)
         return
     await repo.describe_as(described)
+    await repo.change(installation=installation)
+    # A process knows what is left of the rate limit only once it has made a request.
+    if repo.allowance.is_low:
+        return
     if repo.facts.indexed:
         await catch_up(repo)
     await repo.change(lambda store: store.mark_config(), swept_at=now)
     if await repo.read(lambda store: store.reruns.waiting()):
         await repo.enqueue("reconcile")
+
+
+def _horizon(services: Services) -> float:
+    return time.time() - services.operator.retention.days * DAY

@@ -1,6 +1,7 @@
 """From a delivery to a task, and from a task to the function that does it."""
 
 import time
+from functools import partial
 
 import msgspec
 import sqlalchemy as sa
@@ -56,6 +57,15 @@ class Dispatcher:
         self._app = app
 
     async def __call__(self, claim: Claim) -> None:
+        try:
+            async with installations.shared_pause(self._services, operations.THE_APP, self._app.allowance):
+                await self._dispatch(claim)
+        except Uninstalled as gone:
+            await installations.forget_installation(self._services, gone.installation)
+        except Forgotten:
+            return
+
+    async def _dispatch(self, claim: Claim) -> None:
         task, services = claim.task, self._services
         delivery = msgspec.json.decode(task.payload, type=Delivery) if task.kind in EVENTS else None
         if task.kind == "redeliver":
@@ -63,66 +73,51 @@ class Dispatcher:
         elif task.kind == "upkeep":
             await chores.upkeep(services, self._app)
         elif delivery and task.kind in installations.EVENTS:
-            await installations.installation_changed(services, task.installation, delivery)
+            await installations.installation_changed(services, task, delivery)
         elif delivery and (task.kind, delivery.action) == ("repository", "deleted"):
-            await installations.forget_repositories(services, [task.repo])
+            await installations.forget_repositories(services, [task.repo], time.time())
         else:
-            try:
-                await self._in_repository(claim, delivery)
-            except Uninstalled:
-                await installations.forget_installation(services, task.installation)
-            except Forgotten:
-                return
+            await self._in_repository(claim, delivery)
 
     async def _in_repository(self, claim: Claim, delivery: Delivery | None) -> None:
-        services = self._services
-        facts = await self._facts(claim.task, delivery)
-        standing = await services.database.read(lambda connection: operations.standing(connection, facts.installation))
-        if standing.suspended:
-            raise Refused(403, "the installation is suspended")
-        access = self._app.access(facts.installation)
-        access.allowance.pause(standing.paused_until)
-        repo = Repository(services, facts, access, Identity(f"{await self._app.slug()}[bot]"), claim)
-        try:
-            if delivery and delivery.repository and _differs(facts, delivery.repository):
+        services, app, told = self._services, self._app, delivery.repository if delivery else None
+        facts = await self._facts(claim.task, told)
+        access = app.access(facts.installation)
+        async with installations.shared_pause(services, facts.installation, access.allowance) as suspended:
+            if suspended and not await installations.resume_unless_suspended(services, app, facts.installation):
+                raise Refused(403, "the installation is suspended")
+            repo = Repository(services, facts, access, Identity(f"{await app.slug()}[bot]"), claim)
+            if told and _differs(facts, told):
                 # The delivery may be an old one, so GitHub has the last word.
-                await repo.describe_as(await unless_gone(repo.api.describe()) or delivery.repository)
-            await load_configuration(repo)
-            await _do(repo, claim.task, delivery)
-        finally:
-            await self._share_allowance(repo, standing)
+                await repo.describe_as(await unless_gone(repo.api.describe()) or told)
+            if claim.task.kind == "sweep":
+                await chores.sweep(repo, app)
+            else:
+                await load_configuration(repo)
+                await _do(repo, claim.task, delivery)
         if await repo.read(has_work):
             await repo.enqueue("reconcile")
 
-    async def _facts(self, task: Task, delivery: Delivery | None) -> Repo:
+    async def _facts(self, task: Task, told: payloads.Repository | None) -> Repo:
         database = self._services.database
         facts = await database.read(lambda connection: Store(connection, task.repo).repo())
-        told = delivery.repository if delivery else None
-        if told and (facts is None or facts.installation != task.installation or told.private > facts.private):
-
-            def note(connection: sa.Connection) -> Repo | None:
-                store = Store(connection, task.repo)
-                store.add_repo(
-                    Repo(id=told.id, installation=task.installation, swept_at=time.time(), **description(told))
-                )
-                # A repository that has turned private leaves the public pages at once, even if GitHub is down.
-                store.change_repo(installation=task.installation, **({"private": True} if told.private else {}))
-                return store.repo()
-
-            facts = await database.write(note, scope=task.repo)
+        if told and facts and told.private > facts.private:
+            # A repository that has turned private leaves the public pages at once, even if GitHub is down.
+            facts = await database.write(partial(_noted, told, facts.installation), scope=task.repo)
+        # A late delivery must not bring back a repository that was removed, nor undo a transfer.
+        is_news = facts is None or facts.installation != task.installation
+        if told and is_news and (installation := await self._app.installation_on(told.full_name)):
+            facts = await database.write(partial(_noted, told, installation), scope=task.repo)
         if facts is None:
             raise Forgotten
         return facts
 
-    async def _share_allowance(self, repo: Repository, standing: operations.Standing) -> None:
-        """Other processes, and this one after a restart, have to wait out a rate limit too."""
-        allowance, installation = repo.allowance, repo.facts.installation
-        if allowance.limit:
-            self._services.metrics.rate_limit.labels(installation).set(allowance.remaining)
-        if (until := allowance.paused_until) > max(standing.paused_until, time.time()):
-            await self._services.database.write(
-                lambda connection: operations.set_standing(connection, installation, paused_until=until)
-            )
+
+def _noted(told: payloads.Repository, installation: int, connection: sa.Connection) -> Repo | None:
+    store = Store(connection, told.id)
+    store.add_repo(Repo(id=told.id, installation=installation, swept_at=time.time(), **description(told)))
+    store.change_repo(installation=installation, **({"private": True} if told.private else {}))
+    return store.repo()
 
 
 def _differs(facts: Repo, told: payloads.Repository) -> bool:
@@ -148,7 +143,5 @@ async def _do(repo: Repository, task: Task, delivery: Delivery | None) -> None:
             await reconcile(repo)
         case "review":
             await review(repo)
-        case "sweep":
-            await chores.sweep(repo)
         case _:
             raise Refused(400, f"this version does not know tasks of the kind {task.kind}")

@@ -1,49 +1,91 @@
 """An installation's own life: suspended, resumed, narrowed, removed."""
 
-from collections.abc import Iterable
+import contextlib
+import time
+from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
 import sqlalchemy as sa
 
+from bot.github.auth import GitHubApp
+from bot.github.client import Allowance
 from bot.github.payloads import Delivery
+from bot.queue.interface import Task
 from bot.queue.worker import retry_stuck
 from bot.store import operations
 from bot.store.repository import Store
 from bot.work.services import Services
 
 EVENTS = ("installation", "installation_repositories")
+_SCOPES = 2**60
 
 
-async def installation_changed(services: Services, installation: int, delivery: Delivery) -> None:
-    await forget_repositories(services, [each.id for each in delivery.repositories_removed])
+def scope_of(installation: int) -> int:
+    """For the transactions that change what an installation's repositories share."""
+    return _SCOPES + installation
+
+
+async def installation_changed(services: Services, task: Task, delivery: Delivery) -> None:
+    installation = task.installation
     if delivery.action == "deleted":
         await forget_installation(services, installation)
+    elif delivery.action == "removed":
+        removed = {each.id for each in delivery.repositories_removed}
+        # One that was transferred may belong to another installation by now.
+        moved = {
+            repo.id for repo in await services.database.read(operations.all_repos) if repo.installation != installation
+        }
+        await forget_repositories(services, sorted(removed - moved), task.created_at)
     elif delivery.action == "suspend":
-        await services.database.write(
-            lambda connection: operations.set_standing(connection, installation, suspended=True)
-        )
+        await services.database.write(partial(operations.set_standing, installation=installation, suspended=True))
     elif delivery.action in ("unsuspend", "new_permissions_accepted"):
         await resume(services, installation)
+
+
+async def resume_unless_suspended(services: Services, app: GitHubApp, installation: int) -> bool:
+    """The news that a suspension is over may be late or lost, so GitHub is asked. Returns whether it is over."""
+    if is_over := not await app.is_suspended(installation):
+        await resume(services, installation)
+    return is_over
 
 
 async def resume(services: Services, installation: int) -> None:
     """Its work was put aside while it was suspended, or lacked a permission."""
     database = services.database
-    await database.write(lambda connection: operations.set_standing(connection, installation, suspended=False))
+    await database.write(partial(operations.set_standing, installation=installation, suspended=False))
     stuck = [each for each in await database.read(operations.stuck_work) if each.installation == installation]
     await retry_stuck(database, services.queue, stuck)
 
 
+@contextlib.asynccontextmanager
+async def shared_pause(services: Services, installation: int, allowance: Allowance) -> AsyncIterator[bool]:
+    """Other processes, and this one after a restart, wait out a rate limit too. Yields whether it is suspended."""
+    standing = await services.database.read(partial(operations.standing, installation=installation))
+    allowance.pause(standing.paused_until)
+    try:
+        yield standing.suspended
+    finally:
+        if allowance.limit:
+            services.metrics.rate_limit.labels(installation).set(allowance.remaining)
+        if (until := allowance.paused_until) > max(standing.paused_until, time.time()):
+            share = partial(operations.pause, installation=installation, until=until)
+            await services.database.write(share, scope_of(installation))
+
+
 async def forget_installation(services: Services, installation: int) -> None:
     repos = await services.database.read(operations.all_repos)
-    await forget_repositories(services, [repo.id for repo in repos if repo.installation == installation])
-    await services.database.write(lambda connection: operations.forget_installation(connection, installation))
+    await services.database.write(partial(operations.forget_installation, installation=installation))
+    await forget_repositories(services, [repo.id for repo in repos if repo.installation == installation], time.time())
 
 
-async def forget_repositories(services: Services, ids: Iterable[int]) -> None:
+async def forget_repositories(services: Services, ids: Sequence[int], since: float) -> None:
+    """Work that arrived after `since` stays queued, as the repository may have been added again."""
     for id in ids:
-
-        def forget(connection: sa.Connection, id: int = id) -> None:
-            Store(connection, id).forget()
-
-        await services.database.write(forget, scope=id)
+        await services.database.write(partial(_forget, id), scope=id)
+        await services.queue.discard(id, since)
         services.suggesters.pop(id, None)
+    await services.database.erase_traces()
+
+
+def _forget(id: int, connection: sa.Connection) -> None:
+    Store(connection, id).forget()

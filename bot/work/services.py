@@ -42,8 +42,7 @@ async def open_services(settings: Settings, operator: OperatorConfig) -> AsyncIt
         await database.migrate()
         born_at = await database.write(lambda connection: operations.birth(connection, int(time.time())))
         queue = queue_for(database)
-        # Without a cookie jar, one server's session can never reach another request.
-        async with queue.opened(), aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session:
+        async with queue.opened(), _session() as session:
             yield Services(
                 settings=settings,
                 operator=operator,
@@ -53,3 +52,9 @@ async def open_services(settings: Settings, operator: OperatorConfig) -> AsyncIt
                 jenkins=Jenkins(session, settings.environ),
                 born_at=born_at,
             )
+
+
+def _session() -> aiohttp.ClientSession:
+    # Without a cookie jar, one server's session can never reach another request. The worker bounds the connections:
+    # with a limit here, requests that hang would make all others wait.
+    return aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar(), connector=aiohttp.TCPConnector(limit=0))

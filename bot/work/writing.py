@@ -9,16 +9,22 @@ from typing import Literal, TypeVar
 
 import sqlalchemy as sa
 
-from bot.errors import Later, Refused
+from bot.errors import Later, Refused, Unavailable
 from bot.facts import Activity
+from bot.github.client import RateLimited
 from bot.github.pacing import Urgency, next_write_at
 from bot.store import operations
 from bot.store.repository import Store
-from bot.work.repository import Identity, Repository
+from bot.work.installations import scope_of
+from bot.work.repository import WRITERS, Identity, Repository
 
 T = TypeVar("T")
 
-SHORT_WAIT = 3.0
+# How many seconds ahead a write may book its turn. The more urgent see further, and so find a turn first.
+RESERVED_AHEAD = {Urgency.COMMAND: 6.0, Urgency.PULL: 4.0, Urgency.ISSUE: 2.0}
+# GitHub gives up on a request after ten seconds. A write that was answered with an error shows sooner, if at all.
+IN_FLIGHT_SECONDS = 10.0
+LANDING_SECONDS = 1.0
 TEXT_KEPT = 6000
 
 
@@ -52,16 +58,27 @@ async def perform(
         await repo.write(lambda store: store.activity.add(deed.logged("pretended")))
         counter.labels(deed.action, "pretended").inc()
         return None
+    await _give_way_to_commands(repo)
     await _wait_for_budget(repo, deed.urgency)
-    if deed.creates:
-        await repo.change(unclear_since=time.time())
-    if repo.claim and not repo.services.queue.holds(repo.claim):
-        raise Later(1, "another process may have taken this work over")
+    before = repo.facts.unclear_until
+
+    async def may_land_until(moment: float | None) -> None:
+        if deed.creates:
+            await repo.change(unclear_until=moment)
+
+    await may_land_until(time.time() + IN_FLIGHT_SECONDS)
     try:
+        if repo.claim and not repo.services.queue.holds(repo.claim):
+            raise Later(0, "another process may have taken this work over")
         answer = await call()
+    except (Unavailable, RateLimited):  # a 5xx can come with a Retry-After
+        await may_land_until(time.time() + LANDING_SECONDS)
+        counter.labels(deed.action, "failed").inc()
+        raise
     except Refused as refusal:
         entry = deed.logged("refused", refusal.message)
         await repo.write(lambda store: store.activity.add(entry))
+        await may_land_until(before)
         counter.labels(deed.action, "refused").inc()
         raise
 
@@ -70,13 +87,21 @@ async def perform(
         if record:
             record(repo.identity, [answer], store)
 
-    await (repo.change(remember, unclear_since=None) if deed.creates else repo.write(remember))
+    await (repo.change(remember, unclear_until=before) if deed.creates else repo.write(remember))
     counter.labels(deed.action, "done").inc()
     return answer
 
 
+async def _give_way_to_commands(repo: Repository) -> None:
+    """A long run of paced writes would keep the repository's lane for minutes."""
+    task, command = repo.claim and repo.claim.task, WRITERS["command"]
+    if task and task.priority < command and await repo.services.queue.has_due(task.lane, command):
+        raise Later(0, "a command goes first")
+
+
 async def _wait_for_budget(repo: Repository, urgency: Urgency) -> None:
     installation, budget = repo.facts.installation, repo.services.operator.github
+    horizon = RESERVED_AHEAD[urgency]
 
     def reserve(connection: sa.Connection) -> float:
         now = time.time()
@@ -84,10 +109,10 @@ async def _wait_for_budget(repo: Repository, urgency: Urgency) -> None:
         repo.allowance.check()
         recent = operations.recent_writes(connection, installation, now)
         at = next_write_at(recent, budget.writes_per_minute, budget.writes_per_hour, urgency, now)
-        if at - now > SHORT_WAIT:
-            raise Later(at - now - SHORT_WAIT / 2, "the write budget")
+        if at - now > horizon:
+            raise Later(at - now - horizon / 2, "the write budget")
         operations.record_write(connection, installation, at)
         return at
 
-    at = await repo.services.database.write(reserve, scope=2**60 + installation)
+    at = await repo.services.database.write(reserve, scope_of(installation))
     await asyncio.sleep(max(0.0, at - time.time()))

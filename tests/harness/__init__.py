@@ -12,7 +12,7 @@ Whatever happens before the first `start()` is history: the API shows it, but no
 Fixtures      world, database_url (SQLite, then PostgreSQL), postgres_url, postgres (stop, start), page (Playwright)
 The bot       await world.start(**env) in this process, or world.spawn(**env) as a real one; None unsets a variable
               world.env and world.operator (the operator's file, as a dict) are read at each start
-              bot.get(path), .post(path), .stop(), .url; a spawned one also has .kill(), .alive and .output
+              bot.get(path), .post(path), .stop(), .url; a spawned one also has .kill(), .alive, .pid and .output
               await world.settle(), world.until(condition), world.cli("scan", ..., token=True)
 People        world.repo (acme/widgets), world.github.add_repo(name, private=True), world.configure(toml)
               repo.open_issue, .open_pull(files, fork=True), .push(files, branch=), .label, .rename, .set_private
@@ -28,4 +28,5 @@ Trouble       server.fault("POST", "/comments$", 502, after=True), .latency and 
               server is world.github, world.github.storage or world.jenkins; `Fault` lists the options
               world.github.webhooks.held(), .release(), .dropped(), .repeat(), .deliveries, .headers()
               world.github.tokens.clear(), repo.installation.quota.exhaust(seconds), job.log = None, .log_expired
+              `pace.hurry(monkeypatch)` shortens an in-process bot's retries; `stored.rows(url)` reads its database
 """

@@ -95,6 +95,10 @@ class BotProcess(Bot):
         return self._process.poll() is None
 
     @property
+    def pid(self):
+        return self._process.pid
+
+    @property
     def output(self):
         return self._log.read_text(errors="replace")
 

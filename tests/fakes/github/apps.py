@@ -105,6 +105,10 @@ class Installation:
         self.suspended_at = None
         self._announce("unsuspend")
 
+    def accept_permissions(self):
+        self.permissions = dict(self.github.app.permissions)
+        self._announce("new_permissions_accepted")
+
     def uninstall(self):
         self.github.installations.remove(self)
         self._announce("deleted")

@@ -1,0 +1,24 @@
+"""The same waits, many times shorter, for a bot that runs in the test's own process."""
+
+SHORTER = {
+    "bot.queue.worker.FIRST_DELAY": 0.02,
+    "bot.queue.worker.LONGEST_DELAY": 0.3,
+    "bot.queue.worker.POLL_SECONDS": 0.02,
+    "bot.queue.worker.GRACE_SECONDS": 0.01,
+    "bot.queue.postgres.HEARTBEAT_SECONDS": 0.1,
+    "bot.work.chores.AFTER_OUTAGE_SECONDS": 0.1,
+    "bot.work.writing.IN_FLIGHT_SECONDS": 0.5,
+    "bot.work.writing.LANDING_SECONDS": 0.05,
+}
+
+
+def hurry(monkeypatch):
+    for name, seconds in SHORTER.items():
+        monkeypatch.setattr(name, seconds)
+
+
+def shorten_leases(monkeypatch):
+    """A silent process counts as dead after a second and a half."""
+    monkeypatch.setattr("bot.queue.postgres.CONNECTION_SECONDS", 0.5)
+    monkeypatch.setattr("bot.queue.postgres.LEASE_SECONDS", 1.0)
+    monkeypatch.setattr("bot.queue.postgres.DEAD_AFTER_SECONDS", 1.5)

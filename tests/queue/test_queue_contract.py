@@ -1,0 +1,108 @@
+"""What both queues promise."""
+
+import asyncio
+import time
+
+import msgspec
+
+from bot.queue import queue_for
+from bot.queue.intake import Intake
+from bot.queue.interface import Task
+from tests.harness.bots import until
+
+
+def task(kind, lane="a", **details):
+    return Task(kind=kind, lane=lane, **details)
+
+
+async def drain(queue):
+    kinds = []
+    while claim := await queue.take():
+        kinds.append(claim.task.kind)
+        await queue.finish(claim)
+    return kinds
+
+
+async def test_a_lane_runs_one_task_at_a_time_by_priority_and_then_by_arrival(queue):
+    payload = msgspec.json.encode("a NUL \0, a quote ' and 100% of 🦀").decode()
+    await queue.put([task("first"), task("second"), urgent := task("urgent", priority=3, payload=payload)])
+    await queue.put([task("elsewhere", "b")])
+
+    running, other = await queue.take(), await queue.take()
+
+    assert (running.task, other.task.kind, await queue.take()) == (urgent, "elsewhere", None)
+    assert (await queue.has_due("a", 0), await queue.has_due("a", 4)) == (True, False)
+    await queue.finish(running)
+    assert await drain(queue) == ["first", "second"]
+
+
+async def test_a_task_that_is_not_due_blocks_nothing_and_comes_in_its_time(queue):
+    await queue.put([task("much later", priority=3, due_at=time.time() + 99), task("now")])
+    assert not await queue.has_due("a", 3)
+    claim = await queue.take()
+    await queue.finish(claim, task("successor", due_at=(due_at := time.time() + 0.2)))
+
+    successor = await until(queue.take)
+
+    assert (claim.task.kind, successor.task.kind) == ("now", "successor")
+    assert time.time() >= due_at
+    assert (await queue.depth()).pending == 2
+
+
+async def test_tasks_with_one_key_merge_while_they_wait_but_not_with_one_that_runs(queue):
+    await queue.put([task("tidy", key="k", due_at=time.time() + 99), task("tidy", key="k", due_at=time.time() + 50)])
+    assert ((await queue.depth()).pending, await queue.take()) == (1, None)
+
+    await queue.put([task("tidy", key="k")])
+    running = await queue.take()
+    await queue.put([task("tidy", key="k"), task("tidy", key="k")])
+    await queue.finish(running, task("tidy", key="k", due_at=time.time() + 99))
+
+    assert await drain(queue) == ["tidy"]
+    assert (await queue.depth()).pending == 0
+
+
+async def test_the_depth_counts_running_and_delayed_work_but_no_chores(queue):
+    await queue.put([task("running", created_at=100.0), task("delayed", due_at=time.time() + 99)])
+    await queue.put([task("chore", chore=True, created_at=1.0)])
+    await queue.take()
+
+    depth = await queue.depth()
+
+    assert (depth.pending, depth.oldest) == (2, 100.0)
+
+
+async def test_a_repositorys_older_tasks_can_be_discarded_with_their_successors(queue):
+    await queue.put([task("running", repo=2**33, created_at=1.0), task("waiting", repo=2**33, created_at=1.0)])
+    running = await queue.take()
+    await queue.discard(2**33, before=2.0)
+    await queue.put([task("newer", repo=2**33), task("another's", repo=7, created_at=1.0)])
+    await queue.discard(2**33, before=2.0)
+
+    await queue.finish(running, running.task)
+
+    assert await drain(queue) == ["newer", "another's"]
+
+
+async def test_unfinished_work_keeps_its_turn_for_the_next_process(database):
+    first, second = queue_for(database), queue_for(database)
+    async with first.opened(), first.working():
+        await first.put([task("interrupted", key="k"), task("next")])
+        await first.take()
+        await first.put([task("again", key="k")])
+
+    async with second.opened(), second.working():
+        claim = await until(second.take)
+        await second.finish(claim)
+        assert [claim.task.kind, *await drain(second)] == ["interrupted", "next", "again"]
+
+
+async def test_deliveries_that_arrive_together_share_a_write_and_keep_their_order(queue, monkeypatch):
+    groups, put = [], queue.put
+    monkeypatch.setattr(queue, "put", lambda tasks: groups.append(len(tasks)) or put(tasks))
+    intake, kinds = Intake(queue), [str(n) for n in range(20)]
+
+    await asyncio.gather(*(intake.accept(task(kind)) for kind in kinds))
+
+    assert groups == [20]
+    assert await drain(queue) == kinds
