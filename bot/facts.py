@@ -47,6 +47,10 @@ class Repo:
     """A dry run has left made-up issues and hits."""
     swept_at: float = 0.0
 
+    @property
+    def layers_in_order(self) -> list[dict[str, Any]]:
+        return [self.layers.get(name, {}) for name in ("owner", "own")]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Issue:
@@ -167,7 +171,7 @@ class Job:
     author: str | None = None
     committed_at: float | None = None
     quotable: bool = True
-    """False if its log needed a login and may not be quoted in public."""
+    """False if its log needed a login, and may be quoted only while the repository is private."""
     problem: str | None = None
     complete: bool = True
     stale: int = 0

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from bot.facts import DAY, Job, Occurrence
 from bot.store.repository import Store
+from bot.store.results import WITH_JOBS
 from bot.store.rows import Condition
 from bot.store.tables import jobs, occurrences
 
-WITH_JOBS = occurrences.join(jobs, (jobs.c.repo == occurrences.c.repo) & (jobs.c.key == occurrences.c.job))
 _ATTEMPTS = sa.func.count(occurrences.c.job.distinct()).label("attempts")
 _LAST_SEEN = sa.func.max(occurrences.c.at).label("last_seen")
 
@@ -82,13 +82,8 @@ def in_period(store: Store, since: float) -> Condition:
 
 def is_other_attempt(other: sa.FromClause, job: sa.FromClause) -> Condition:
     """Of the same job on the same commit."""
-    same = [other.c.repo == job.c.repo, other.c.sha == job.c.sha, unindexed(other.c.slot) == job.c.slot]
+    same = [other.c.repo == job.c.repo, other.c.sha == job.c.sha, other.c.slot == job.c.slot]
     return sa.and_(*same, other.c.key != job.c.key, job.c.run.is_(None) | (other.c.run == job.c.run))
-
-
-def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-    """Keeps SQLite, which has no statistics, from choosing this column's index over a far narrower one."""
-    return sa.func.coalesce(column, column)
 
 
 def is_retried_away(failure: sa.ColumnElement[Any]) -> Condition:

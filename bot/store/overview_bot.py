@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from bot.facts import Activity, Job, Repo
 from bot.policy.verdicts import Verdict
 from bot.store.operations import Stuck
-from bot.store.overview import WITH_JOBS, in_period, is_other_attempt, is_retried_away, unindexed
+from bot.store.overview import in_period, is_other_attempt, is_retried_away
 from bot.store.repository import Store
-from bot.store.results import NEWEST_FIRST
+from bot.store.results import NEWEST_FIRST, WITH_JOBS, unindexed
 from bot.store.rows import Condition
 from bot.store.tables import activity, jobs, occurrences, repos, stuck
 

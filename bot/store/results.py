@@ -1,6 +1,7 @@
 """What CI reported: pull requests, runs, jobs, the failures in them, and their re-runs."""
 
 from collections.abc import Collection
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,9 +13,18 @@ from bot.store.tables import jobs, occurrences, pulls, reruns, runs
 
 NEWEST_FIRST = [jobs.c.finished_at.desc(), jobs.c.sequence.desc()]
 OLDEST_FIRST = [jobs.c.finished_at, jobs.c.sequence]
-ON_HEADS = pulls.join(
-    jobs, (jobs.c.repo == pulls.c.repo) & (jobs.c.pull == pulls.c.number) & (jobs.c.pull_head == pulls.c.head_sha)
-).join(occurrences, (occurrences.c.repo == jobs.c.repo) & (occurrences.c.job == jobs.c.key))
+WITH_JOBS = occurrences.join(jobs, (jobs.c.repo == occurrences.c.repo) & (jobs.c.key == occurrences.c.job))
+
+
+def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """Keeps SQLite, which has no statistics, from choosing this column's index over a far narrower one."""
+    return sa.func.coalesce(column, column)
+
+
+def _failed_on_heads(repo: int) -> Condition:
+    """The failed jobs of open pull requests' newest commits."""
+    heads = sa.select(pulls.c.number, pulls.c.head_sha).where(pulls.c.repo == repo, pulls.c.is_open == sa.true())
+    return (jobs.c.repo == repo) & sa.tuple_(jobs.c.pull, jobs.c.pull_head).in_(heads) & ~jobs.c.passed
 
 
 def _later_than(mark: Job | float) -> Condition:
@@ -34,17 +44,19 @@ class Pulls(StaleRows[Pull]):
         self.mark_where(pulls.c.head_sha == sha)
 
     def mark_failing_in(self, slot: str) -> None:
-        self._mark_by_failure(jobs.c.slot == slot)
+        self._mark_by_failure(unindexed(jobs.c.slot) == slot)
 
-    def mark_doubting(self, issue: int) -> None:
-        """Mark those whose verdict a further hit on this issue may turn."""
-        doubtful = occurrences.c.verdict.in_([Verdict.REPORTED, Verdict.DIFFERENT])
-        self._mark_by_failure(occurrences.c.issue == issue, doubtful)
+    def mark_pointing_to(self, issues: Collection[int], verdicts: Collection[Verdict] = tuple(Verdict)) -> None:
+        """Mark those whose comment gives one of these verdicts for a failure of one of these issues."""
+        of_job = [occurrences.c.repo == jobs.c.repo, occurrences.c.job == jobs.c.key]
+        self._mark_by_failure(
+            sa.exists().where(*of_job, occurrences.c.issue.in_(issues), occurrences.c.verdict.in_(verdicts))
+        )
 
-    def _mark_by_failure(self, *where: Condition) -> None:
-        """Mark the open pull requests that have such a failure on their newest commit."""
-        failing = sa.select(pulls.c.number).select_from(ON_HEADS).where(self.mine, pulls.c.is_open, *where)
-        if numbers := set(self.connection.scalars(failing)):
+    def _mark_by_failure(self, condition: Condition) -> None:
+        if numbers := set(
+            self.connection.scalars(sa.select(jobs.c.pull).where(_failed_on_heads(self.repo), condition))
+        ):
             self.mark_where(pulls.c.number.in_(numbers))
 
 
@@ -118,7 +130,7 @@ class Occurrences(Rows[Occurrence]):
 
     def sightings(self, subject: str, limit: int) -> list[Sighting]:
         query = sa.select(occurrences.c.job, occurrences.c.at, occurrences.c.kind, jobs.c.pull, jobs.c.author)
-        query = query.join(jobs, (jobs.c.repo == occurrences.c.repo) & (jobs.c.key == occurrences.c.job))
+        query = query.select_from(WITH_JOBS)
         query = query.where(self.mine, occurrences.c.subject == subject).order_by(occurrences.c.at.desc())
         return [Sighting(*row) for row in self.connection.execute(query.limit(limit))]
 
@@ -127,10 +139,10 @@ class Occurrences(Rows[Occurrence]):
 
     def on_open_pulls(self, limit: int = 2000) -> list[tuple[int, Occurrence]]:
         """The failures that pull requests' comments show now, each with its pull request."""
-        query = sa.select(pulls.c.number, *self.fields).select_from(ON_HEADS)
-        query = query.where(pulls.c.repo == self.repo, pulls.c.is_open).order_by(occurrences.c.at.desc()).limit(limit)
-        rows = [dict(row) for row in self.connection.execute(query).mappings()]
-        return [(row.pop("number"), Occurrence(**row)) for row in rows]
+        failed = sa.select(jobs.c.key, jobs.c.pull).where(_failed_on_heads(self.repo))
+        rows = self.connection.execute(failed.order_by(unindexed(jobs.c.finished_at).desc()).limit(limit))
+        pull_of = {row.key: row.pull for row in rows}
+        return [(pull_of[each.job], each) for each in self.select(occurrences.c.job.in_(pull_of), limit=limit)]
 
     def detach_all(self) -> None:
         self.update(issue=None, counted=False, note="")
@@ -139,7 +151,7 @@ class Occurrences(Rows[Occurrence]):
         self.delete(occurrences.c.job == job, ~occurrences.c.counted)
 
     def detach(self, issue: int) -> None:
-        self.update(occurrences.c.issue == issue, issue=None, counted=False)
+        self.update(occurrences.c.issue == issue, issue=None, counted=False, note="its issue is gone")
 
 
 class Reruns(Rows[Rerun]):

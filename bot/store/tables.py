@@ -29,12 +29,14 @@ repos.c.id.autoincrement = False
 
 issues = _by_repository("issues", columns_of(facts.Issue), "number", "stale", "subject", "own", "record_due")
 claims = _by_repository("claims", [sa.Column("key", Prose), sa.Column("issue", sa.BigInteger)], "key issue", "issue")
-comments = _by_repository("comments", columns_of(facts.Comment), "id", "thread")
-pulls = _by_repository("pulls", columns_of(facts.Pull), "number", "head_sha", "stale")
+comments = _by_repository("comments", columns_of(facts.Comment), "id", "thread id")
+pulls = _by_repository("pulls", columns_of(facts.Pull), "number", "head_sha", "stale", "is_open")
 runs = _by_repository("runs", columns_of(facts.Run), "id", "sha")
-jobs = _by_repository("jobs", columns_of(facts.Job), "key", "sha", "pull", "slot finished_at", "stale", "finished_at")
+jobs = _by_repository(
+    "jobs", columns_of(facts.Job), "key", "sha slot", "pull pull_head", "slot finished_at", "stale", "finished_at"
+)
 occurrences = _by_repository("occurrences", columns_of(facts.Occurrence), "job id", "subject at", "at")
-hits = _by_repository("hits", columns_of(facts.Hit), "issue job", "state")
+hits = _by_repository("hits", columns_of(facts.Hit), "issue job", "state issue")
 corrections = _by_repository("corrections", columns_of(facts.Correction), "subject issue")
 watches = _by_repository("watches", columns_of(facts.Watch), "issue id")
 reruns = _by_repository("reruns", columns_of(facts.Rerun), "sha request target", "state")

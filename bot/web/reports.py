@@ -126,7 +126,7 @@ class Reporter:
         return [stuck_view(each, self.signed_in) for each in work]
 
     def _config(self, repo: Repo) -> Config:
-        return merge(self.operator, *(repo.layers.get(name, {}) for name in ("owner", "own")))
+        return merge(self.operator, *repo.layers_in_order)
 
     def _cut(self, name: str, rows: list[T], most: int = MOST_ROWS) -> list[T]:
         if len(rows) > most:

@@ -1,6 +1,7 @@
 """Gathering from the store all that policy needs to judge some jobs."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 
 from bot.facts import Issue, Job, Occurrence
@@ -28,6 +29,7 @@ class Cases:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._is_private = (repo := store.repo()) is not None and repo.private
         self._watches = store.watches.all()
         self._homes: dict[tuple[str, str], Home | None] = {}
         self._pull = cache(store.pulls.get)
@@ -42,7 +44,7 @@ class Cases:
         passed_again = self._store.jobs.passed_on_same_commit(job)
         return [
             Case(
-                job=job,
+                job=replace(job, quotable=True) if self._is_private else job,
                 occurrence=occurrence,
                 pull=pull,
                 home=(home := self._home(occurrence)),

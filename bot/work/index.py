@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -101,14 +101,8 @@ def _save_profiles(profiles: Sequence[tuple[Issue, Profile]], store: Store) -> N
         if profile != issue.profile:
             store.issues.set_profile(issue.number, profile)
     store.issues.unmark(*(issue for issue, _ in profiles))
-    keys = {key for issue, profile in profiles for key in (*issue.profile.keys, *profile.keys)}
-    _mark_affected_pulls(store, keys, {issue.number for issue, _ in profiles})
-
-
-def _mark_affected_pulls(store: Store, keys: set[str], numbers: Collection[int]) -> None:
-    """A pull request's verdicts follow the issues, whoever changes those."""
-    affected: set[int] = set()
-    for pull, occurrence in store.occurrences.on_open_pulls():
-        if pull not in affected and (occurrence.issue in numbers or (keys and keys & lookup_keys(occurrence.found))):
-            affected.add(pull)
+    # A pull request's verdicts follow the issues, whoever changes those.
+    store.pulls.mark_pointing_to([issue.number for issue, _ in profiles])
+    if keys := {key for issue, profile in profiles if profile != issue.profile for key in profile.keys}:
+        for pull in {pull for pull, each in store.occurrences.on_open_pulls() if keys & lookup_keys(each.found)}:
             store.pulls.mark(pull)

@@ -12,6 +12,7 @@ from bot.policy.case import Case
 from bot.policy.evidence import SHARED_WITHIN
 from bot.policy.hits import hit_of, may_quote
 from bot.policy.triage import Action, Count, Discard, Leave, Open, Opened, triage
+from bot.policy.verdicts import Verdict
 from bot.store.repository import Store
 from bot.work.cases import Cases
 from bot.work.index import catch_up, look_if_unclear, refresh_profiles
@@ -95,7 +96,7 @@ def _note(actions: list[Action], store: Store) -> None:
                 for case in cases:
                     note = hit.reason
                     store.occurrences.change(case.job.key, case.occurrence.id, issue=hit.issue, counted=True, note=note)
-                store.pulls.mark_doubting(hit.issue)
+                store.pulls.mark_pointing_to([hit.issue], [Verdict.REPORTED, Verdict.DIFFERENT])
                 if hit.pull:
                     store.pulls.mark(hit.pull)
 
@@ -148,7 +149,7 @@ def _earlier_hits(repo: Repository, case: Case, store: Store) -> list[Hit]:
     """The same failure in jobs that were judged before, and had to wait for evidence."""
     occurrence, cases = case.occurrence, Cases(store)
     waiting = store.occurrences.uncounted(occurrence.subject, occurrence.at - SHARED_WITHIN)
-    jobs = store.jobs.keyed({each.job for each in waiting if each.kind == occurrence.kind and each.issue is None})
+    jobs = store.jobs.keyed({each.job for each in waiting if each.kind == occurrence.kind})
     judged = sorted(
         (job for job in jobs.values() if not job.stale and job.key != case.job.key), key=lambda job: job.finished_at
     )

@@ -89,9 +89,7 @@ def _absorb_pull(store: Store, payload: payloads.Pull, repository: str) -> Pull:
 def forget_issue(store: Store, number: int) -> None:
     """It was deleted or transferred. Hits that never reached it look for another home."""
     store.jobs.mark_keys([hit.job for hit in store.hits.on(number) if hit.state == "due"])
-    for pull, occurrence in store.occurrences.on_open_pulls():
-        if occurrence.issue == number:
-            store.pulls.mark(pull)
+    store.pulls.mark_pointing_to([number])
     store.occurrences.detach(number)
     store.issues.drop(number)
     store.comments.drop_thread(number)

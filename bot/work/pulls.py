@@ -38,9 +38,12 @@ async def assess_pull(repo: Repository, pull: Pull) -> Status:
 
 def _note(repo: Repository, status: Status, store: Store) -> None:
     for judged in status.judged:
-        occurrence = judged.case.occurrence
+        occurrence, home = judged.case.occurrence, judged.case.home
         if occurrence.verdict != judged.verdict:
             store.occurrences.change(occurrence.job, occurrence.id, verdict=judged.verdict.value)
+        if home and not occurrence.counted and occurrence.issue != home.issue.number:
+            note = "its issue came after it"
+            store.occurrences.change(occurrence.job, occurrence.id, issue=home.issue.number, note=note)
     if repo.config.rerun.automatic:
         # One that was lined up before a later failure came in may no longer be deserved.
         store.reruns.drop_waiting_automatic(status.pull.head_sha)

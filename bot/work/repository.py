@@ -58,8 +58,7 @@ class Repository:
         self.configure()
 
     def configure(self) -> None:
-        layers = (self.facts.layers.get(name, {}) for name in ("owner", "own"))
-        self.config = merge(self.services.operator, *layers, self.overrides)
+        self.config = merge(self.services.operator, *self.facts.layers_in_order, self.overrides)
 
     @property
     def handle(self) -> str:

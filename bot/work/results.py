@@ -111,7 +111,7 @@ async def _record_jenkins_build(repo: Repository, result: Result, build: Build, 
     if first and first.complete and (not result.passed or first.name == result.name):
         return
     origin = await _origin(repo, result, build)
-    quotable = repo.facts.private or build.server.user is None or build.server.public_excerpts
+    quotable = build.server.user is None or build.server.public_excerpts
     job = replace(_job(result, key, origin), url=f"{build.url}console", build=build.url, quotable=quotable)
     if result.passed and first and first.name != result.name:
         await _record(repo, replace(job, key=f"p{digest(build.url + result.name)}"), [])

@@ -43,7 +43,7 @@ def upgrade() -> None:
         sa.Column("updated_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "id"),
     )
-    op.create_index("comments_by_thread", "comments", ["repo", "thread"])
+    op.create_index("comments_by_thread_id", "comments", ["repo", "thread", "id"])
     op.create_table(
         "corrections",
         sa.Column("repo", sa.BigInteger(), nullable=False),
@@ -82,7 +82,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "issue", "job"),
     )
-    op.create_index("hits_by_state", "hits", ["repo", "state"])
+    op.create_index("hits_by_state_issue", "hits", ["repo", "state", "issue"])
     op.create_table(
         "inbox",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -168,8 +168,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repo", "key"),
     )
     op.create_index("jobs_by_finished_at", "jobs", ["repo", "finished_at"])
-    op.create_index("jobs_by_pull", "jobs", ["repo", "pull"])
-    op.create_index("jobs_by_sha", "jobs", ["repo", "sha"])
+    op.create_index("jobs_by_pull_pull_head", "jobs", ["repo", "pull", "pull_head"])
+    op.create_index("jobs_by_sha_slot", "jobs", ["repo", "sha", "slot"])
     op.create_index("jobs_by_slot_finished_at", "jobs", ["repo", "slot", "finished_at"])
     op.create_index("jobs_by_stale", "jobs", ["repo", "stale"])
     op.create_table(
@@ -227,6 +227,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repo", "number"),
     )
     op.create_index("pulls_by_head_sha", "pulls", ["repo", "head_sha"])
+    op.create_index("pulls_by_is_open", "pulls", ["repo", "is_open"])
     op.create_index("pulls_by_stale", "pulls", ["repo", "stale"])
     op.create_table(
         "repos",
