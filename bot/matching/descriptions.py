@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 
 from bot.matching.model import Claim
-from bot.matching.names import is_file, parts_of
+from bot.matching.names import SPEC_NUMBER, is_file, parts_of
 from bot.matching.vocabulary import FILLER, FLAKE
 
 MAX_WORDS = 60
@@ -19,6 +19,7 @@ _ANNOUNCES = FILLER - {"a", "an", "error", "errors", "fails", "in", "is", "on", 
 _PATH = re.compile(r"(?<![\w./\\-])(?=[\w/\\-]*+\.)[\w./\\-]++(?<=[a-z])(?::\d++|\[[\d:]++\])*+")
 _ASIDE = re.compile(r"\[[^\[\]]*+\]|\((?:[\d.]++ ?m?s|retry #\d+|FAILED - \d+)\)|(?<= )[\d.]++ ?m?s$|(?<= )@[\w-]++")
 _FAILED = re.compile(r"\s*+(?:\d++\) |rspec |[●✕✖✗✘×] |not ok \d++ |\[?FAIL\]? |\[Fail\] |\(fail\) )")
+_EXAMPLE = re.compile(r"(?<![\w./-])[\w./-]++(?<=_spec\.rb)(?::\d++|\[[\d:]++\])'? # [^`|]++")
 _QUOTED = re.compile(r"\"([^\"]++)\"|“([^“”]++)”|`([^`]++)`|(?<!\w)'(.{1,300}?)'(?!\w)")
 _GOES_ON = re.compile(
     r" [-–—] | \(|[\"”`]|'(?!\w)|(?<!\w)(?:(?:is|are) (?:\w+ )?(?:flak|fail|unstable|unreliable|broken|intermittent)"
@@ -40,6 +41,7 @@ def split_description(text: str) -> tuple[list[str], tuple[str, ...]]:
             return " "
         return found[0]
 
+    text = SPEC_NUMBER.sub(" ", text)
     return re.findall(r"\w+", _ASIDE.sub(" ", _PATH.sub(take_path, text)).lower())[-MAX_WORDS:], path
 
 
@@ -57,13 +59,16 @@ def failed_description(line: str) -> Iterator[Claim]:
 
 def descriptions_in_title(title: str) -> Iterator[Claim]:
     yield from _guesses(title, [*_ends(title), len(title)], shortest=2)
-    for quoted in _quoted(title):
+    for quoted in quoted_spans(title):
         yield from description(quoted, certain=False, shortest=LONG)
 
 
 def descriptions_in_prose(line: str) -> Iterator[Claim]:
     """Quoted words, table cells, lines that are no sentence, and what a sentence says is flaky."""
-    spans = _quoted(line)
+    if found := _EXAMPLE.search(line):
+        yield from description(found[0], certain=True)
+        return
+    spans = quoted_spans(line)
     path = split_description(line)[1] if spans else ()
     for quoted in spans:
         yield from (replace(claim, owners=path) for claim in description(quoted, certain=False, shortest=3))
@@ -90,7 +95,7 @@ def describes(claim: Claim, full: Sequence[str], own: int, surroundings: frozens
     return shared >= 4 or shared > own or bool(before) or bool(claim.owners)
 
 
-def _quoted(text: str) -> list[str]:
+def quoted_spans(text: str) -> list[str]:
     spans = (found[found.lastindex or 0] for found in _QUOTED.finditer(text))
     return [span for span in spans if " " in span.strip()][:MAX_GUESSES]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from bot.failures.errors import is_distinctive
+from bot.matching.descriptions import quoted_spans
 from bot.matching.error_texts import bare_errors, complains, error_words, messages, same_error, source_lines
 from bot.matching.mentions import Voice, is_frame, tests_in
 from bot.matching.model import Claim
@@ -43,9 +44,13 @@ def _about_particular_tests(title: str, claims: Sequence[Claim]) -> bool:
     return (
         len(tests_in(claim for claim in claims if claim.place != "comment")) == 1
         or any(claim.kind in ("group", "line") for claim in titled)
-        or any(claim.kind == "name" and not is_common(claim.text) and "-" not in claim.text for claim in titled)
+        or any(claim.kind == "name" and _may_be_a_test(claim.text) for claim in titled)
         or bool(ONE_TEST.search(title) and not MANY_TESTS.search(title))
     )
+
+
+def _may_be_a_test(name: str) -> bool:
+    return not (is_common(name) or "-" in name or name.isupper() or _ERROR_NAME.fullmatch(name))
 
 
 def _lists_victims(voice: Voice) -> bool:
@@ -70,7 +75,7 @@ def _quoted_errors(voice: Voice) -> Iterator[Claim]:
             texts.append(reading.cause.error)
         if not reading.failures and not any(bare_errors(lines)):
             texts += islice(filter(complains, messages(lines)), MAX_TRIED)
-    spans = (span for line in voice.post.prose for span in re.findall(r"`([^`]+)`", line))
+    spans = (span for line in voice.post.prose for span in quoted_spans(line))
     texts += islice(filter(complains, spans), MAX_TRIED)
     for text in islice(dict.fromkeys(texts), MAX_TRIED):
         if is_distinctive(text) and len(words := error_words(text)) >= 3:

@@ -2,11 +2,12 @@
 
 import re
 
-from bot.matching.descriptions import describes
+from bot.matching.descriptions import describes, split_description
 from bot.matching.error_texts import same_error
+from bot.matching.families import as_in_a_log, same_family
 from bot.matching.model import Claim
-from bot.matching.names import fold, is_common, is_file, owners_agree, words_of
-from bot.matching.subjects import Identity, Symptoms, canonical
+from bot.matching.names import fold, is_class, is_common, is_file, owners_agree, same_owner, words_of
+from bot.matching.subjects import Identity, Symptoms
 
 
 def fits_test(claim: Claim, test: Identity) -> bool:
@@ -14,12 +15,12 @@ def fits_test(claim: Claim, test: Identity) -> bool:
         case _ if claim.twins_only:
             return False
         case "family":
-            same_file = owners_agree(claim.owners, test.as_family().owners)
-            return same_file and canonical(claim.text) == canonical(test.family)
+            same_file = owners_agree(_file_of(claim), _file_of(test.as_family()))
+            return same_file and same_family(claim.text, test.family)
         case "id":
             return claim.text in (test.id, test.family)
         case "name":
-            return claim.text == test.name and _same_home(claim, test)
+            return claim.text in test.names and _same_home(claim, test)
         case "description":
             same_file = owners_agree(claim.owners, test.path)
             return same_file and describes(claim, test.words, test.own_words, _surroundings(test))
@@ -28,8 +29,10 @@ def fits_test(claim: Claim, test: Identity) -> bool:
         case "prefix":
             return test.name.startswith(claim.text) and len(words_of(claim.text)) > 1 and _same_home(claim, test)
         case "group":
+            nearest = test.owners[-1] if test.owners else ""
             return _in_scope(claim, test) and any(
-                fold(claim.text) == fold(group) and owners_agree(claim.owners, owners) for group, owners in test.groups
+                same_owner(claim.text, group, nearest) and owners_agree(claim.owners, owners)
+                for group, owners in test.groups
             )
         case _:
             return False
@@ -66,16 +69,27 @@ def case_fit(claim: Claim, test: Identity) -> int:
     return 1 if claimed == actual[: len(claimed)] else -1
 
 
+def tags_fit(claim: Claim, test: Identity) -> bool:
+    return any(word in tag for tag in claim.tags for word in _surroundings(test) if len(word) > 2 or word == tag)
+
+
+def _file_of(family: Claim) -> tuple[str, ...]:
+    return family.owners or split_description(as_in_a_log(family.text))[1]
+
+
 def _same_home(claim: Claim, test: Identity) -> bool:
-    by_file = claim.owners and test.path and is_file(claim.owners[-1]) and owners_agree(claim.owners, test.path)
+    file = claim.owners[-1] if claim.owners and is_file(claim.owners[-1]) else ""
+    if file.endswith(".py") and test.owners and is_class(test.owners[-1]):
+        return False  # `test_a.py::test_x` is not `test_a.py::TestB::test_x`.
+    if file.endswith(".go"):
+        return owners_agree(claim.owners[:-1], test.owners)  # The file that Go shows may be a helper's.
+    by_file = file and test.path and owners_agree(claim.owners, test.path)
     return bool(by_file or owners_agree(claim.owners, test.owners)) and _in_scope(claim, test)
 
 
 def _in_scope(claim: Claim, test: Identity) -> bool:
     """ "[scala] test_sum" is not Python's `test_sum`. A long name is unique enough whatever the tag."""
-    if not claim.tags or not is_common(claim.text) or not test.owners:
-        return True
-    return any(word in tag for tag in claim.tags for word in _surroundings(test) if len(word) > 2 or word == tag)
+    return not claim.tags or not is_common(claim.text) or not test.owners or tags_fit(claim, test)
 
 
 def _surroundings(test: Identity) -> frozenset[str]:

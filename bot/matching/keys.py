@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2s
 
 from bot.failures.model import Cause, Failure
+from bot.matching.families import canonical
 from bot.matching.model import Claim
 from bot.matching.names import fold, is_common, telling, words_of
-from bot.matching.subjects import Identity, canonical, identify, symptoms_of
+from bot.matching.subjects import Identity, identify, symptoms_of
 
 MAX_KEY = 200
 KEYS_PER_ERROR = 6
@@ -30,14 +31,14 @@ def lookup_keys(subject: Failure | Cause) -> frozenset[str]:
 
 
 def _test_keys(test: Identity) -> Iterator[str]:
-    yield f"family:{canonical(test.family)}"
+    yield _family_key(test.family)
     yield from (f"id:{test.id}", f"id:{test.family}")
     yield from (f"group:{fold(group)}" for group, _ in test.groups)
     yield from (f"description:{' '.join(test.words[-length:])}" for length in (2, 3) if test.words)
     if test.path and test.line:
         yield f"line:{test.path[-1]}:{test.line}"
     if test.name:
-        yield f"name:{test.name}"
+        yield from (f"name:{name}" for name in test.names)
         yield from (f"name:{fold(owner)}.{test.name}" for owner in (*test.owners, *test.path[-1:]))
         words = words_of(test.name)[:20]
         yield from (f"prefix:{' '.join(words[: length + 1])}" for length in range(1, len(words)))
@@ -66,9 +67,14 @@ def _keys_of(claim: Claim) -> Iterator[str]:
         case "command":
             yield f"command:{claim.text.split()[0]}"
         case "family":
-            yield f"family:{canonical(claim.text)}"
+            yield _family_key(claim.text)
         case "signature" | "id":
             yield f"{claim.kind}:{claim.text}"
+
+
+def _family_key(family: str) -> str:
+    parts = canonical(family)
+    return f"family:{' '.join(parts[-2:] if is_common(parts[-1]) else parts[-1:])}"
 
 
 def _runs(words: Sequence[str]) -> list[str]:

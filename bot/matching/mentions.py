@@ -9,7 +9,7 @@ from bot.failures import Reading, read_text
 from bot.matching.descriptions import descriptions_in_prose, descriptions_in_title, failed_description
 from bot.matching.error_texts import bare_errors
 from bot.matching.model import Claim, Place, Remark
-from bot.matching.names import MAX_NAME, is_class, is_common, names_in, respell
+from bot.matching.names import MAX_NAME, is_class, is_common, names_in, respell, words_of
 from bot.matching.posts import Post, read_post
 from bot.matching.subjects import identify
 from bot.matching.vocabulary import (
@@ -19,7 +19,6 @@ from bot.matching.vocabulary import (
     PASSES,
     SEVERAL_TESTS,
     speaks_of_failure,
-    without_filler,
 )
 
 MAX_LOGS = 20
@@ -43,7 +42,9 @@ _FRAME_OR_SOURCE = re.compile(
 _CALL = re.compile(r"(?<![\w:.])[\w:.]++\(")
 _CLAUSE_END = re.compile(r"(?<!Test)[.;!?]\s|\b(?:but|while|whereas|although|though)\b|, and\b|, (?=only\b)")
 _ANNOUNCEMENT = re.compile(r"^\W*(?:flake?y|failing)(?:[ -]?(?:test|spec))?\]?:? | is flake?y$", re.IGNORECASE)
-_TAG = re.compile(r"\[([^\[\]]++)\]|\((\w++)\)|^([\w/-]++):")
+_TAG = re.compile(r"(?<![\w\]])\[[^\[\]]++\]|\(\w++\)|(?<=\])\[[^\[\]]++\]")
+_PREFIX = re.compile(r"^[\w/-]++(?=:)")
+_OWNER_FIRST = re.compile(r"^(?!(?i:ci|flak\w+|tests?)/\w+:)(?:(?:[\w.-]++/)++|(?=test_))(\w++): (?=Test[A-Z_]|test_)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,25 +77,31 @@ def is_frame(line: str) -> bool:
 
 
 def mentions_in_title(title: str) -> list[Claim]:
-    claims = list(_named_in_prose(title))
-    groups = [claim for claim in claims if claim.kind in ("group", "line")]
+    claims = _placed(list(_named_in_prose(_OWNER_FIRST.sub(r"\1.", title))), title)
+    names = [claim for claim in claims if claim.kind == "name"]
+    tests = [claim for claim in names if claim.certain]
+    only = tests or names
+    if len(only) == 1 and len(names) == len(claims) and _may_be_a_group(only[0], title):
+        claims.append(replace(only[0], kind="group", certain=False))
+    if tests:
+        return claims
     gist = found[1] if (found := re.search(r"`([^`]+)`", title)) else _ANNOUNCEMENT.sub("", title)
-    scope = [word for tag in _TAG.findall(title) for word in re.findall(r"\w+", "".join(tag).lower())]
-    tags = tuple(word for word in scope if word not in FILLER and word.isalpha())
-    for index, claim in enumerate(claims):
-        if claim.kind == "name" and not claim.owners:
-            in_group = claim.certain and len(groups) == 1 and " and " not in title
-            claims[index] = (
-                replace(claim, owners=(groups[0].text.removesuffix(".py"),)) if in_group else replace(claim, tags=tags)
-            )
-    tests = [claim for claim in claims if claim.kind == "name" and claim.certain]
-    if len(tests) == 1 and not groups and _may_be_a_group(tests[0], title):
-        claims.append(replace(tests[0], kind="group", certain=False))
-    if not tests or " " in gist:
-        claims += _verbatim(gist)
-    # Kotlin and Spock put a sentence after the class.
-    only_identifiers = tests and len(without_filler(title.split())) < 5
-    return claims if only_identifiers else [*claims, *descriptions_in_title(title)]
+    return [*claims, *descriptions_in_title(title), *_verbatim(gist)]
+
+
+def _placed(claims: list[Claim], title: str) -> list[Claim]:
+    """Sets a title's bare names in the class, file or part of the project that it gives."""
+    groups = [claim.text.removesuffix(".py") for claim in claims if claim.kind in ("group", "line")]
+
+    def place(name: Claim) -> Claim:
+        if name.certain and len(groups) == 1 and " and " not in title:
+            return replace(name, owners=(groups[0],))
+        # Go projects put the package before a colon, and teams and branches in brackets.
+        tags = _PREFIX.findall(title) + ([] if name.text.startswith("Test") else _TAG.findall(title))
+        words = re.findall(r"\w+", " ".join(tags).lower())
+        return replace(name, tags=tuple(word for word in words if word not in FILLER and word.isalpha()))
+
+    return [place(claim) if claim.kind == "name" and not claim.owners else claim for claim in claims]
 
 
 def hear(remark: Remark, place: Place) -> Voice:
@@ -121,14 +128,19 @@ def hear(remark: Remark, place: Place) -> Voice:
 
 def _verbatim(text: str) -> list[Claim]:
     """An id of no known shape still matches when it is copied whole."""
-    return [Claim("id", text.strip(), certain=False)] if 0 < len(text.strip()) <= MAX_NAME else []
+    if not re.fullmatch(rf"\S{{1,{MAX_NAME}}}", text) or FILLER.issuperset(words_of(text)):
+        return []
+    known = not text.startswith("//") and any(claim.certain for claim in names_in(text))
+    return [] if known else [Claim("id", text, certain=False)]
 
 
 def _may_be_a_group(name: Claim, title: str) -> bool:
     """`TestProxy` may be a Go test or a Java class, and `test_io` in "flaky test_io tests" is a module."""
     if name.detail:
         return False
-    return is_class(name.text) or (name.text.startswith("test_") and bool(SEVERAL_TESTS.search(title)))
+    return is_class(name.text) or (
+        (name.text.startswith("test_") or "::" in title) and bool(SEVERAL_TESTS.search(title))
+    )
 
 
 def _stands_out(claim: Claim) -> bool:

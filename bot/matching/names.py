@@ -9,18 +9,21 @@ from bot.matching.vocabulary import FILLER
 
 MAX_NAME = 500
 
-_EXTENSIONS = r"py|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|groovy|cc|cpp|cxx|c|h|cs|php|exs?|swift|dart|sh|R|feature|vue"
-_FILE = re.compile(rf"[\w.-]+\.(?:{_EXTENSIONS})")
+EXTENSIONS = r"py|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|groovy|cc|cpp|cxx|c|h|cs|php|exs?|swift|dart|sh|R|feature|vue"
+_FILE = re.compile(rf"[\w.-]+\.(?:{EXTENSIONS})")
 _CLASS = r"[A-Z]\w*(?:Tests?|TestCase|IT|ITCase|Suite|Spec|Fixture|Facts)(?:_[A-Z]\w*+)?"
 _OWNER = r"(?:\w++\.)+[A-Z]\w*+|Test\w*+|(?=\w*(?:Test|IT))\w++"
 _IS_CLASS = re.compile(_CLASS)
 _IS_TEST = re.compile(r"test[_A-Z0-9-].*(?<!_)|Test[_A-Z0-9].*|should[_A-Z].*|(?:Fuzz|Example)[A-Z].*")
 _TEST_FILE = re.compile(r"(?i:^test[_-]|[_.](?:tests?|spec|unittest|cy|e2e)(?:\.|$))|(?:Tests?|IT|Suite|Spec)\.")
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W_]+")
+_TEST_FOLDERS = frozenset({"test", "tests", "spec", "__tests__", "e2e"})
 _ANY_PROJECT = frozenset({"test", "tests", "src", "spec", "main", "pkg", "java", "cases", "crate", "mod", "lib"})
 
 _CODE_LIKE = re.compile(r"\w[A-Z_\d]|\w[./:#\\$-]+\w")
-_URL = re.compile(r"\b\w{2,5}://\S*")
+URL = re.compile(r"\b(?:https?|ftp|file|wss?)://[^\s)]*")
+SPEC_NUMBER = re.compile(r"[#.]?\btest_\d{4}_")
+"""Minitest numbers its specs, and the numbers drift."""
 _BRACES = re.compile(r"\b([\w-]++)\{([\w, -]{1,200})\}([\w-]*+)")
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
@@ -31,10 +34,10 @@ _RESPELLINGS = [
         (rf"\b({_CLASS})(?:\. | [>›»] | ?:: ?| # ?)(?=[a-z]\w*+(?! [a-z]+ [a-z])|\w+[A-Z_])", r"\1."),
         (rf"\b({_CLASS}) (?=[a-z]+[A-Z_])", r"\1."),
         (r"(?<=\w)/\d++\.(?=[A-Z])", "."),  # GoogleTest's typed suites
-        (r"::case_\d\w*", ""),  # rstest's generated cases
+        (r"::(case_\d\w*)", r"[\1]"),  # rstest's generated cases
     ]
 ]
-_TOKEN = re.compile(r"(\w(?:\w++|[./:#\\$-]++(?=\w))*+)(\[[^\]]{0,200}\]|\*(?!\*))?")
+_TOKEN = re.compile(r"(\w(?:\w++|[./:#\\$-]++(?=\w))*+)(\[[^\]]{0,200}\]|-?\*(?!\*))?")
 
 
 def words_of(name: str) -> list[str]:
@@ -94,13 +97,16 @@ def names_in(line: str) -> Iterator[Claim]:
     """Every identifier that could be a test, a class, a file or a line in one."""
     if not _CODE_LIKE.search(line):
         return
-    line = _BRACES.sub(_expand, _URL.sub(" ", line))
+    line = _BRACES.sub(_expand, SPEC_NUMBER.sub(" ", URL.sub(" ", line)))
     for found in _TOKEN.finditer(respell(line)):
         token, suffix = found[1], found[2] or ""
         plain_word = token.isalpha() and token[1:].islower()
         if not plain_word and len(token) <= MAX_NAME and (claim := _claim(token)):
-            if suffix == "*" and claim.certain and not found.string[: found.start()].endswith("*"):
-                yield replace(claim, kind="prefix")
+            before = found.string[max(0, found.start() - 2) : found.start()]
+            if suffix.endswith("*") and "*" not in before and _IS_TEST.fullmatch(claim.text.rstrip("_")):
+                yield replace(claim, kind="prefix", text=claim.text + suffix[:-1], certain=True)
+            elif re.search(r"//[\w/.-]++:[A-Za-z][\w-]*$", before + token):
+                yield replace(claim, kind="group")  # A Bazel target
             else:
                 yield replace(claim, detail=suffix) if suffix.startswith("[") else claim
 
@@ -110,11 +116,18 @@ def owners_agree(claimed: Sequence[str], actual: Sequence[str]) -> bool:
     claimed, actual = telling(claimed), telling(actual)
     if not claimed or not actual or claimed[-1] == f"test_{actual[-1]}":
         return True
-    folded = [fold(owner) for owner in actual]
-    if fold(claimed[-1]) not in folded:
+    places = [index for index, owner in enumerate(actual) if same_owner(claimed[-1], owner, actual[-1])]
+    if not places:
         return False
-    outer = actual[: len(folded) - 1 - folded[::-1].index(fold(claimed[-1]))]
+    outer = actual[: places[-1]]
     return len(claimed) == 1 or not outer or any(_related(claimed[-2], owner) for owner in outer)
+
+
+def same_owner(claimed: str, actual: str, nearest: str) -> bool:
+    """`TestIo` may stand for `test_io.py`, but not for a test whose `nearest` owner is another class in it."""
+    if is_class(claimed) and is_class(nearest) and not actual[0].isupper():
+        return False
+    return fold(claimed) == fold(actual) or claimed == f"{actual}_test"
 
 
 def _related(one: str, other: str) -> bool:
@@ -138,11 +151,13 @@ def _claim(token: str) -> Claim | None:
     if is_file(last) and last.startswith("test-"):
         last = stem(last)  # In Node's suite a file is a test.
     if is_file(last):
-        if not is_test_file(last):
+        if not is_test_file(last) and not _TEST_FOLDERS.intersection(owners):
             return None
         line = re.search(r":(\d+)(?::\d+)?$", path)
         return Claim("line", last, tuple(owners), line[1]) if line else Claim("group", last, tuple(owners))
     owner = owners[-1] if owners else ""
+    if path.endswith("::tests") and owners:
+        return Claim("group", owner, tuple(owners[:-1]))
     in_suite = is_class(owner) or bool(_TEST_FILE.search(owner) and (is_file(owner) or owner.startswith("test")))
     if not in_suite and is_suite(last):
         instantiated = re.fullmatch(r"[A-Z]\w*/\w+", path)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
+from bot.matching.names import URL
+
 MAX_POST = 65_536
 MAX_LINE = 2_000
 
@@ -20,10 +22,10 @@ _TAG = re.compile(r"</?(?:pre|code|details|summary|b|i|em|strong|p|br|a|ul|li|ta
 _STRUCK = re.compile(r"~~[^~\n]++~~")
 _ESCAPE = re.compile(r"\\([_*\[\]#>|])")
 _COLOUR = re.compile(r"(?:\x1b|�|\^\[)\[[\d;]*+m")
-_URL = re.compile(r"\b\w{2,5}://[^\s)]*")
 _LOG_STARTS = re.compile(
     r"\s*+(?:Traceback \(|(?:---|===) (?:FAIL|RUN|PASS)|\[ ++(?:RUN|FAILED|OK) |thread '|not ok \d|rspec \./"
-    r"|Failure/Error|(?:FAIL|ERROR): \w++[. ]|FAILED \S++::|\[ERROR\] |● |[\w.]+(?:Error|Exception): )"
+    r"|Failure/Error|(?:FAIL|ERROR): \w++[. ]|FAILED \S++::|\[ERROR\] |● |[\w.:]*(?:Error|Exception): "
+    r"|(?:fatal|error|ERROR|panic|E): |npm (?:ERR!|error) |##\[error\])"
 )
 _STAMP = re.compile(r"^(?:\[?\d{4}-\d\d-\d\dT[\d:.]++Z\]?|\d\d:\d\d:\d\d) ?")
 
@@ -55,7 +57,7 @@ def read_post(markdown: str) -> Post:
                 # Markdown took the runner's numbered failure for a list item.
                 lines, start = (f"1) {lines[0]}", *lines[1:]), 0
             unfenced += lines[start:]
-            said = [_URL.sub("", line).strip() for line in lines[:start]]
+            said = [URL.sub("", line).strip() for line in lines[:start]]
             (headings if index and tokens[index - 1].type == "heading_open" else prose).extend(filter(None, said))
     return Post(tuple(prose), tuple(headings), (*logs, tuple(unfenced)) if unfenced else tuple(logs))
 

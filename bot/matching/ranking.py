@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.failures.model import Cause, Failure
 from bot.matching.error_texts import error_words, same_error
-from bot.matching.evidence import case_fit, fits_symptoms, fits_test, is_frame_of
+from bot.matching.evidence import case_fit, fits_symptoms, fits_test, is_frame_of, tags_fit
 from bot.matching.model import BY_ERROR, Candidate, Claim, Match, Profile
 from bot.matching.names import is_common, owners_agree
 from bot.matching.spelling import code_span, spelled
@@ -63,7 +63,7 @@ def _weigh(candidate: Candidate, test: Identity | None, symptoms: Symptoms) -> t
     def rank(claim: Claim) -> Rank:
         strength = Strength.ERROR if helpers else _strength(claim, subjects)
         same_case = case_fit(claim, test) if test else 0
-        in_title, qualified = claim.place == "title", bool(claim.owners)
+        in_title, qualified = claim.place == "title", bool(claim.owners or (test and tags_fit(claim, test)))
         return Rank(candidate.is_open, strength, same_case, quotes_error, in_title, qualified, _seniority(candidate))
 
     if helpers:

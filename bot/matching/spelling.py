@@ -4,30 +4,30 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bot.failures.model import Failure
-from bot.matching.descriptions import description
 from bot.matching.evidence import fits_test
-from bot.matching.model import BY_ERROR, Claim, Profile
-from bot.matching.names import is_class, is_common, is_file, names_in, parts_of
+from bot.matching.model import BY_ERROR, Claim, Kind, Profile
+from bot.matching.names import is_common, is_file, parts_of
 from bot.matching.subjects import identify
-from bot.matching.vocabulary import without_filler
 
-_ALL_OF = "::*"
+_GUESS = "any test called "
+_KINDS: dict[str, Kind] = {"": "name", "::*": "group", "*": "prefix"}
+_DESCRIPTION = re.compile(rf'(?P<guess>{_GUESS})?"(?P<text>[\w ]+)"(?: in (?P<path>\S+))?')
+_IDENTIFIER = re.compile(r"(?:\[(?P<tags>[\w ]+)\] )?(?P<path>\S+?)(?P<ending>::\*|\*|:\d+|)")
 
 
 def spelled(claim: Claim) -> str:
-    """Such as `tests/test_io.py::test_read`, `BrokerTest.restarts` or `cart_spec.rb cart adds an item`."""
-    if claim.kind == "family":
-        return f"{'/'.join(claim.owners)} › {claim.text}" if claim.owners else claim.text
-    if claim.kind == "id":
-        return claim.text
+    """Such as `tests/test_io.py::test_read`, `BrokerTest.restarts` or `"cart adds an item" in cart_spec.rb`."""
+    path = "/".join(claim.owners)
+    if claim.kind in ("family", "id"):
+        return f"{path} › {claim.text}" if path else claim.text
     if claim.kind == "description":
-        return f"{'/'.join(claim.owners)} {claim.text}".strip()
+        return f'{"" if claim.certain else _GUESS}"{claim.text}"' + (f" in {path}" if path else "")
     parts = [*claim.owners, claim.text]
     files = [index + 1 for index, part in enumerate(parts) if is_file(part)]
     if files:
         text = "::".join(["/".join(parts[: files[0]]), *parts[files[0] :]])
     else:
-        text = ("/" if claim.text.startswith("test-") else ".").join(parts)
+        text = "/".join(parts) if claim.text.startswith("test-") or is_file(".".join(parts)) else ".".join(parts)
     if claim.tags and is_common(claim.text):
         text = f"[{' '.join(claim.tags)}] {text}"
     return text + {"prefix": "*", "line": f":{claim.detail}"}.get(claim.kind, "")
@@ -41,54 +41,31 @@ def code_span(text: str) -> str:
 
 
 def claimed_tests(profile: Profile) -> tuple[str, ...]:
-    """The tests, classes and files that a quarantine would cover. Strangers' remarks add none."""
-    claims = [
-        claim for claim in profile.claims if claim.trusted and not claim.twins_only and claim.kind not in BY_ERROR
-    ]
-    sure = [claim for claim in claims if claim.certain or (claim.kind == "group" and not is_class(claim.text))]
-    about_an_error = any(claim.kind in BY_ERROR and claim.place != "title" for claim in profile.claims)
-    guesses = [] if about_an_error else _best_guess([claim for claim in claims if claim.place == "title"])
-    return tuple(dict.fromkeys(spelled(claim) + _ALL_OF * (claim.kind == "group") for claim in sure or guesses))
+    """The tests, classes and files that the thread matches, the surest first. Strangers' remarks add none."""
+    claims = (claim for claim in profile.claims if claim.trusted and not claim.twins_only)
+    return tuple(dict.fromkeys(_listed(claim) for claim in claims if claim.kind not in BY_ERROR))
 
 
 def covers(claimed: Sequence[str], failure: Failure) -> bool:
     """Whether names from `claimed_tests` cover this failure. Its error plays no part."""
     test = identify(failure)
-    return any(
-        name == spelled(test.as_family())
-        or fits_test(Claim("family", name), test)
-        or (not _another_pytest_id(name, failure) and any(fits_test(claim, test) for claim in _read_back(name)))
-        for name in claimed
-    )
+    return any(fits_test(claim, test) for name in claimed for claim in _read_back(name))
 
 
-def _best_guess(titled: Sequence[Claim]) -> list[Claim]:
-    """A title without a sure name is the test's description if it is long, and else holds its name."""
-    lengths = {claim: len(without_filler(claim.text.split())) for claim in titled if claim.kind == "description"}
-    longest = sorted(lengths, key=lambda claim: (-lengths[claim], len(claim.text)))[:1]
-    names = [claim for claim in titled if claim.kind == "name"]
-    ids = [claim for claim in titled if claim.kind == "id" and " " not in claim.text]
-    is_sentence = longest and not ids and all(lengths[longest[0]] > len(name.owners) + 2 for name in names)
-    return longest if is_sentence else names or ids
-
-
-def _another_pytest_id(name: str, failure: Failure) -> bool:
-    """`test_a.py::test_x` does not quarantine `test_a.py::TestB::test_x`."""
-    _, is_id, inside = name.partition(".py::")
-    return bool(is_id) and not name.endswith("*") and failure.family.partition(".py::")[2] not in ("", inside)
+def _listed(claim: Claim) -> str:
+    return spelled(claim) + ("::*" if claim.kind == "group" else "")
 
 
 def _read_back(name: str) -> Iterator[Claim]:
-    """The reverse of `spelled`. A family in the runner's own words gives nothing here, so it covers only itself."""
-    tagged = re.fullmatch(r"\[([\w ]+)\] (\S+)", name)
-    tags, name = (tuple(tagged[1].split()), tagged[2]) if tagged else ((), name)
-    parts = parts_of(name.removesuffix(_ALL_OF))
-    if " " in name:
-        yield from (claim for claim in description(name, certain=True) if spelled(claim) == name)
-    elif parts and not name.endswith(_ALL_OF) and re.search(r"\*$|\.\w+:\d+$", name):
-        yield from (claim for claim in names_in(name) if claim.kind in ("prefix", "line"))
-    elif parts:
-        if not name.endswith(_ALL_OF):
-            yield Claim("name", parts[-1], tuple(parts[:-1]), tags=tags)
-        if name.endswith(_ALL_OF) or is_class(parts[-1]):
-            yield Claim("group", parts[-1], tuple(parts[:-1]), tags=tags)
+    """Each claim that `_listed` writes so. An id in a runner's own spelling covers only itself."""
+    yield from (Claim("id", name), Claim("family", name))
+    path, _, family = name.partition(" › ")
+    if family and (parts := parts_of(path)) and is_file(parts[-1]):
+        yield Claim("family", family, tuple(parts))
+    if found := _DESCRIPTION.fullmatch(name):
+        yield Claim("description", found["text"], tuple(parts_of(found["path"] or "")), certain=not found["guess"])
+    elif (found := _IDENTIFIER.fullmatch(name)) and (parts := parts_of(found["path"])):
+        kind, tags = _KINDS.get(found["ending"], "line"), tuple((found["tags"] or "").split())
+        claim = Claim(kind, parts[-1], tuple(parts[:-1]), found["ending"][1:] if kind == "line" else "", tags)
+        if _listed(claim) == name:
+            yield claim

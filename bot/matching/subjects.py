@@ -8,6 +8,7 @@ from bot.failures.errors import is_distinctive, signature
 from bot.failures.model import Cause, Failure
 from bot.matching.descriptions import split_description
 from bot.matching.error_texts import complains, error_words, messages, source_lines
+from bot.matching.families import as_in_a_log
 from bot.matching.model import Claim
 from bot.matching.names import MAX_NAME, is_class, is_suite, is_test_file, names_in, parts_of, respell, stem, telling
 from bot.matching.vocabulary import NETWORK_TROUBLE
@@ -28,32 +29,39 @@ class Identity:
     case: str
     """Its parameters or subtest."""
     words: tuple[str, ...]
-    """The sentence, suites first, if the name is one."""
+    """The sentence, suites first, if the name is one or was made from one."""
     own_words: int
     """How many of the last words are the test's own title."""
     path: tuple[str, ...]
     line: str
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """A testify suite's methods run as subtests, and people know them by their own names."""
+        return (self.name, *re.findall(r"^/(Test[A-Z_]\w+)", self.case)) if self.name else ()
+
+    @property
     def groups(self) -> list[tuple[str, tuple[str, ...]]]:
         """Its class, module and file, each with its own owners."""
         owners = tuple(telling(self.owners))
         found = [(owners[index], owners[:index]) for index in range(len(owners))[-2:]]
-        found += [(self.name, owners)] if is_suite(self.name) else []
+        found += [(self.name, owners)] if is_suite(self.name) or self.family.startswith("//") else []
         return [*found, (self.path[-1], self.path[:-1])] if self.path else found
 
     def as_family(self) -> Claim:
         """With its file, where the id alone could be another file's too. Go's file may be just a helper's."""
         file = self.path[-1] if self.path else ""
-        ambiguous = (self.words or not telling(self.owners)) and file not in self.family
-        in_file = ambiguous and is_test_file(file) and not file.endswith(".go")
+        ambiguous = (not self.name or not telling(self.owners)) and file not in self.family
+        in_file = (ambiguous and is_test_file(file) and not file.endswith(".go")) or _is_cargo_binary(
+            self.family, self.path
+        )
         return Claim("family", self.family, self.path if in_file else ())
 
     def as_claims(self) -> Iterator[Claim]:
-        if self.words:
-            yield Claim("description", " ".join(self.words), self.path)
-        elif self.name:
+        if self.name:
             yield Claim("name", self.name, self.owners, self.case)
+        elif self.words:
+            yield Claim("description", " ".join(self.words), self.path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +78,8 @@ class Symptoms:
     """The words of the excerpt, if the job died of network trouble outside any test."""
 
 
-def canonical(family: str) -> str:
-    """The same for `tests/test_a.py::TestA::test_x` in a log and `tests.test_a.TestA.test_x` in a report."""
-    return " ".join(stem(part) for part in parts_of(respell(family))) if " " not in family else family
-
-
 def identify(failure: Failure) -> Identity:
-    family, name = failure.family[-2 * MAX_NAME :], failure.name[-MAX_NAME:]
+    family, name = as_in_a_log(failure.family[-2 * MAX_NAME :]), failure.name[-MAX_NAME:]
     words, path = split_description(family)
     own_words = len(split_description(name)[0])
     path = path or tuple(parts_of(failure.file or ""))
@@ -93,7 +96,18 @@ def identify(failure: Failure) -> Identity:
     if path and path[-1].endswith(".py") and all(map(is_class, owners)):
         # Without its summary, pytest gives the module only in the traceback.
         owners, family = (*path, *owners), "::".join(("/".join(path), *owners, name))
-    return Identity(failure.test, family, name, owners, case, (), 0, path, line)
+    if _is_cargo_binary(family, path):
+        owners = (stem(path[-1]),)
+    # Rails turns `test "adds an item"` into `test_adds_an_item`.
+    title = name.lower().split("_")[1:] if "#test_" in family else []
+    words = [owner.lower() for owner in owners] + title if title else []
+    return Identity(failure.test, family, name, owners, case, tuple(words), len(title), path, line)
+
+
+def _is_cargo_binary(family: str, path: tuple[str, ...]) -> bool:
+    """Cargo gives an integration test's bare name, and only the file of its panic tells whose it is."""
+    in_tests = re.fullmatch(r"tests/(?!common|util|support|helper)\w+\.rs", "/".join(path[-2:]))
+    return bool(in_tests) and family.isidentifier()
 
 
 def symptoms_of(subject: Failure | Cause) -> Symptoms:

@@ -14,7 +14,7 @@ from bot.matching.profiles import build_profile
 from bot.matching.scope import focus
 from bot.matching.vocabulary import CI, FLAKE, calls_flaky, is_flaky_label, speaks_of_failure, without_filler
 
-PROFILE_VERSION = 1
+PROFILE_VERSION = 2
 MAX_REMARKS = 200
 MAX_REMARK_TEXT = 4 * MAX_POST
 
@@ -30,17 +30,21 @@ def read_thread(thread: Thread) -> Profile:
         return Profile(duplicate_of=duplicate_of)
     headlined = _headlines_a_failure(title, thread.labels, titled)
     remarks = list(_worth_reading(thread.remarks))
-    if not headlined and not any(map(_has_hint, (title, thread.body, *(remark.body for remark in remarks)))):
+    texts = (title, thread.body, *(remark.body for remark in remarks))
+    about_ci = _announces_ci(title, thread)
+    if not (headlined or about_ci or any(map(_has_hint, texts))):
         return Profile(duplicate_of=duplicate_of)
     opening = hear(Remark(thread.body, thread.author), "body")
     voices = [opening, *(hear(remark, "comment") for remark in remarks)]
     trusted = [voice for voice in voices if voice.remark.trusted]
+    about_ci = about_ci or any(CI.search(line) and speaks_of_failure(line) for line in opening.post.prose)
+    headlined = headlined or (about_ci and any(reading.failures for reading in opening.readings))
     claims = list(titled) if headlined or _reports_failure(opening) else []
     for voice in voices:
         if headlined or _reports_failure(voice):
             claims += voice.signs(voice.claims)
     claims = focus(title, claims)
-    if not _concerns_ci(title, thread.labels, opening):
+    if not about_ci:
         claims = [claim for claim in claims if claim.certain or (headlined and claim.place == "title")]
     elif not any(names_a_test(claim) for claim in claims if claim.place == "title"):
         claims += error_claims(title, trusted, claims)
@@ -105,8 +109,8 @@ def _reports_failure(voice: Voice) -> bool:
     return pasted or said or (shown and any(claim.certain for claim in voice.claims))
 
 
-def _concerns_ci(title: str, labels: Sequence[str], opening: Voice) -> bool:
+def _announces_ci(title: str, thread: Thread) -> bool:
     """A user's bug report quotes errors too, but a test that hits one has found a real bug."""
-    if FLAKE.search(title) or CI.search(title) or any(is_flaky_label(label) or CI.search(label) for label in labels):
+    if FLAKE.search(title) or CI.search(title) or vocabulary.CI_SERVICE.search(spoken(thread.body[:MAX_POST])):
         return True
-    return any(CI.search(line) and speaks_of_failure(line) for line in opening.post.prose)
+    return any(is_flaky_label(label) or CI.search(label) for label in thread.labels)

@@ -34,6 +34,11 @@ TESTING = _any_of(r"tests?|specs?|testcases?|unittests?|e2e|suites?")
 CI = _any_of(
     r"ci|tests?|specs?|e2e|jenkins|travis|circleci|buildkite|github actions|workflows?|nightly|runners?|infra\w*"
 )
+CI_SERVICE = re.compile(
+    r"\b(?:ci|jenkins|travis|circleci|buildkite|github actions|(?:our|pr|the) (?:builds|pipelines?)|presubmits?)\b"
+    r"|/actions/runs/|/home/runner/|##\[error\]",
+    re.IGNORECASE,
+)
 ONE_TEST = _any_of(r"(?<![\w-])(?:flaky-)?(?:test|spec|testcase)(?!-)|should")
 SEVERAL_TESTS = _any_of(r"(?<![\w/.:])(?:tests|specs|cases|examples|suite|module|file|class)(?![/.:]\S)")
 MANY_TESTS = _any_of(r"tests|specs|cases|suites?|module|file|jobs?|builds?|workflows?|stage|every|all|any|many")

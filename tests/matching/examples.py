@@ -1,10 +1,9 @@
-"""Failures in each runner's spelling, and a tracker that matches them through the index keys."""
+"""Failures in each runner's spelling, and matching through the index keys."""
 
 import re
 
-from bot.cli.tracker import Tracker
 from bot.failures import Failure
-from bot.matching import Candidate, Remark, Thread, read_thread
+from bot.matching import Candidate, Remark, Thread, best_match, lookup_keys, read_thread
 
 RESET = "ConnectionResetError: [Errno 104] Connection reset by peer"
 
@@ -41,8 +40,16 @@ def candidates(*threads, closed=()):
     return [Candidate(number, number not in closed, read_thread(one)) for number, one in enumerate(threads, start=1)]
 
 
+def fetched(subject, issues):
+    return [issue for issue in issues if lookup_keys(subject).intersection(issue.profile.keys)]
+
+
+def match_among(subject, issues):
+    return best_match(subject, fetched(subject, issues))
+
+
 def match(subject, *threads, closed=()):
-    return Tracker(candidates(*threads, closed=closed)).match(subject)
+    return match_among(subject, candidates(*threads, closed=closed))
 
 
 def issue_of(subject, *threads, closed=()):

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.cli.tracker import Tracker
 from bot.failures import Cause, Failure
 from bot.matching import (
     Candidate,
@@ -23,8 +22,20 @@ from bot.matching import (
     reports_flaky_test,
     twin_of,
 )
-from tests.matching.examples import RESET, candidates, described, failure, fenced, match, pytest_run, rspec, thread
-from tests.matching.test_named_tests import DIFFERENT, GO, JAVA, PYTEST, SAME
+from tests.matching.examples import (
+    RESET,
+    candidates,
+    described,
+    failure,
+    fenced,
+    fetched,
+    match,
+    match_among,
+    pytest_run,
+    rspec,
+    thread,
+)
+from tests.matching.test_named_tests import DIFFERENT, GO, JAVA, MINITEST, PYTEST, RSPEC, SAME
 
 SUBJECTS = list(dict.fromkeys(subject for subject, _, _ in SAME))
 
@@ -34,7 +45,7 @@ def stranger(body):
 
 
 def opened_for(subject):
-    return Tracker([Candidate(1, True, profile_for(subject))])
+    return [Candidate(1, True, profile_for(subject))]
 
 
 def test_a_thread_that_claims_nothing_has_no_keys():
@@ -45,9 +56,9 @@ def test_a_thread_that_claims_nothing_has_no_keys():
 def test_keys_stay_selective_when_many_issues_share_an_error_or_a_method_name():
     threads = [thread(f"Flaky test_case_{n}", fenced(pytest_run(f"tests/test_a.py::test_case_{n}"))) for n in range(30)]
     threads += [thread(f"Flaky-test: Broker{n}Test.setup") for n in range(30)]
-    tracker = Tracker(candidates(*threads))
-    assert len(tracker.candidates(failure("tests/test_a.py::test_case_7", error=RESET))) == 1
-    assert len(tracker.candidates(failure("org.acme.Broker7Test.setup", error=RESET))) == 1
+    issues = candidates(*threads)
+    assert len(fetched(failure("tests/test_a.py::test_case_7", error=RESET), issues)) == 1
+    assert len(fetched(failure("org.acme.Broker7Test.setup", error=RESET), issues)) == 1
 
 
 def test_authors_are_those_whose_words_claim_the_failure_or_call_it_flaky():
@@ -91,8 +102,8 @@ def test_only_real_error_lines_are_recorded():
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject.name)
 def test_the_bots_issue_matches_its_own_family_and_no_other(subject):
-    tracker = opened_for(subject)
-    assert [other for other in SUBJECTS if tracker.match(other)] == [subject]
+    issues = opened_for(subject)
+    assert [other for other in SUBJECTS if match_among(other, issues)] == [subject]
     assert covers(claimed_tests(profile_for(subject)), subject)
 
 
@@ -102,30 +113,62 @@ def test_the_bots_issue_matches_its_own_family_and_no_other(subject):
         (failure("tests/test_a.py::test_reads_a_file"), failure("tests/test_a.py::TestB::test_reads_a_file")),
         (failure("unit/test_a.py::test_reads_a_file"), failure("e2e/test_a.py::test_reads_a_file")),
         (failure("test_reads", file="tests/test_a.py"), failure("test_reads", file="tests/test_b.py")),
+        (failure("example.org/a/lease.TestLeaseRenewal"), failure("example.org/a/store.TestLeaseRenewal")),
+        (failure("example.org/a/log.TestNew"), failure("example.org/b/log.TestNew")),
+        (failure("tests::reads_a_file"), failure("wal::tests::reads_a_file")),
+        (failure("closes", file="tests/tcp.rs"), failure("closes", file="tests/udp.rs")),
+        (described("Parser", "reads a < b"), described("Parser", "reads a = b")),
         (described("Cart", "shows the reduced total"), described("Shop", "Cart", "shows the reduced total")),
         (rspec("spec/a_spec.rb:3", "User is valid"), rspec("spec/b_spec.rb:3", "User is valid")),
     ],
 )
 def test_the_bots_issue_leaves_a_namesake_alone(one, other):
-    assert opened_for(one).match(other) is None
+    assert match_among(other, opened_for(one)) is None
     assert not covers(claimed_tests(profile_for(one)), other)
 
 
-def test_the_bots_issue_follows_its_test_from_a_log_into_a_report():
-    assert opened_for(PYTEST).match(failure("tests.unit.test_ledger.TestRefunds.test_rounds_half_up[GBP]"))
+@pytest.mark.parametrize(
+    ("logged", "reported"),
+    [
+        (PYTEST, failure("tests.unit.test_ledger.TestRefunds.test_rounds_half_up[GBP]")),
+        (failure("test_get (app.test_io.Files.test_get)", "test_get"), failure("app.test_io.Files.test_get")),
+        (failure("BrokerTest.setup"), failure("org.acme.BrokerTest.setup")),
+        (failure("BrokerTest > setup", "setup"), failure("org.acme.BrokerTest.setup")),
+        (failure("org.acme.ToCsv > converts", "converts"), failure("org.acme.ToCsv.converts")),
+        (failure("CacheTest > drops old keys", "drops old keys"), failure("org.acme.CacheTest.drops old keys")),
+        (failure("acme wal::tests::replays"), failure("acme.wal::tests::replays")),
+        (failure("acme::crash recurses", "recurses"), failure("acme::crash.recurses")),
+        (GO, failure("example.org/acme/lease.TestLeaseRenewal")),
+        (failure("lease.TestNew"), failure("example.org/acme/lease.TestNew")),
+        (MINITEST, failure("Billing::InvoiceTest.test_totals_include_tax")),
+        (failure("Shop\\CartTest::testAdds"), failure("Shop.CartTest.testAdds")),
+        (failure("Cart › adds up", "adds up", file="cart.test.js"), failure("Cart adds up")),
+        (described("Cart", "adds up", file="e2e/cart.spec.ts"), failure("e2e/cart.spec.ts.Cart › adds up", "adds up")),
+        (failure("cart.test.js > Cart > adds", "adds"), failure("cart.test.js.Cart > adds", "adds")),
+        (RSPEC, failure(f"spec.models.order_spec.{RSPEC.name}", file="./spec/models/order_spec.rb")),
+        (
+            described("Cart [It] adds up"),
+            failure("Shop Suite.[It] Cart adds up", family="Shop Suite.[It] Cart adds up"),
+        ),
+    ],
+)
+def test_the_bots_issue_follows_its_test_between_a_log_and_a_report(logged, reported):
+    for first, second in ((logged, reported), (reported, logged)):
+        assert match_among(second, opened_for(first))
+        assert covers(claimed_tests(profile_for(first)), second)
 
 
 def test_the_bots_issue_for_an_error_matches_it_even_if_it_is_generic():
-    tracker = opened_for(Cause("Timeout after 30 s"))
-    assert tracker.match(Cause("Timeout after 45 s")).basis == "error"
-    assert tracker.match(Cause("KeyError: 'a'")) is None
+    issues = opened_for(Cause("Timeout after 30 s"))
+    assert match_among(Cause("Timeout after 45 s"), issues).basis == "error"
+    assert match_among(Cause("KeyError: 'a'"), issues) is None
 
 
 def test_merging_keeps_every_claim_once():
     remarks = read_thread(thread("", "", "TestLeaseRenewal is flaky too."))
     merged = merge_profiles(profile_for(JAVA), remarks, remarks)
-    tracker = Tracker([Candidate(1, True, merged)])
-    assert (tracker.match(JAVA).authors, tracker.match(GO).authors) == ((), ("maintainer",))
+    issues = [Candidate(1, True, merged)]
+    assert (match_among(JAVA, issues).authors, match_among(GO, issues).authors) == ((), ("maintainer",))
     assert merged == merge_profiles(merged, remarks)
 
 
@@ -163,14 +206,12 @@ def test_the_flaky_label_in_its_spellings():
     assert not any(map(is_flaky_label, ["Test", "not-flaky", "flake8", "snowflake", "unstable", "nix flake"]))
 
 
-@pytest.mark.parametrize(("subject", "title", "body"), [case for case in SAME if case[2] == ""])
-def test_a_quarantine_covers_what_the_title_names(subject, title, body):
-    assert covers(claimed_tests(read_thread(thread(title, body))), subject)
-
-
-@pytest.mark.parametrize(("subject", "title", "body"), DIFFERENT)
-def test_a_quarantine_covers_no_look_alike(subject, title, body):
-    assert not covers(claimed_tests(read_thread(thread(title, body))), subject)
+@pytest.mark.parametrize(("subject", "title", "body"), SAME + DIFFERENT)
+def test_a_quarantine_covers_just_what_the_issue_matches(subject, title, body):
+    issues = candidates(thread(title, body))
+    claimed = claimed_tests(issues[0].profile)
+    for other in (subject, *SUBJECTS):
+        assert covers(claimed, other) == bool(match_among(other, issues))
 
 
 def test_a_quarantine_never_goes_by_the_error():
@@ -190,7 +231,7 @@ def test_any_text_gives_a_storable_profile(title, body, name):
     subject = Failure(name, name, name, "any", error=body, excerpt=body)
     assert msgspec.json.decode(msgspec.json.encode(profile), type=Profile) == profile
     assert all(len(key) <= 200 and key.isprintable() for key in (*profile.keys, *lookup_keys(subject)))
-    assert opened_for(subject).match(subject)
+    assert match_among(subject, opened_for(subject))
     found = best_match(subject, [Candidate(1, True, profile)])
     assert found is None or "\n" not in found.reason
     covers(claimed_tests(profile), subject)
