@@ -152,6 +152,8 @@ class Job:
     name: str
     slot: str
     """The same for every run of this job, on any commit."""
+    series: str = ""
+    """The same for its attempts on one commit. A push and a pull request report on one commit but test other trees."""
     sha: str
     url: str
     passed: bool
@@ -274,7 +276,7 @@ class Rerun:
     request: str
     """The command that asked for it; empty for an automatic one."""
     target: str
-    """A workflow run's id, or the slot of a Jenkins job."""
+    """A workflow run's id, or what names a Jenkins job or build."""
     pull: int
     sha: str
     at: float

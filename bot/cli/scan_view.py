@@ -101,7 +101,7 @@ def as_data(preview: Preview) -> dict[str, object]:
                 "test": flake.test,
                 "error": flake.error,
                 "issue": _real(flake.issue),
-                "would_open": flake.issue is not None and flake.issue < 0,
+                "would_open_issue": flake.issue is not None and flake.issue < 0,
                 "occurrences": flake.occurrences,
                 "pull_requests": flake.pulls,
                 "runs": flake.runs,

@@ -33,7 +33,7 @@ def automatic_reruns(
     return [
         Rerun(
             request="",
-            target=str(job.run or job.slot),
+            target=str(job.run or job.series),
             pull=pull.number,
             sha=job.sha,
             at=now,

@@ -7,11 +7,12 @@ from functools import partial
 
 from bot.ci import actions
 from bot.ci.jenkins_links import build_at
+from bot.ci.results import Result, result_of_check, result_of_status
 from bot.github import payloads
 from bot.work.mirror import take_pull
 from bot.work.origins import take_run
 from bot.work.repository import Repository
-from bot.work.results import Result, is_ignored, record_result, result_of_check, result_of_status
+from bot.work.results import record_result
 
 Step = Callable[[], Awaitable[None]]
 
@@ -73,5 +74,5 @@ async def _record_builds(repo: Repository, commit: payloads.Commit, since: float
 
 
 async def _record(repo: Repository, result: Result | None) -> None:
-    if result and not is_ignored(repo, result.name):
+    if result and not repo.ignores(result.name):
         await record_result(repo, result, patient=False)

@@ -82,8 +82,8 @@ def in_period(store: Store, since: float) -> Condition:
 
 def is_other_attempt(other: sa.FromClause, job: sa.FromClause) -> Condition:
     """Of the same job on the same commit."""
-    same = [other.c.repo == job.c.repo, other.c.sha == job.c.sha, other.c.slot == job.c.slot]
-    return sa.and_(*same, other.c.key != job.c.key, job.c.run.is_(None) | (other.c.run == job.c.run))
+    same = [other.c.repo == job.c.repo, other.c.sha == job.c.sha, other.c.series == job.c.series]
+    return sa.and_(*same, other.c.key != job.c.key)
 
 
 def is_retried_away(failure: sa.ColumnElement[Any]) -> Condition:

@@ -81,7 +81,7 @@ class Jobs(StaleRows[Job]):
         on_head = self.select(jobs.c.sha == pull.head_sha, jobs.c.passed | (jobs.c.pull == pull.number))
         queued = self.select(jobs.c.pull == pull.number, jobs.c.pull_head == pull.head_sha, jobs.c.sha != pull.head_sha)
         attempts = sorted([*on_head, *queued], key=lambda job: (job.finished_at, job.sequence))
-        return sorted({job.slot: job for job in attempts}.values(), key=lambda job: job.name)
+        return sorted({job.series: job for job in attempts}.values(), key=lambda job: job.name)
 
     def passed_on_same_commit(self, job: Job) -> bool:
         return self.exists(*self._other_attempts(job), jobs.c.passed)
@@ -114,9 +114,7 @@ class Jobs(StaleRows[Job]):
         return self.count(jobs.c.slot.in_(slots), jobs.c.trusted, jobs.c.passed, _later_than(after))
 
     def _other_attempts(self, job: Job) -> list[Condition]:
-        # A push and a pull request test different trees, though both report on the same commit.
-        same_run = [jobs.c.run == job.run] if job.run else []
-        return [jobs.c.sha == job.sha, jobs.c.slot == job.slot, jobs.c.key != job.key, *same_run]
+        return [jobs.c.sha == job.sha, jobs.c.series == job.series, jobs.c.key != job.key]
 
 
 class Occurrences(Rows[Occurrence]):

@@ -33,7 +33,7 @@ comments = _by_repository("comments", columns_of(facts.Comment), "id", "thread i
 pulls = _by_repository("pulls", columns_of(facts.Pull), "number", "head_sha", "stale", "is_open")
 runs = _by_repository("runs", columns_of(facts.Run), "id", "sha")
 jobs = _by_repository(
-    "jobs", columns_of(facts.Job), "key", "sha slot", "pull pull_head", "slot finished_at", "stale", "finished_at"
+    "jobs", columns_of(facts.Job), "key", "sha series", "pull pull_head", "slot finished_at", "stale", "finished_at"
 )
 occurrences = _by_repository("occurrences", columns_of(facts.Occurrence), "job id", "subject at", "at")
 hits = _by_repository("hits", columns_of(facts.Hit), "issue job", "state issue")

@@ -6,6 +6,7 @@ from functools import partial
 from gidgethub.routing import Router
 from gidgethub.sansio import Event
 
+from bot.ci.results import Result, result_of_check, result_of_status
 from bot.commands.grammar import added_commands
 from bot.commands.labels import spelt_as
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY
@@ -18,7 +19,6 @@ from bot.store.repository import Store
 from bot.work.mirror import forget_comment, forget_issue, login_of, note_labelling, take_comment, take_issue, take_pull
 from bot.work.origins import known_pull, take_run
 from bot.work.repository import Repository
-from bot.work.results import Result, is_ignored, result_of_check, result_of_status
 from bot.work.verbs.table import Order, by_label, shapes
 
 router = Router()
@@ -32,7 +32,7 @@ COMMITS_LISTED = 20
 
 @router.register("check_run", action="completed")
 async def check_finished(event: Event, delivery: Delivery, repo: Repository) -> None:
-    if (check := delivery.check_run) and not is_ignored(repo, check.name, check.app):
+    if (check := delivery.check_run) and not repo.ignores(check.name, check.app):
         await _queue_result(repo, result_of_check(check), check.head_sha)
 
 
@@ -40,7 +40,7 @@ async def check_finished(event: Event, delivery: Delivery, repo: Repository) -> 
 @router.register("status", state="failure")
 @router.register("status", state="error")
 async def status_posted(event: Event, delivery: Delivery, repo: Repository) -> None:
-    if (status := delivery.status) and delivery.commit and not is_ignored(repo, status.context):
+    if (status := delivery.status) and delivery.commit and not repo.ignores(status.context):
         branches = [branch.name for branch in delivery.branches]
         await _queue_result(repo, result_of_status(status, delivery.commit, branches), delivery.commit.sha)
 

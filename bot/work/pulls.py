@@ -16,7 +16,6 @@ from bot.work.cases import Cases
 from bot.work.index import look_if_unclear
 from bot.work.mirror import absorb_comments, forget_comment
 from bot.work.repository import Repository
-from bot.work.results import is_ignored
 from bot.work.writing import Deed, perform
 
 _NOT_IN_THE_WAY = ("success", "neutral", "skipped")
@@ -99,8 +98,6 @@ async def _all_passed(repo: Repository, pull: Pull) -> bool:
     sha = pull.head_sha
     if await repo.read(lambda store: store.runs.any_running(sha) or not store.jobs.latest_of(pull)):
         return False
-    states = [
-        check.conclusion for check in await repo.api.check_runs(sha) if not is_ignored(repo, check.name, check.app)
-    ]
-    states += [each.state for each in await repo.api.latest_statuses(sha) if not is_ignored(repo, each.context)]
+    states = [check.conclusion for check in await repo.api.check_runs(sha) if not repo.ignores(check.name, check.app)]
+    states += [each.state for each in await repo.api.latest_statuses(sha) if not repo.ignores(each.context)]
     return all(state in _NOT_IN_THE_WAY for state in states)

@@ -72,6 +72,9 @@ class Repository:
     def trusts(self, branch: str) -> bool:
         return branch == self.facts.default_branch or matches_any(branch, self.config.branches.trusted)
 
+    def ignores(self, check: str, app: payloads.App | None = None) -> bool:
+        return matches_any(check, self.config.checks.ignore) or (app is not None and app.slug == self.identity.handle)
+
     async def read(self, work: Callable[[Store], T]) -> T:
         return await self.services.database.read(lambda connection: work(Store(connection, self.facts.id)))
 

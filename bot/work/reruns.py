@@ -5,6 +5,7 @@ from functools import partial
 
 from bot.ci.actions import job_key
 from bot.ci.jenkins_links import build_at
+from bot.ci.results import FAILED
 from bot.errors import Refused, Unavailable
 from bot.facts import Rerun
 from bot.github.pacing import MINUTE, Urgency
@@ -14,7 +15,6 @@ from bot.policy.verdicts import Verdict
 from bot.store.repository import Store
 from bot.work.replying import reply_once
 from bot.work.repository import Repository
-from bot.work.results import FAILED, is_ignored
 from bot.work.writing import Deed, perform
 
 
@@ -57,7 +57,7 @@ async def _has_judged_all(repo: Repository, run: int) -> bool:
     failed = [
         job_key(job.check_run)
         for job in await repo.api.jobs(run)
-        if job.conclusion in FAILED and not is_ignored(repo, job.name)
+        if job.conclusion in FAILED and not repo.ignores(job.name)
     ]
     return await repo.read(partial(_are_excused, failed))
 

@@ -112,6 +112,13 @@ async def test_a_pass_on_the_same_commit_is_evidence_in_either_order(world):
     assert all("❌" not in text for text in said(pull))
 
 
+async def test_a_pass_of_the_push_says_nothing_of_the_pull_requests_own_run(world):
+    await world.start()
+    world.job(pytest_log(), on=(pull := world.repo.open_pull()))
+    await fail(world, passing_log(), conclusion="success", on=pull, event="push")
+    assert ("New failure" in verdict(pull), world.opened) == (True, [])
+
+
 async def test_sixty_jobs_and_five_hundred_failures_stay_readable(world):
     await world.start()
     run = world.run(pull := world.repo.open_pull())

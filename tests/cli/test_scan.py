@@ -57,7 +57,7 @@ async def test_a_scan_shows_what_would_happen_and_writes_nothing(world, scanned)
     assert "test_long_ago" not in result.stdout
     data = json.loads((await world.cli("scan", world.repo.full_name, "--json", "--days", "30", token=True)).stdout)
     assert [(row["test"], row["issue"], row["occurrences"]) for row in data["flakes"][:1]] == [(TEST, issue.number, 2)]
-    assert [row["would_open"] for row in data["flakes"]] == [False, True, True]
+    assert [row["would_open_issue"] for row in data["flakes"]] == [False, True, True]
     assert not world.github.writes
 
 

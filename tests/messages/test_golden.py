@@ -96,6 +96,11 @@ def pull_with_every_verdict():
     return pull_text(cases, [job(9, PULL, name="deploy preview")])
 
 
+def pull_with_one_of_each():
+    own = case(failure("tests/test_cart.py::test_total", "AssertionError: assert 41 == 42"), PULL, **on_main([]))
+    return pull_text([own, case(pull=PULL, home=home(), **on_main([9, 40, 77]))])
+
+
 def pull_with_only_a_known_flake():
     rerun = Rerun(request="", target="41", pull=PULL.number, sha=SHA, at=NOON, state="sent")
     return pull_text([case(pull=PULL, home=home(), **on_main([9, 40, 77]))], reruns=[rerun])
@@ -135,6 +140,7 @@ def short_replies():
         same_here,
         same_here_with_a_new_error_and_more_jobs,
         pull_with_every_verdict,
+        pull_with_one_of_each,
         pull_with_only_a_known_flake,
         pull_waiting_and_green,
         configuration_check,

@@ -8,6 +8,7 @@ from functools import partial
 
 from bot.ci import actions
 from bot.ci.jenkins_links import build_at
+from bot.ci.results import FAILED
 from bot.commands.grammar import Shape
 from bot.errors import Later
 from bot.facts import Correction, Issue, Pull
@@ -22,7 +23,6 @@ from bot.work.judging import Judge
 from bot.work.origins import known_pull
 from bot.work.pulls import status_of
 from bot.work.repository import Repository
-from bot.work.results import FAILED
 from bot.work.verbs.table import Arguments, Mistake, Request, Who, verb
 
 # A command can overtake the reading of the log that it is about.

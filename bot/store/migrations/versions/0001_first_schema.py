@@ -146,6 +146,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("slot", sa.Text(), nullable=False),
+        sa.Column("series", sa.Text(), nullable=False),
         sa.Column("sha", sa.Text(), nullable=False),
         sa.Column("url", sa.Text(), nullable=False),
         sa.Column("passed", sa.Boolean(), nullable=False),
@@ -169,7 +170,7 @@ def upgrade() -> None:
     )
     op.create_index("jobs_by_finished_at", "jobs", ["repo", "finished_at"])
     op.create_index("jobs_by_pull_pull_head", "jobs", ["repo", "pull", "pull_head"])
-    op.create_index("jobs_by_sha_slot", "jobs", ["repo", "sha", "slot"])
+    op.create_index("jobs_by_sha_series", "jobs", ["repo", "sha", "series"])
     op.create_index("jobs_by_slot_finished_at", "jobs", ["repo", "slot", "finished_at"])
     op.create_index("jobs_by_stale", "jobs", ["repo", "stale"])
     op.create_table(
