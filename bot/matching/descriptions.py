@@ -20,6 +20,7 @@ _PATH = re.compile(r"(?<![\w./\\-])(?=[\w/\\-]*+\.)[\w./\\-]++(?<=[a-z])(?::\d++
 _ASIDE = re.compile(r"\[[^\[\]]*+\]|\((?:[\d.]++ ?m?s|retry #\d+|FAILED - \d+)\)|(?<= )[\d.]++ ?m?s$|(?<= )@[\w-]++")
 _FAILED = re.compile(r"\s*+(?:\d++\) |rspec |[●✕✖✗✘×] |not ok \d++ |\[?FAIL\]? |\[Fail\] |\(fail\) )")
 _EXAMPLE = re.compile(r"(?<![\w./-])[\w./-]++(?<=_spec\.rb)(?::\d++|\[[\d:]++\])'? # [^`|]++")
+_CHAT = re.compile(r"\s*+(?:I|We|You|It|They|This|That|These|Those|There|Please|Maybe|Probably|Thanks)\b")
 _QUOTED = re.compile(r"\"([^\"]++)\"|“([^“”]++)”|`([^`]++)`|(?<!\w)'(.{1,300}?)'(?!\w)")
 _GOES_ON = re.compile(
     r" [-–—] | \(|[\"”`]|'(?!\w)|(?<!\w)(?:(?:is|are) (?:\w+ )?(?:flak|fail|unstable|unreliable|broken|intermittent)"
@@ -73,7 +74,7 @@ def descriptions_in_prose(line: str) -> Iterator[Claim]:
     for quoted in spans:
         yield from (replace(claim, owners=path) for claim in description(quoted, certain=False, shortest=3))
     for cell in line.split("|")[:MAX_GUESSES]:
-        if cell.count(" ") > 1:
+        if cell.count(" ") > 1 and not _CHAT.match(cell):
             is_sentence = cell.endswith((".", "?", "!", ":"))
             yield from _guesses(cell, _ends(cell) + ([] if is_sentence else [len(cell)]), shortest=3)
 
@@ -81,11 +82,14 @@ def descriptions_in_prose(line: str) -> Iterator[Claim]:
 def describes(claim: Claim, full: Sequence[str], own: int, surroundings: frozenset[str]) -> bool:
     """Whether the claim ends as the `full` description does, and puts no other suite before that.
 
-    The last `own` words are the test's own title; where the runner does not set it apart, they are all of them.
+    The last `own` words are the test's own title; where the runner does not set it apart, they are all of them,
+    and their end is enough only with the file.
     """
     claimed = claim.text.split()
     shared = sum(1 for _ in takewhile(bool, map(operator.eq, reversed(claimed), reversed(full))))
     before = set(claimed[: len(claimed) - shared]) - FILLER - surroundings
+    if claim.owners and own == len(full) and shared == len(claimed) >= 3:
+        return True
     if not shared or shared < min(own, LONG):
         return False
     if shared == len(full):

@@ -31,7 +31,7 @@ def error_claims(title: str, voices: Sequence[Voice], claims: Sequence[Claim]) -
         quoted = (claim for claim in _quoted_errors(voice) if not incidental or _in_title(claim, gist))
         found += voice.signs(islice(quoted, MAX_PER_POST))
     headline = replace(voices[0], place="title")
-    if complains(title) and is_distinctive(gist) and len(words := error_words(gist)) >= 4:
+    if (complains(title) or not about_tests) and is_distinctive(gist) and len(words := error_words(gist)) >= 4:
         found += headline.signs([Claim("error", " ".join(words))])
     command = re.findall(r"[\w-]+", gist.lower())
     if not (found or about_tests or tests_in(claims)) and calls_flaky(title) and 0 < len(command) <= 3:

@@ -18,10 +18,10 @@ _ERROR_LINE = re.compile(
     r"((?:[\w$]++(?:\.|::))*+[\w$]*(?:Error|Exception)(?: \[\w++\])? ?: \S.*|(?:panic|fatal|error|FATAL): \S.*)"
 )
 _COMPLAINS = re.compile(
-    r"Error\b|Exception\b|\bE[A-Z]{4,}\b|(?i:\b(?:cannot|could not|can't|unable|denied|refused|invalid|not found"
+    r"Error\b|Exception\b|Timeout\b|\bE[A-Z]{4,}\b|(?i:\b(?:cannot|could not|can't|unable|denied|refused|invalid|not found"
     r"|no such|exceeded|unexpected|fatal|too many|limit|not recognized)\b)"
 )
-_SOURCE_LINE = re.compile(r"(?<![\w.-])[\w.-]++(?<=\.go|\.cc|\.py|\.rb|\.rs|\.js|\.ts):\d++")
+_SOURCE_LINE = re.compile(r"(?<![\w.-])[\w.-]++(?<=\.go|\.cc|\.py|\.rb|\.rs|\.js|\.ts|[jt]sx|mjs):\d++")
 
 
 def error_words(error: str) -> list[str]:

@@ -25,7 +25,8 @@ def fits_test(claim: Claim, test: Identity) -> bool:
             same_file = owners_agree(claim.owners, test.path)
             return same_file and describes(claim, test.words, test.own_words, _surroundings(test))
         case "line":
-            return (*test.path[-1:], test.line) == (claim.text, claim.detail) and owners_agree(claim.owners, test.path)
+            same_file = test.path[-1:] == (claim.text,) and owners_agree(claim.owners, test.path)
+            return same_file and claim.detail in test.lines
         case "prefix":
             return test.name.startswith(claim.text) and len(words_of(claim.text)) > 1 and _same_home(claim, test)
         case "group":

@@ -24,7 +24,7 @@ def canonical(family: str) -> list[str]:
     """An identifier's owners and name, or a whole description as one part."""
     family = as_in_a_log(family)
     if _IDENTIFIER.fullmatch(identifier := respell(family)):
-        return [stem(part) for part in parts_of(identifier) if part != ">"] or [family]
+        return [stem(part) for part in parts_of(identifier)] or [family]
     first, _, rest = family.partition(" ")
     sentence = rest if is_test_file(re.split(r"[/\\]", first)[-1]) else _PACKAGE.sub("", family)
     return [" ".join(_JOINT.sub(" ", f" {sentence}").split())]

@@ -35,8 +35,7 @@ def _test_keys(test: Identity) -> Iterator[str]:
     yield from (f"id:{test.id}", f"id:{test.family}")
     yield from (f"group:{fold(group)}" for group, _ in test.groups)
     yield from (f"description:{' '.join(test.words[-length:])}" for length in (2, 3) if test.words)
-    if test.path and test.line:
-        yield f"line:{test.path[-1]}:{test.line}"
+    yield from (f"line:{test.path[-1]}:{line}" for line in test.lines)
     if test.name:
         yield from (f"name:{name}" for name in test.names)
         yield from (f"name:{fold(owner)}.{test.name}" for owner in (*test.owners, *test.path[-1:]))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, repeat
 
 from bot.failures import Reading, read_text
 from bot.matching.descriptions import descriptions_in_prose, descriptions_in_title, failed_description
@@ -15,9 +15,11 @@ from bot.matching.subjects import identify
 from bot.matching.vocabulary import (
     ANOTHER_TEST,
     FILLER,
+    LIKEWISE,
     ONLY_THEN,
     PASSES,
     SEVERAL_TESTS,
+    own_words,
     speaks_of_failure,
 )
 
@@ -35,15 +37,16 @@ _FAILED = re.compile(
 )
 _STARTED = re.compile(r"\[ RUN |=== RUN|^_{3,} ")
 _FRAME_OR_SOURCE = re.compile(
-    r"\s*+(?:at [\w<$/.]\S*+(?: ?[(\[].*)?$|at \S+\(|File \"|\d++: ++\S|0x[\da-f]++|#\d++ |# \S++:\d++:in "
-    r"|from \S++:\d|(?:async )?(?:def|func|fn|public|void|class|import) |\S++:\d++: in \w|\S++\.go:\d++ \+0x"
+    r"\s*+(?:at [\w<$/.]\S*+(?: ?[(\[].*)?$|at \S+\(|File \"|\d++: ++\S|0x[\da-f]++|#\d++ |# [^\s:]++:\d++:in "
+    r"|from [^\s:]++:\d|(?:async )?(?:def|func|fn|public|void|class|import) |[^\s:]++:\d++: in \w|[^\s:]++:\d++ \+0x"
     r"|created by |[\w./-]++\(0x|Shared Example Group)"
 )
 _CALL = re.compile(r"(?<![\w:.])[\w:.]++\(")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!Test\.)\s")
 _CLAUSE_END = re.compile(r"(?<!Test)[.;!?]\s|\b(?:but|while|whereas|although|though)\b|, and\b|, (?=only\b)")
 _ANNOUNCEMENT = re.compile(r"^\W*(?:flake?y|failing)(?:[ -]?(?:test|spec))?\]?:? | is flake?y$", re.IGNORECASE)
-_TAG = re.compile(r"(?<![\w\]])\[[^\[\]]++\]|\(\w++\)|(?<=\])\[[^\[\]]++\]")
-_PREFIX = re.compile(r"^[\w/-]++(?=:)")
+_TAG = re.compile(r"(?<!\w)\[[^\[\]]++\]|\(\w++\)|(?<= in )[a-z]++_\w++")
+_PREFIX = re.compile(r"^[\w/-]++(?=: )")
 _OWNER_FIRST = re.compile(r"^(?!(?i:ci|flak\w+|tests?)/\w+:)(?:(?:[\w.-]++/)++|(?=test_))(\w++): (?=Test[A-Z_]|test_)")
 
 
@@ -53,6 +56,8 @@ class Voice:
 
     post: Post
     claims: tuple[Claim, ...]
+    asides: tuple[Claim, ...]
+    """The tests that a sentence names without saying that they fail."""
     errors: tuple[str, ...]
     readings: tuple[Reading, ...]
     """What the log reader made of each of the post's logs."""
@@ -84,7 +89,7 @@ def mentions_in_title(title: str) -> list[Claim]:
     if len(only) == 1 and len(names) == len(claims) and _may_be_a_group(only[0], title):
         claims.append(replace(only[0], kind="group", certain=False))
     if tests:
-        return claims
+        return [claim for claim in claims if claim.kind == "group" or _stands_out(claim)]
     gist = found[1] if (found := re.search(r"`([^`]+)`", title)) else _ANNOUNCEMENT.sub("", title)
     return [*claims, *descriptions_in_title(title), *_verbatim(gist)]
 
@@ -98,7 +103,7 @@ def _placed(claims: list[Claim], title: str) -> list[Claim]:
             return replace(name, owners=(groups[0],))
         # Go projects put the package before a colon, and teams and branches in brackets.
         tags = _PREFIX.findall(title) + ([] if name.text.startswith("Test") else _TAG.findall(title))
-        words = re.findall(r"\w+", " ".join(tags).lower())
+        words = re.findall(r"[^\W_]+", " ".join(tags).replace(name.text, "").lower())
         return replace(name, tags=tuple(word for word in words if word not in FILLER and word.isalpha()))
 
     return [place(claim) if claim.kind == "name" and not claim.owners else claim for claim in claims]
@@ -107,6 +112,7 @@ def _placed(claims: list[Claim], title: str) -> list[Claim]:
 def hear(remark: Remark, place: Place) -> Voice:
     post = read_post(remark.body)
     claims: list[Claim] = []
+    asides: list[Claim] = []
     errors: list[str] = []
     readings: list[Reading] = []
     for lines in post.logs[:MAX_LOGS]:
@@ -117,13 +123,31 @@ def hear(remark: Remark, place: Place) -> Voice:
     for line in post.headings:
         claims += filter(_stands_out, _named_in_prose(line))
     for line in post.prose[:MAX_PROSE_LINES]:
-        if not _PASSED.search(line) and not is_frame(line):
-            claims += (named := list(filter(_stands_out, _named_in_prose(line))))
-            if re.fullmatch(r"`[^`]+`", line):
-                claims += _verbatim(line.strip("`"))
-            if not any(map(names_a_test, named)):
-                claims += descriptions_in_prose(line)
-    return Voice(post, tuple(dict.fromkeys(claims)), tuple(errors), tuple(readings), place, remark)
+        for claim, is_aside in _said_in(line):
+            (asides if is_aside else claims).append(claim)
+    return Voice(post, tuple(dict.fromkeys(claims)), tuple(asides), tuple(errors), tuple(readings), place, remark)
+
+
+def _said_in(line: str) -> list[tuple[Claim, bool]]:
+    """Each claim in a line of prose, and whether it is an aside."""
+    if _PASSED.search(line) or is_frame(line):
+        return []
+    said: list[tuple[Claim, bool]] = []
+    for sentence in _SENTENCE_END.split(line):
+        if named := list(filter(_stands_out, _named_in_prose(sentence))):
+            said += zip(named, repeat(_is_aside(sentence, named[0])))
+    if not any(names_a_test(claim) for claim, _ in said):
+        said += zip(descriptions_in_prose(line), repeat(False))
+    if re.fullmatch(r"`[^`]+`", line):
+        said += zip(_verbatim(line.strip("`")), repeat(False))
+    return said
+
+
+def _is_aside(line: str, first: Claim) -> bool:
+    """A sentence, as opposed to a list's entry, which is short or starts with the name."""
+    words = line.split()
+    is_entry = len(words) < 6 or line.startswith("|") or first.text in " ".join(words[:3])
+    return not (is_entry or speaks_of_failure(line) or LIKEWISE.search(ANOTHER_TEST.sub("", line)))
 
 
 def _verbatim(text: str) -> list[Claim]:
@@ -139,7 +163,7 @@ def _may_be_a_group(name: Claim, title: str) -> bool:
     if name.detail:
         return False
     return is_class(name.text) or (
-        (name.text.startswith("test_") or "::" in title) and bool(SEVERAL_TESTS.search(title))
+        (name.text.startswith("test_") or ("::" in title and name.text.islower())) and bool(SEVERAL_TESTS.search(title))
     )
 
 
@@ -151,7 +175,7 @@ def _stands_out(claim: Claim) -> bool:
 
 def _named_in_prose(line: str) -> Iterator[Claim]:
     for clause in _CLAUSE_END.split(ANOTHER_TEST.sub("", line)):
-        rest, passes = PASSES.subn("", clause)
+        rest, passes = PASSES.subn("", own_words(clause))
         if not passes or ONLY_THEN.search(clause) or speaks_of_failure(rest):
             yield from names_in(clause)
 
@@ -165,9 +189,15 @@ def _named_in_log(lines: Sequence[str], *, understood: bool) -> list[Claim]:
     if marked := marked + [claim for line in shown for claim in failed_description(line)]:
         return marked
     started = [claim for line in shown if _STARTED.search(line) for claim in _first_test(line)]
-    found = started or [claim for line in shown for claim in _any_test(line)]
+    found = started or [claim for line in shown for claim in _any_test(line)] or _failing_line(lines)
     passed = {claim.text for line in lines if found and _PASSED.search(line) for claim in names_in(line)}
     return [claim for claim in found if claim.text not in passed]
+
+
+def _failing_line(lines: Sequence[str]) -> list[Claim]:
+    """RSpec's backtrace tells the example, if the paste has lost its description."""
+    places = (found[1] for line in lines if (found := re.match(r"\s*+# (\S+_spec\.rb:\d+):in ", line)))
+    return list(names_in(next(places, "")))
 
 
 def _first_test(line: str) -> Iterator[Claim]:

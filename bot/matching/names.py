@@ -33,6 +33,8 @@ _RESPELLINGS = [
         (rf"(?<![\w.])(\w++)(\[[^\[\]]*+\])? ?\(({_OWNER})(?:\.\1)?\)", r"\3.\1\2"),
         (rf"\b({_CLASS})(?:\. | [>›»] | ?:: ?| # ?)(?=[a-z]\w*+(?! [a-z]+ [a-z])|\w+[A-Z_])", r"\1."),
         (rf"\b({_CLASS}) (?=[a-z]+[A-Z_])", r"\1."),
+        (r"\b(Test[A-Z]\w*+)(?:\. | [>›»#] | ?:: ?| )(?=test[A-Z_])", r"\1."),
+        (r"(?<![\w.:#])(test[A-Z_]\w*+)`? (?:in|of|from) `?(Test[A-Z]\w*+)(?![./])", r"\2.\1"),
         (r"(?<=\w)/\d++\.(?=[A-Z])", "."),  # GoogleTest's typed suites
         (r"::(case_\d\w*)", r"[\1]"),  # rstest's generated cases
     ]
@@ -88,7 +90,7 @@ def respell(text: str) -> str:
 def parts_of(identifier: str) -> list[str]:
     """Folders, files, modules, classes and names, outermost first; line numbers are dropped."""
     parts: list[str] = []
-    for segment in re.split(r"[\s/:#\\$()]+", identifier):
+    for segment in re.split(r" > |[\s/:#\\$()]+", identifier):
         parts += [segment] if is_file(segment) else segment.split(".")
     return [part for part in parts if part and not part.isdigit()]
 
@@ -113,11 +115,13 @@ def names_in(line: str) -> Iterator[Claim]:
 
 def owners_agree(claimed: Sequence[str], actual: Sequence[str]) -> bool:
     """The nearest owner must be the same. The next must only be related, since modules get renamed."""
+    # A Rust module's `tests` are its own, not those of the modules inside it.
+    direct = len(claimed) > 1 and len(actual) > 1 and claimed[-1] == actual[-1] == "tests"
     claimed, actual = telling(claimed), telling(actual)
     if not claimed or not actual or claimed[-1] == f"test_{actual[-1]}":
         return True
     places = [index for index, owner in enumerate(actual) if same_owner(claimed[-1], owner, actual[-1])]
-    if not places:
+    if not places or (direct and places[-1] < len(actual) - 1):
         return False
     outer = actual[: places[-1]]
     return len(claimed) == 1 or not outer or any(_related(claimed[-2], owner) for owner in outer)
@@ -164,7 +168,7 @@ def _claim(token: str) -> Claim | None:
         return Claim("group", last, () if instantiated else tuple(owners))
     in_test_module = "::" in path and any(re.fullmatch(r"tests?(?:_.*)?", part) for part in owners[1:])
     certain = bool(in_suite or in_test_module or _IS_TEST.fullmatch(last))
-    words = words_of(last)
+    words = [last.lower()] if last.lower() in FILLER else words_of(last)
     in_class = bool(owners) and ("::" in path or owner[0].isupper())
     if certain or (last[0].isalpha() and (len(words) > 1 or in_class) and not FILLER.issuperset(words)):
         return Claim("name", last, tuple(owners), subtest, certain=certain)

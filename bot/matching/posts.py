@@ -24,7 +24,7 @@ _ESCAPE = re.compile(r"\\([_*\[\]#>|])")
 _COLOUR = re.compile(r"(?:\x1b|�|\^\[)\[[\d;]*+m")
 _LOG_STARTS = re.compile(
     r"\s*+(?:Traceback \(|(?:---|===) (?:FAIL|RUN|PASS)|\[ ++(?:RUN|FAILED|OK) |thread '|not ok \d|rspec \./"
-    r"|Failure/Error|(?:FAIL|ERROR): \w++[. ]|FAILED \S++::|\[ERROR\] |● |[\w.:]*(?:Error|Exception): "
+    r"|Failure/Error|(?:FAIL|ERROR): \w++[. ]|FAILED [^\s:]++::|\[ERROR\] |● |[\w.:]*(?:Error|Exception): "
     r"|(?:fatal|error|ERROR|panic|E): |npm (?:ERR!|error) |##\[error\])"
 )
 _STAMP = re.compile(r"^(?:\[?\d{4}-\d\d-\d\dT[\d:.]++Z\]?|\d\d:\d\d:\d\d) ?")

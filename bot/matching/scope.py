@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.matching.mentions import names_a_test, tests_in
 from bot.matching.model import Claim
-from bot.matching.names import fold, is_common
+from bot.matching.names import fold, is_common, is_test_file
 from bot.matching.vocabulary import SEVERAL_TESTS, speaks_of_failure, without_filler
 
 MAX_MEANINGS = 10
@@ -16,7 +16,7 @@ _AFTER_FILE = re.compile(r"\.\w+`?(?::| [-–—]) (.+)")
 
 
 def focus(title: str, claims: Sequence[Claim]) -> list[Claim]:
-    return _narrowed(title, _inside_titled_group(_spelt_out(claims)))
+    return _narrowed(title, _inside_named_file(_inside_titled_group(_spelt_out(claims))))
 
 
 def _spelt_out(claims: Sequence[Claim]) -> list[Claim]:
@@ -56,6 +56,16 @@ def _inside_titled_group(claims: list[Claim]) -> list[Claim]:
     ]
 
 
+def _inside_named_file(claims: list[Claim]) -> list[Claim]:
+    """The title describes a test, and the opening post names its file."""
+    files = {claim for claim in claims if claim.place == "body" and claim.kind == "group" and is_test_file(claim.text)}
+    if len(files) != 1:
+        return claims
+    path = next((*file.owners, file.text) for file in files)
+    titled = {claim.text for claim in claims if claim.place == "title" and claim.kind == "description"}
+    return [replace(claim, owners=path) if claim.text in titled and not claim.owners else claim for claim in claims]
+
+
 def _describes_a_test(title: str) -> bool:
     """As in `cart.spec.ts › adds an item` or `cart.spec.ts: adds an item`."""
     rest = without_filler(found[1].split()) if (found := _AFTER_FILE.search(title)) else []
@@ -69,9 +79,10 @@ def _narrowed(title: str, claims: list[Claim]) -> list[Claim]:
     owners = {fold(owner) for claim in claims if claim.trusted for owner in claim.owners[-2:]}
     tests = {test for test in tests_in(claims) if fold(test) not in titled_groups}
     opening = tests & tests_in(claim for claim in claims if claim.place != "comment")
-    titles_a_test = bool(tests & tests_in(titled)) or _describes_a_test(title)
-    whole_group = not titles_a_test and (len(tests) > 1 or not opening or bool(SEVERAL_TESTS.search(title)))
     has_subject = any(claim.certain for claim in titled)
+    echoed = {claim.text for claim in titled} & {claim.text for claim in claims if claim.place == "body"}
+    titles_a_test = bool(tests & tests_in(titled)) or _describes_a_test(title) or bool(echoed and not has_subject)
+    whole_group = not titles_a_test and (len(tests) > 1 or not opening or bool(SEVERAL_TESTS.search(title)))
     has_identifiers = any(claim.kind == "name" and names_a_test(claim) for claim in titled)
 
     names = {claim.text for claim in claims if claim.kind != "id"}
@@ -81,9 +92,9 @@ def _narrowed(title: str, claims: list[Claim]) -> list[Claim]:
             case "group" if claim.place == "title":
                 return whole_group
             case "group":
-                return not tests and not has_subject
+                return not (tests or has_subject or titles_a_test)
             case "line":
-                return not opening and (claim.place == "title" or not (tests or has_subject))
+                return not opening and (claim.place == "title" or not tests)
             case "id":
                 return claim.text not in names
             case "description":

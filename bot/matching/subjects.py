@@ -33,7 +33,8 @@ class Identity:
     own_words: int
     """How many of the last words are the test's own title."""
     path: tuple[str, ...]
-    line: str
+    lines: tuple[str, ...]
+    """Where in its file it starts, and where it failed."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -83,11 +84,12 @@ def identify(failure: Failure) -> Identity:
     words, path = split_description(family)
     own_words = len(split_description(name)[0])
     path = path or tuple(parts_of(failure.file or ""))
-    line = found[1] if (found := re.search(r"\.\w+:(\d+)", failure.test)) else ""
+    places = source_lines(f"{failure.test}\n{failure.excerpt}")[:MAX_FRAMES]
+    lines = tuple(line for file, _, line in (place.partition(":") for place in places) if (file,) == path[-1:])
     # A title of one plain word is a sentence only with its suite before it.
     if " " in name or (re.fullmatch(r"[a-z]+", name) and re.search(rf" {name}$", family)):
         owners = tuple(parts_of(family.partition(name)[0])) if " " not in family.partition(name)[0].strip(" >") else ()
-        return Identity(failure.test, family, "", owners, "", tuple(words), min(own_words, len(words)), path, line)
+        return Identity(failure.test, family, "", owners, "", tuple(words), min(own_words, len(words)), path, lines)
     parts = parts_of(re.sub(r"^[A-Z]\w*/(?=[A-Z]\w*\.)", "", respell(family)))
     name = stem((parts_of(name) or [name])[-1])
     stems = [stem(part) for part in parts]
@@ -101,7 +103,7 @@ def identify(failure: Failure) -> Identity:
     # Rails turns `test "adds an item"` into `test_adds_an_item`.
     title = name.lower().split("_")[1:] if "#test_" in family else []
     words = [owner.lower() for owner in owners] + title if title else []
-    return Identity(failure.test, family, name, owners, case, tuple(words), len(title), path, line)
+    return Identity(failure.test, family, name, owners, case, tuple(words), len(title), path, lines)
 
 
 def _is_cargo_binary(family: str, path: tuple[str, ...]) -> bool:

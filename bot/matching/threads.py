@@ -12,7 +12,7 @@ from bot.matching.model import Claim, Profile, RecordedError, Remark, Thread
 from bot.matching.posts import MAX_LINE, MAX_POST, spoken
 from bot.matching.profiles import build_profile
 from bot.matching.scope import focus
-from bot.matching.vocabulary import CI, FLAKE, calls_flaky, is_flaky_label, speaks_of_failure, without_filler
+from bot.matching.vocabulary import CI, FLAKE, calls_flaky, is_flaky_label, own_words, speaks_of_failure, without_filler
 
 PROFILE_VERSION = 2
 MAX_REMARKS = 200
@@ -37,12 +37,14 @@ def read_thread(thread: Thread) -> Profile:
     opening = hear(Remark(thread.body, thread.author), "body")
     voices = [opening, *(hear(remark, "comment") for remark in remarks)]
     trusted = [voice for voice in voices if voice.remark.trusted]
-    about_ci = about_ci or any(CI.search(line) and speaks_of_failure(line) for line in opening.post.prose)
+    about_ci = about_ci or any(map(_says_that_tests_fail, opening.post.prose))
     headlined = headlined or (about_ci and any(reading.failures for reading in opening.readings))
     claims = list(titled) if headlined or _reports_failure(opening) else []
+    # Under a title such as "Uploads are flaky", any test that is named is what the title means.
+    wants_a_name = headlined and not any(map(names_a_test, titled))
     for voice in voices:
         if headlined or _reports_failure(voice):
-            claims += voice.signs(voice.claims)
+            claims += voice.signs(voice.claims + voice.asides if wants_a_name else voice.claims)
     claims = focus(title, claims)
     if not about_ci:
         claims = [claim for claim in claims if claim.certain or (headlined and claim.place == "title")]
@@ -107,6 +109,11 @@ def _reports_failure(voice: Voice) -> bool:
     said = any(map(speaks_of_failure, voice.post.prose))
     shown = any(complains(line) for log in voice.post.logs for line in log)
     return pasted or said or (shown and any(claim.certain for claim in voice.claims))
+
+
+def _says_that_tests_fail(line: str) -> bool:
+    """Users try things out with "a test" too."""
+    return speaks_of_failure(line) and bool(CI.search(re.sub(r"\b(?:an?|my|to) (?:\w+ )?test\b", "", own_words(line))))
 
 
 def _announces_ci(title: str, thread: Thread) -> bool:

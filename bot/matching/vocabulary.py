@@ -9,9 +9,9 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 _FLAKE = r"(?:de-?)?flak(?:e[ds]?|e?y|ing|e?[iy]ness)"
 COMES_AND_GOES = _any_of(
-    rf"{_FLAKE}|intermittent(?:ly)?|sporadic(?:ally)?|unstable|unreliable|flappy|flapping|flickering|spurious(?:ly)?"
+    rf"{_FLAKE}|intermittent(?:ly)?|sporadic(?:ally)?|unstable|not stable|unreliable|flappy|flapping|flickering"
     r"|non-?deterministic(?:ally)?|occasional(?:ly)?|randomly|random (?:fail\w*|crash\w*|timeouts?)|sometimes|at times"
-    r"|now and then|(?:from )?time to time|once in a while|some of the time"
+    r"|spurious(?:ly)?|now and then|(?:from )?time to time|once in a while|some of the time"
 )
 FLAKE = _any_of(_FLAKE)
 STEADY = re.compile(
@@ -20,6 +20,7 @@ STEADY = re.compile(
 FAILS = _any_of(
     r"fail(?:s|ed|ing|ures?)?|crash(?:e[sd]|ing)?|panic(?:s|ked)?|segfault\w*|hangs?|hanging|hung|stuck|deadlocks?"
     r"|time[sd]? ?outs?|timing out|broken?|breaks|errors?|errored|aborts?|aborted|dies|died|disabled|races?|racy"
+    r"|stabili[sz]e[ds]?|more (?:reliable|robust|stable)|reliability"
 )
 PASSES = _any_of(
     r"pass(?:es|ed|ing)?|succeed(?:s|ed)|skipped|(?:is|are|was|were|works?|runs?) (?:fine|ok|green|unaffected|stable)"
@@ -27,15 +28,18 @@ PASSES = _any_of(
 )
 ONLY_THEN = _any_of(r"locally|alone|isolation|re-?run\w*|retr(?:y|ied|ies)|only|usually|mostly|not pass\w*|t pass")
 ANOTHER_TEST = re.compile(
-    r"\b(?:unlike|similar to|(?:not|un)\s?related to|not to be confused with|different from|not the same as)\b[^,]*",
+    r"\b(?:unlike|similar to|(?:not|un)\s?related to|not to be confused with|different from"
+    r"|not the same as|same cause as)\b[^,]*",
     re.I,
 )
+LIKEWISE = _any_of(r"too|also|as well|same|again|another|affect\w*|hit|s(?:een?|aw|eeing)|happen\w*|add(?:ed|ing)?")
+_HYPHENATED_NAME = re.compile(r"(?<![\w/.-])(?=[\w/.-]*?\btest[-/]\w+[-/])[\w/.-]++")
 TESTING = _any_of(r"tests?|specs?|testcases?|unittests?|e2e|suites?")
 CI = _any_of(
     r"ci|tests?|specs?|e2e|jenkins|travis|circleci|buildkite|github actions|workflows?|nightly|runners?|infra\w*"
 )
 CI_SERVICE = re.compile(
-    r"\b(?:ci|jenkins|travis|circleci|buildkite|github actions|(?:our|pr|the) (?:builds|pipelines?)|presubmits?)\b"
+    r"\b(?:(?<!npm )(?<!my )ci|jenkins|travis|circleci|buildkite|github actions|(?:our|pr) builds|presubmits?)\b"
     r"|/actions/runs/|/home/runner/|##\[error\]",
     re.IGNORECASE,
 )
@@ -51,7 +55,8 @@ REQUEST_LABEL = _any_of(
 )
 REQUEST_TITLE = re.compile(
     r"\W*(?:[\w/-]+\W{1,3})??(?:add|allow|support|implement|introduce|refactor|rework|rewrite|rename|move|migrate|port"
-    r"|convert|split|speed up|document|docs?|feat|feature|proposal|rfc|let|please|how|tidy|clean ?up|extend)\s*[\s:\]]",
+    r"|convert|split|speed up|document|docs?|feat|feature|proposal|rfc|let|please|how|tidy|clean ?up|extend"
+    r"|make|improve|enh|chore|simplify|optimi[sz]e|reduce|remove|replace)\s*[\s:\]]",
     re.IGNORECASE,
 )
 
@@ -82,7 +87,13 @@ def calls_flaky(text: str) -> bool:
     )
 
 
+def own_words(text: str) -> str:
+    """The words in a name such as `test-pipe-error` say nothing about it."""
+    return _HYPHENATED_NAME.sub(" ", text)
+
+
 def speaks_of_failure(text: str) -> bool:
+    text = own_words(text)
     return bool(FAILS.search(text) or COMES_AND_GOES.search(text))
 
 
