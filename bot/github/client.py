@@ -125,7 +125,7 @@ class Client(GitHubAPI):
             self._allowance.pause(time.time() + pause)
             raise RateLimited(pause, "GitHub's rate limit")
         # An error page in HTML comes from a proxy on the way, whatever its status says.
-        if status >= 500 or status == 408 or not is_json or "suspended" in message:
+        if not 400 <= status < 500 or status == 408 or not is_json or "suspended" in message:
             raise Unavailable(f"GitHub answered {status} {message}".strip())
         raise Refused(status, message)
 

@@ -66,7 +66,8 @@ class Queue(abc.ABC):
     async def take(self) -> Claim | None: ...
 
     @abc.abstractmethod
-    async def finish(self, claim: Claim, successor: Task | None = None) -> None: ...
+    async def finish(self, claim: Claim, successor: Task | None = None) -> bool:
+        """False if the task has been discarded or taken over meanwhile, and then it gets no successor."""
 
     @abc.abstractmethod
     async def depth(self) -> Depth: ...
@@ -77,7 +78,7 @@ class Queue(abc.ABC):
 
     @abc.abstractmethod
     async def discard(self, repo: int, before: float) -> None:
-        """Delete the tasks that were made for a repository until then. One that is running gets no successor."""
+        """Delete the tasks that were made for a repository before then, running ones too."""
 
     def holds(self, claim: Claim) -> bool:
         """Whether it is certain that no other process has taken this task over."""

@@ -48,7 +48,7 @@ INSERT INTO procrastinate_jobs (queue_name, task_name, priority, lock, queueing_
 VALUES (%(queue)s, %(task_name)s, %(priority)s, %(lock)s, %(queueing_lock)s, %(args)s, %(scheduled_at)s)
 """
 OWNED = "SELECT id FROM procrastinate_jobs WHERE id = %(id)s AND worker_id = %(worker)s"
-FINISH = "DELETE FROM procrastinate_jobs WHERE id = %(id)s AND worker_id = %(worker)s"
+FINISH = "DELETE FROM procrastinate_jobs WHERE id = %(id)s AND worker_id = %(worker)s RETURNING id"
 DEPTH = """
 SELECT count(*) AS pending, min((args ->> 'created_at')::float) AS oldest FROM procrastinate_jobs
 WHERE args ->> 'chore' IS NULL
@@ -57,7 +57,7 @@ HAS_DUE = """
 SELECT id FROM procrastinate_jobs WHERE lock = %(lane)s AND status = 'todo' AND priority >= %(priority)s LIMIT 1
 """
 DISCARD = """
-DELETE FROM procrastinate_jobs WHERE args ->> 'repo' = %(repo)s AND (args ->> 'created_at')::float <= %(before)s
+DELETE FROM procrastinate_jobs WHERE args ->> 'repo' = %(repo)s AND (args ->> 'created_at')::float < %(before)s
 """
 
 
@@ -131,13 +131,14 @@ class PostgresQueue(Queue):
         self._claims.add(claim := Claim(job.id, msgspec.convert(job.task_kwargs, Task)))
         return claim
 
-    async def finish(self, claim: Claim, successor: Task | None = None) -> None:
+    async def finish(self, claim: Claim, successor: Task | None = None) -> bool:
         if claim not in self._claims:
-            return
+            return False
         if successor and await self._select(OWNED, id=claim.id, worker=self._worker):
             await self.put([successor])
-        await self._execute(FINISH, id=claim.id, worker=self._worker)
+        deleted = await self._select(FINISH, id=claim.id, worker=self._worker)
         self._claims.discard(claim)
+        return bool(deleted)
 
     async def depth(self) -> Depth:
         (row,) = await self._select(DEPTH)

@@ -62,15 +62,18 @@ class SqliteQueue(Queue):
         self._busy_lanes.add(claim.task.lane)
         return claim
 
-    async def finish(self, claim: Claim, successor: Task | None = None) -> None:
-        def replace(connection: sa.Connection) -> None:
+    async def finish(self, claim: Claim, successor: Task | None = None) -> bool:
+        def replace(connection: sa.Connection) -> bool:
             # The id of a discarded task may have been given to another.
             same = (inbox.c.id == claim.id) & (inbox.c.created_at == claim.task.created_at)
-            if connection.execute(inbox.delete().where(same)).rowcount and successor:
+            found = connection.execute(inbox.delete().where(same)).rowcount > 0
+            if found and successor:
                 connection.exec_driver_sql(INSERT, _row(successor))
+            return found
 
-        await self._database.write(replace)
+        was_queued = await self._database.write(replace)
         self._busy_lanes.discard(claim.task.lane)
+        return was_queued
 
     async def depth(self) -> Depth:
         query = sa.select(sa.func.count(), sa.func.min(inbox.c.created_at)).where(~inbox.c.chore)
@@ -82,7 +85,7 @@ class SqliteQueue(Queue):
 
     async def discard(self, repo: int, before: float) -> None:
         its_own = sa.func.json_extract(sa.cast(inbox.c.task, sa.Text), "$.repo") == repo
-        statement = inbox.delete().where(its_own, inbox.c.created_at <= before)
+        statement = inbox.delete().where(its_own, inbox.c.created_at < before)
         await self._database.write(lambda connection: connection.execute(statement))
 
 

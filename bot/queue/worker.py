@@ -139,12 +139,13 @@ class Worker:
         successor = next_attempt(task, error, now) if error else None
         outcome = "done" if not error else "waiting" if isinstance(error, Later) else "retry" if successor else "stuck"
         if error and not successor and not task.chore:
-            await self._database.write(partial(operations.put_aside, work=_stuck(task, error, now)))
-        elif not error and task.key:
-            # It has done all that an earlier task with its key was to do.
-            if earlier := await self._database.read(partial(operations.stuck_by_id, id=_stuck_id(task))):
+            await self._put_aside(claim, _stuck(task, error, now))
+        else:
+            # A task that succeeds has done all that a stuck one with its key was to do.
+            find = partial(operations.stuck_by_id, id=_stuck_id(task))
+            if task.key and not error and (earlier := await self._database.read(find)):
                 await self._database.write(partial(operations.drop_stuck, work=earlier))
-        await self._queue.finish(claim, successor)
+            await self._queue.finish(claim, successor)
         self._metrics.tasks.labels(task.kind, outcome).inc()
         expected = isinstance(error, Later | Refused | Unavailable | None)
         log.log(
@@ -153,3 +154,9 @@ class Worker:
             exc_info=None if expected else error,
             extra={"fields": {"task": task.kind, "repository": task.repo, "attempt": task.attempt + 1}},
         )
+
+    async def _put_aside(self, claim: Claim, stuck: operations.Stuck) -> None:
+        await self._database.write(partial(operations.put_aside, work=stuck))
+        if not await self._queue.finish(claim):
+            # Its repository's data has been deleted meanwhile.
+            await self._database.write(partial(operations.drop_stuck, work=[stuck]))

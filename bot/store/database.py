@@ -172,6 +172,7 @@ def _postgres_engine(url: str, called: str) -> sa.Engine:
         "postgresql+psycopg://",
         connect_args=POSTGRES_TIMEOUTS | options,
         pool_size=READERS + POSTGRES_WRITERS,
+        max_overflow=0,
         pool_pre_ping=True,
         hide_parameters=True,
     )

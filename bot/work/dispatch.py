@@ -75,7 +75,7 @@ class Dispatcher:
         elif delivery and task.kind in installations.EVENTS:
             await installations.installation_changed(services, task, delivery)
         elif delivery and (task.kind, delivery.action) == ("repository", "deleted"):
-            await installations.forget_repositories(services, [task.repo], time.time())
+            await installations.forget_repositories(services, [task.repo], task.created_at)
         else:
             await self._in_repository(claim, delivery)
 

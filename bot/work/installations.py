@@ -81,8 +81,8 @@ async def forget_installation(services: Services, installation: int) -> None:
 async def forget_repositories(services: Services, ids: Sequence[int], since: float) -> None:
     """Work that arrived after `since` stays queued, as the repository may have been added again."""
     for id in ids:
-        await services.database.write(partial(_forget, id), scope=id)
         await services.queue.discard(id, since)
+        await services.database.write(partial(_forget, id), scope=id)
         services.suggesters.pop(id, None)
     await services.database.erase_traces()
 

@@ -40,6 +40,7 @@ class Fault:
     delay: float = 0
     then: Callable | None = None  # called, and awaited if need be, as the fault strikes
     times: float = 1  # counts down; math.inf for an outage
+    body: bytes | None = None  # the answer's very bytes
 
     async def strike(self):
         await asyncio.sleep(self.delay)
@@ -48,6 +49,8 @@ class Fault:
 
     def response(self):
         headers = {name: str(value) for name, value in self.headers.items()}
+        if self.body is not None:
+            return web.Response(status=self.status, body=self.body, headers=headers)
         if self.message is None:
             return web.Response(status=self.status, text=HTML_ERROR_PAGE, content_type="text/html", headers=headers)
         return web.json_response({"message": self.message}, status=self.status, headers=headers)

@@ -28,5 +28,6 @@ Trouble       server.fault("POST", "/comments$", 502, after=True), .latency and 
               server is world.github, world.github.storage or world.jenkins; `Fault` lists the options
               world.github.webhooks.held(), .release(), .dropped(), .repeat(), .deliveries, .headers()
               world.github.tokens.clear(), repo.installation.quota.exhaust(seconds), job.log = None, .log_expired
-              `pace.hurry(monkeypatch)` shortens an in-process bot's retries; `stored.rows(url)` reads its database
+              `pace.hurry(monkeypatch)` shortens an in-process bot's waits, and world.spawn_hurried() a real one's
+              `stored.rows(url)` reads the bot's database
 """

@@ -90,6 +90,8 @@ class InProcessBot(Bot):
 
 
 class BotProcess(Bot):
+    command = COMMAND
+
     @property
     def alive(self):
         return self._process.poll() is None
@@ -107,7 +109,7 @@ class BotProcess(Bot):
         with self._log.open("wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self._process = await asyncio.to_thread(
-                subprocess.Popen, [*COMMAND, "serve"], cwd=self._directory, env=self._environ, **streams
+                subprocess.Popen, [*self.command, "serve"], cwd=self._directory, env=self._environ, **streams
             )
         try:
             await until(self._answering, 60, lambda: f"the bot is not answering:\n{self.output}")

@@ -1,4 +1,8 @@
-"""The same waits, many times shorter, for a bot that runs in the test's own process."""
+"""The same waits, many times shorter."""
+
+import sys
+
+from tests.harness.bots import BotProcess
 
 SHORTER = {
     "bot.queue.worker.FIRST_DELAY": 0.02,
@@ -15,6 +19,14 @@ SHORTER = {
 def hurry(monkeypatch):
     for name, seconds in SHORTER.items():
         monkeypatch.setattr(name, seconds)
+
+
+class HurriedProcess(BotProcess):
+    """Its writes may stay in flight for longer than a restart takes."""
+
+    _constants = SHORTER | {"bot.work.writing.IN_FLIGHT_SECONDS": 2.5}
+    _settings = "; ".join(f"{name} = {seconds}" for name, seconds in _constants.items())
+    command = (sys.executable, "-c", f"import bot.cli, bot.server, bot.queue.postgres; {_settings}; bot.cli.main()")
 
 
 def shorten_leases(monkeypatch):

@@ -13,6 +13,7 @@ from tests.fakes.github.pulls import Pull
 from tests.fakes.github.repos import Repo
 from tests.fakes.jenkins import FakeJenkins
 from tests.harness.bots import COMMAND, BotProcess, InProcessBot, until
+from tests.harness.pace import HurriedProcess
 
 # Nothing else is passed on, so a developer's own credentials and proxies never reach a bot under test.
 INHERITED = ["PATH", "HOME", "LANG", "TMPDIR", "LD_LIBRARY_PATH"]
@@ -62,6 +63,9 @@ class World:
 
     async def spawn(self, **env):
         return await self._launch(BotProcess, env)
+
+    async def spawn_hurried(self, **env):
+        return await self._launch(HurriedProcess, env)
 
     async def _launch(self, kind, env):
         bot = kind(self._prepare(env), self.home)
