@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from bot.failures.errors import signature
+from bot.matching.names import EXTENSIONS
 from bot.matching.vocabulary import FAILS
 
 MAX_WORDS = 60
@@ -18,10 +19,10 @@ _ERROR_LINE = re.compile(
     r"((?:[\w$]++(?:\.|::))*+[\w$]*(?:Error|Exception)(?: \[\w++\])? ?: \S.*|(?:panic|fatal|error|FATAL): \S.*)"
 )
 _COMPLAINS = re.compile(
-    r"Error\b|Exception\b|Timeout\b|\bE[A-Z]{4,}\b|(?i:\b(?:cannot|could not|can't|unable|denied|refused|invalid|not found"
-    r"|no such|exceeded|unexpected|fatal|too many|limit|not recognized)\b)"
+    r"Error\b|Exception\b|Timeout\b|\bE[A-Z]{4,}\b|(?i:\b(?:cannot|could not|can't|unable|denied|refused"
+    r"|invalid|not found|no such|exceeded|unexpected|fatal|too many|limit|not recognized)\b)"
 )
-_SOURCE_LINE = re.compile(r"(?<![\w.-])[\w.-]++(?<=\.go|\.cc|\.py|\.rb|\.rs|\.js|\.ts|[jt]sx|mjs):\d++")
+_SOURCE_LINE = re.compile(rf"(?<![\w.-])[\w.-]+\.(?:{EXTENSIONS}):\d++")
 
 
 def error_words(error: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.matching.names import EXTENSIONS, is_common, is_test_file, parts_of, respell, stem
+from bot.matching.names import EXTENSIONS, is_test_file, parts_of, respell, stem
 
 _REPORT_SPELLINGS = [
     (re.compile(rf"^(\S+?[._](?:test|spec|cy)\.(?:{EXTENSIONS}))\.(?=\S)"), r"\1 › "),  # Vitest, Playwright
@@ -10,6 +10,7 @@ _REPORT_SPELLINGS = [
 ]
 _IDENTIFIER = re.compile(r"\S+|[\w-]+ \w+::\S+|[\w-]+::[\w/-]+ [\w:]+|(?:[a-z]\w*\.)+[A-Z][\w$]* > \w+")
 _PACKAGE = re.compile(r"^(?:[a-z]\w*\.)+(?=[A-Z])")
+_GO_MODULE = re.compile(r"[a-z][\w-]*\.[\w.-]+/")
 _JOINT = re.compile(r"\[It\]|(?<= )[>›](?= )|\(\)$|[.#]")
 
 
@@ -31,10 +32,8 @@ def canonical(family: str) -> list[str]:
 
 
 def same_family(one: str, other: str) -> bool:
-    """Only a Java class or a Go test is ever printed without the start of its package."""
-    shorter, longer = sorted((canonical(one), canonical(other)), key=len)
-    if shorter != longer[-len(shorter) :]:
-        return False
-    if len(shorter) == 1 < len(longer):
-        return shorter[0].startswith("Test") and not is_common(shorter[0])
-    return shorter == longer or shorter[0][0].isupper() or shorter[-1].startswith("Test")
+    """A Java class may be printed without its package, and a Go package without its module's address."""
+    shorter, longer = sorted((one, other), key=lambda family: len(canonical(family)))
+    end, whole = canonical(shorter), canonical(longer)
+    may_be_cut = len(end) > 1 and (end[0][0].isupper() or bool(_GO_MODULE.match(longer)))
+    return end == (whole[-len(end) :] if may_be_cut else whole)

@@ -72,8 +72,7 @@ def _keys_of(claim: Claim) -> Iterator[str]:
 
 
 def _family_key(family: str) -> str:
-    parts = canonical(family)
-    return f"family:{' '.join(parts[-2:] if is_common(parts[-1]) else parts[-1:])}"
+    return f"family:{' '.join(canonical(family)[-2:])}"
 
 
 def _runs(words: Sequence[str]) -> list[str]:

@@ -88,10 +88,15 @@ def mentions_in_title(title: str) -> list[Claim]:
     only = tests or names
     if len(only) == 1 and len(names) == len(claims) and _may_be_a_group(only[0], title):
         claims.append(replace(only[0], kind="group", certain=False))
+    described = list(descriptions_in_title(title))
     if tests:
-        return [claim for claim in claims if claim.kind == "group" or _stands_out(claim)]
-    gist = found[1] if (found := re.search(r"`([^`]+)`", title)) else _ANNOUNCEMENT.sub("", title)
-    return [*claims, *descriptions_in_title(title), *_verbatim(gist)]
+        # What looks like a test's name may be one word of its description, as in "test_mode skips the card check".
+        gist = min((claim.text.split() for claim in described), key=len, default=[])
+        is_sentence = sum(word not in FILLER for word in gist) > 3 + len(tests[0].owners)
+        named = [claim for claim in claims if claim.kind == "group" or _stands_out(claim)]
+        return named + described if is_sentence else named
+    quoted = found[1] if (found := re.search(r"`([^`]+)`", title)) else _ANNOUNCEMENT.sub("", title)
+    return [*claims, *described, *_verbatim(quoted)]
 
 
 def _placed(claims: list[Claim], title: str) -> list[Claim]:
@@ -152,9 +157,10 @@ def _is_aside(line: str, first: Claim) -> bool:
 
 def _verbatim(text: str) -> list[Claim]:
     """An id of no known shape still matches when it is copied whole."""
-    if not re.fullmatch(rf"\S{{1,{MAX_NAME}}}", text) or FILLER.issuperset(words_of(text)):
+    is_nested = bool(re.search(r" [>›] ", text))
+    if len(text) > MAX_NAME or (" " in text and not is_nested) or FILLER.issuperset(words_of(text)):
         return []
-    known = not text.startswith("//") and any(claim.certain for claim in names_in(text))
+    known = not (is_nested or text.startswith("//")) and any(claim.certain for claim in names_in(text))
     return [] if known else [Claim("id", text, certain=False)]
 
 

@@ -24,7 +24,7 @@ _CODE_LIKE = re.compile(r"\w[A-Z_\d]|\w[./:#\\$-]+\w")
 URL = re.compile(r"\b(?:https?|ftp|file|wss?)://[^\s)]*")
 SPEC_NUMBER = re.compile(r"[#.]?\btest_\d{4}_")
 """Minitest numbers its specs, and the numbers drift."""
-_BRACES = re.compile(r"\b([\w-]++)\{([\w, -]{1,200})\}([\w-]*+)")
+_BRACES = re.compile(r"(?<![\w-])([\w-]++)\{([\w, -]{1,200})\}([\w-]*+)")
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -35,6 +35,8 @@ _RESPELLINGS = [
         (rf"\b({_CLASS}) (?=[a-z]+[A-Z_])", r"\1."),
         (r"\b(Test[A-Z]\w*+)(?:\. | [>›»#] | ?:: ?| )(?=test[A-Z_])", r"\1."),
         (r"(?<![\w.:#])(test[A-Z_]\w*+)`? (?:in|of|from) `?(Test[A-Z]\w*+)(?![./])", r"\2.\1"),
+        (rf"\b({_CLASS})([.#]test[A-Z]\w*+)(?:/|, | and | & )(?=test[A-Z])", r"\1\2 \1."),
+        (rf"\.({EXTENSIONS})`?,? (?:(?:at|on) )?line (?=\d)", r".\1:"),
         (r"(?<=\w)/\d++\.(?=[A-Z])", "."),  # GoogleTest's typed suites
         (r"::(case_\d\w*)", r"[\1]"),  # rstest's generated cases
     ]

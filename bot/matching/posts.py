@@ -27,6 +27,7 @@ _LOG_STARTS = re.compile(
     r"|Failure/Error|(?:FAIL|ERROR): \w++[. ]|FAILED [^\s:]++::|\[ERROR\] |● |[\w.:]*(?:Error|Exception): "
     r"|(?:fatal|error|ERROR|panic|E): |npm (?:ERR!|error) |##\[error\])"
 )
+_SPEC_LINK = re.compile(r"https://[\w.-]++/[\w.-]++/[\w.-]++/blob/[\w.-]++/([\w./-]+_spec\.rb)#L(\d++)[\w-]*+")
 _STAMP = re.compile(r"^(?:\[?\d{4}-\d\d-\d\dT[\d:.]++Z\]?|\d\d:\d\d:\d\d) ?")
 
 
@@ -57,7 +58,7 @@ def read_post(markdown: str) -> Post:
                 # Markdown took the runner's numbered failure for a list item.
                 lines, start = (f"1) {lines[0]}", *lines[1:]), 0
             unfenced += lines[start:]
-            said = [URL.sub("", line).strip() for line in lines[:start]]
+            said = [URL.sub("", _SPEC_LINK.sub(r"\1:\2", line)).strip() for line in lines[:start]]
             (headings if index and tokens[index - 1].type == "heading_open" else prose).extend(filter(None, said))
     return Post(tuple(prose), tuple(headings), (*logs, tuple(unfenced)) if unfenced else tuple(logs))
 

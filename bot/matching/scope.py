@@ -80,8 +80,9 @@ def _narrowed(title: str, claims: list[Claim]) -> list[Claim]:
     tests = {test for test in tests_in(claims) if fold(test) not in titled_groups}
     opening = tests & tests_in(claim for claim in claims if claim.place != "comment")
     has_subject = any(claim.certain for claim in titled)
-    echoed = {claim.text for claim in titled} & {claim.text for claim in claims if claim.place == "body"}
-    titles_a_test = bool(tests & tests_in(titled)) or _describes_a_test(title) or bool(echoed and not has_subject)
+    in_body = {claim.text for claim in claims if claim.place == "body" and claim.kind == "description"}
+    echoed = any(claim.text in in_body for claim in titled)
+    titles_a_test = bool(tests & tests_in(titled)) or _describes_a_test(title) or (echoed and not has_subject)
     whole_group = not titles_a_test and (len(tests) > 1 or not opening or bool(SEVERAL_TESTS.search(title)))
     has_identifiers = any(claim.kind == "name" and names_a_test(claim) for claim in titled)
 

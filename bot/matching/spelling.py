@@ -53,6 +53,8 @@ def covers(claimed: Sequence[str], failure: Failure) -> bool:
 
 
 def _listed(claim: Claim) -> str:
+    if claim.kind == "family" and re.fullmatch(r"(?:[a-z]\w*\.)?Test\w*", spelled(claim)):
+        return f"./{claim.text}"  # Without the path, it would read back as that name in any Go package.
     return spelled(claim) + ("::*" if claim.kind == "group" else "")
 
 

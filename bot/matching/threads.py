@@ -112,12 +112,15 @@ def _reports_failure(voice: Voice) -> bool:
 
 
 def _says_that_tests_fail(line: str) -> bool:
-    """Users try things out with "a test" too."""
-    return speaks_of_failure(line) and bool(CI.search(re.sub(r"\b(?:an?|my|to) (?:\w+ )?test\b", "", own_words(line))))
+    return speaks_of_failure(line) and bool(CI.search(own_words(line)))
 
 
 def _announces_ci(title: str, thread: Thread) -> bool:
     """A user's bug report quotes errors too, but a test that hits one has found a real bug."""
-    if FLAKE.search(title) or CI.search(title) or vocabulary.CI_SERVICE.search(spoken(thread.body[:MAX_POST])):
+    if (
+        FLAKE.search(title)
+        or CI.search(title)
+        or vocabulary.CI_SERVICE.search(own_words(spoken(thread.body[:MAX_POST])))
+    ):
         return True
     return any(is_flaky_label(label) or CI.search(label) for label in thread.labels)

@@ -23,8 +23,9 @@ FAILS = _any_of(
     r"|stabili[sz]e[ds]?|more (?:reliable|robust|stable)|reliability"
 )
 PASSES = _any_of(
-    r"pass(?:es|ed|ing)?|succeed(?:s|ed)|skipped|(?:is|are|was|were|works?|runs?) (?:fine|ok|green|unaffected|stable)"
-    r"|not affected|(?:does|did|do)(?: not|n['’]t) fail|never fails"
+    r"pass(?:es|ed|ing)?|succeed(?:s|ed)|skipped|unaffected|not affected"
+    r"|(?:is|are|was|were|works?|runs?|seems?|looks?) (?:fine|ok|green|stable)"
+    r"|(?:does|did|do)(?: not|n['’]t) fail|never fails"
 )
 ONLY_THEN = _any_of(r"locally|alone|isolation|re-?run\w*|retr(?:y|ied|ies)|only|usually|mostly|not pass\w*|t pass")
 ANOTHER_TEST = re.compile(
@@ -33,14 +34,16 @@ ANOTHER_TEST = re.compile(
     re.I,
 )
 LIKEWISE = _any_of(r"too|also|as well|same|again|another|affect\w*|hit|s(?:een?|aw|eeing)|happen\w*|add(?:ed|ing)?")
-_HYPHENATED_NAME = re.compile(r"(?<![\w/.-])(?=[\w/.-]*?\btest[-/]\w+[-/])[\w/.-]++")
+_BESIDE_THE_POINT = re.compile(
+    r"(?<![\w/.-])(?=[\w/.-]*?\btest[-/]\w+[-/])[\w/.-]++|\b(?:npm|my) (?i:ci)\b|\b(?:a (?:quick|simple)|my|to) test\b"
+)
 TESTING = _any_of(r"tests?|specs?|testcases?|unittests?|e2e|suites?")
 CI = _any_of(
     r"ci|tests?|specs?|e2e|jenkins|travis|circleci|buildkite|github actions|workflows?|nightly|runners?|infra\w*"
 )
 CI_SERVICE = re.compile(
-    r"\b(?:(?<!npm )(?<!my )ci|jenkins|travis|circleci|buildkite|github actions|(?:our|pr) builds|presubmits?)\b"
-    r"|/actions/runs/|/home/runner/|##\[error\]",
+    r"\b(?:ci|jenkins|travis|circleci|buildkite|github actions|(?:our|pr) builds|presubmits?"
+    r"|(?:several|many|multiple|other|unrelated) (?:prs|pull requests))\b|/actions/runs/|/home/runner/|##\[error\]",
     re.IGNORECASE,
 )
 ONE_TEST = _any_of(r"(?<![\w-])(?:flaky-)?(?:test|spec|testcase)(?!-)|should")
@@ -88,8 +91,8 @@ def calls_flaky(text: str) -> bool:
 
 
 def own_words(text: str) -> str:
-    """The words in a name such as `test-pipe-error` say nothing about it."""
-    return _HYPHENATED_NAME.sub(" ", text)
+    """Less what only looks like a word about CI or failure: `test-pipe-error`, `npm ci`, "a quick test"."""
+    return _BESIDE_THE_POINT.sub(" ", text)
 
 
 def speaks_of_failure(text: str) -> bool:

@@ -6,6 +6,7 @@ from bot.failures import Cause
 from tests.matching.examples import RESET, failure, fenced, issue_of, match, pytest_run, thread
 
 FULL_DISK = "OSError: [Errno 28] No space left on device: '/tmp/run-81/cache.db'"
+NO_HOST = "fatal: unable to access the mirror: Could not resolve host"
 REGISTRY = "toomanyrequests: the registry's hourly pull limit is used up. Sign in to raise it"
 
 
@@ -21,6 +22,10 @@ def failing_with(error, **fields):
         (thread("Nightly is flaky", "", "Today: `OSError: [Errno 28] No space left on device`"), FULL_DISK),
         (thread("Image pulls fail", fenced(REGISTRY), labels=["CI"]), f"Error from daemon: {REGISTRY} or wait"),
         (thread("CI: connection reset by peer", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
+        (thread("No space left on device", labels=["CI"]), FULL_DISK),
+        (thread("Pull limit", f"Our builds get this:\n{fenced(REGISTRY)}", labels=["Bug"]), REGISTRY),
+        (thread("Disk", f"{FULL_DISK}\n\nhttps://github.com/acme/shop/actions/runs/7"), FULL_DISK),
+        (thread("Clones", f"{NO_HOST}\n\nSeen on several PRs.", labels=["Bug"]), NO_HOST),
         (thread("CI hits ConnectionResetError", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
         (thread("Tests fail together", fenced(pytest_run("t/test_a.py::test_get", "t/test_b.py::test_put"))), RESET),
     ],
@@ -38,6 +43,7 @@ def test_an_issue_about_an_error_takes_any_test_or_job_with_it(issue, error):
         (thread("Flaky test: Cart adds an item", fenced(RESET)), RESET),
         (thread("Flaky: replays_torn_write", fenced(RESET)), RESET),
         (thread("Flaky tests", "", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
+        (thread("Saving", f"I ran a quick test after npm ci, and it fails.\n{fenced(FULL_DISK)}"), FULL_DISK),
         (thread("The app crashes when I save", fenced(FULL_DISK)), FULL_DISK),
         (thread("CI is flaky", fenced("AssertionError: assert 3 == 4")), "AssertionError: assert 3 == 4"),
         (thread("CI is flaky", fenced("Segmentation fault (core dumped)")), "Segmentation fault (core dumped)"),

@@ -20,8 +20,43 @@ JEST = described("Cart", "with a coupon", "shows the reduced total", file="src/c
 SHORT = described("Avatar", "renders correctly", file="src/Avatar.test.tsx")
 GINKGO = described("[sig-storage] Volumes should keep data when the pod is restarted [Conformance]")
 RSPEC = rspec("spec/models/order_spec.rb:41", "Order when it is paid cannot be edited by a guest")
+PACKAGED = failure("example.org/acme/store/wal.TestOpen")
+METHOD = go("TestStoreSuite/TestCompactsIndex")
+TEST_FIRST = failure("TestSink > testFlush", "testFlush")
+BINARY = failure("closes", file="tests/tcp_stream.rs")
+RAILS = failure("OrdersTest#test_refunds_a_paid_order")
+SPEC = failure("Queue::when empty#test_0003_waits for an item")
+KOTLIN = failure("CacheTest > drops the oldest entry", "drops the oldest entry")
+ASSERTED = rspec(
+    "spec/jobs/mail_spec.rb:8", "MailJob sends a short reminder", excerpt="# ./spec/jobs/mail_spec.rb:12:in 'x'"
+)
 
 SAME = [
+    (PACKAGED, "TestOpen", ""),
+    (PACKAGED, "store/wal: TestOpen failed", ""),
+    (PACKAGED, "wal: TestOpen failed", ""),
+    (PACKAGED, "[release-2.1] TestOpen flakes", ""),
+    (PACKAGED, "TestOpen in open_test.go is flaky", ""),
+    (described("Pay", "in test_mode skips the card check"), "Flaky: Pay in test_mode skips the card check", ""),
+    (failure("sum.test.js > adds", "adds"), "Flaky test: sum.test.js > adds", ""),
+    (METHOD, "TestCompactsIndex is flaky", ""),
+    (TEST_FIRST, "Flaky: org.acme.TestSink > testFlush[format=csv]", ""),
+    (JAVA, "Flaky test_gc", "Since Monday I also get BrokerTest.recoversAfterRestart on that machine."),
+    (failure("org.acme.LogTest.testCuts"), "Flaky LogTest.testGrows/testCuts", ""),
+    (BINARY, "tests/tcp_stream.rs is flaky", ""),
+    (RUST, "Flaky store::wal tests", ""),
+    (RUST, "replays_torn_write test is not stable", ""),
+    (RAILS, 'Flaky OrdersTest "refunds a paid order"', ""),
+    (SPEC, "Flaky test: Queue::when empty#test_0001_waits for an item", ""),
+    (KOTLIN, "`CacheTest > drops the oldest entry` is flaky", ""),
+    (NODE, "test-dgram-* tests time out", ""),
+    (PYTEST, "CI test linux://tests/unit:test_ledger is flaky", ""),
+    (PYTEST, "test_ledger: TestRefunds is flaky", ""),
+    (ASSERTED, "Flaky mail_spec.rb:12", ""),
+    (ASSERTED, "Flaky spec", fenced("Failure/Error: run\n# ./spec/jobs/mail_spec.rb:12:in 'block'")),
+    (ASSERTED, "Flaky spec", "https://github.com/acme/shop/blob/main/spec/jobs/mail_spec.rb#L8"),
+    (ASSERTED, 'Flaky spec: "sends a short reminder"', "It is in spec/jobs/mail_spec.rb."),
+    (RSPEC, "Flaky cart_spec.rb:3", "Now spec/models/order_spec.rb:41 fails too."),
     (PYTEST, "Flaky test: test_rounds_half_up", ""),
     (PYTEST, "test_ledger.TestRefunds.test_rounds_half_up fails", ""),
     (PYTEST, "`tests/unit/test_ledger.py::TestRefunds::test_rounds_half_up[USD]`", ""),
@@ -102,6 +137,26 @@ SAME = [
 ]
 
 DIFFERENT = [
+    (PACKAGED, "store/index: TestOpen failed", ""),
+    (PACKAGED, "index: TestOpen failed", ""),
+    (GO, "Flaky tests", "TestWatch fails. TestLeaseRenewal seems fine."),
+    (GO, "Make TestLeaseRenewal faster", ""),
+    (GO, "TestWatch flakes", "It was split out of TestLeaseRenewal last week."),
+    (TEST_FIRST, "Flaky: TestSource > testFlush", ""),
+    (TEST_FIRST, "testClose in TestSink is flaky", ""),
+    (
+        BINARY,
+        "Flaky test",
+        fenced("---- closes stdout ----\nthread 'closes' panicked at tests/udp.rs:3:1:\nboom\n\nfailures:\n    closes"),
+    ),
+    (RUST, "Flaky store::tests::replays_torn_write", ""),
+    (failure("disk io::tests::test_basic"), "Flaky test_basic in raft_log", ""),
+    (failure("tests/test_io.py::TestPipes::test_basic"), "DISABLED test_basic (__main__.TestIo)", ""),
+    (failure("tests/unit/test_io.py::test_ledger"), "CI test linux://tests/unit:test_ledger is flaky", ""),
+    (failure("parallel/test-pipe-error"), "Pipes leak", "My script began as test/parallel/test-pipe-error.js once."),
+    (RSPEC, "Flaky spec", "`rspec ./spec/models/order_spec.rb:41 # Order has a number`"),
+    (RSPEC, "Flaky test in spec/models/order_spec.rb line 12", ""),
+    (RSPEC, 'Flaky spec: "has a long number"', "It is in spec/models/order_spec.rb."),
     (PYTEST, "Flaky test: test_rounds_half", ""),
     (PYTEST, "Flaky test: test_rounds_half_up_twice", ""),
     (PYTEST, "Flaky test_tax.py::TestRefunds::test_rounds_half_up", ""),
@@ -201,6 +256,15 @@ def test_a_parameter_with_its_own_issue_goes_there():
     threads = [thread(f"Flaky TestLeaseRenewal{case}") for case in ("/NoTLS", "", "/TLS")]
     assert issue_of(GO, *threads) == 3
     assert issue_of(go("TestLeaseRenewal/Proxy"), *threads) == 2
+
+
+def test_a_generated_case_with_its_own_issue_goes_there():
+    subject = failure("lsm::test_merges::case_5", family="lsm::test_merges")
+    assert issue_of(subject, *(thread(f"test_merges::case_{n} is flaky") for n in (2, 5))) == 2
+
+
+def test_a_comment_adds_a_test_to_a_pasted_failure_in_ci():
+    assert issue_of(GO, thread("Nightly is red", fenced(pytest_run(PYTEST.test)), "And TestLeaseRenewal.")) == 1
 
 
 def test_open_beats_closed_then_the_oldest_open_or_the_newest_closed():
