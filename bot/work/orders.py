@@ -108,7 +108,7 @@ async def ensure_recalled(repo: Repository) -> None:
 
 
 def _acknowledged(repo: Repository, store: Store) -> list[Issue | Comment]:
-    before = repo.services.born_at if not repo.identity.guest else time.time()
+    before = (time.time() if repo.identity.guest else repo.services.born_at) + OVERLAP_SECONDS
     texts: list[Issue | Comment] = [*store.issues.acknowledged(before), *store.comments.acknowledged(before)]
     return sorted(texts, key=lambda text: (text.created_at, text.id if isinstance(text, Comment) else 0))
 

@@ -77,7 +77,7 @@ async def _append(repo: Repository, issue: Issue, comment: Comment | None, due: 
         return True
     if (longer := with_hits(text, due)) is None:
         return False
-    deed = Deed("add hits", number, Urgency.ISSUE, due[0].reason, same_here(due))
+    deed = Deed("add hits", number, Urgency.ISSUE, due[0].reason, same_here(due), creates=True)
     if comment:
         await perform(repo, deed, partial(api.edit_comment, comment.id, longer), absorb_comments)
     else:

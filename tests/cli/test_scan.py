@@ -42,7 +42,7 @@ def history(world):
         world.job(pytest_log(), on=world.repo.open_pull(fork=True))
         world.build(pytest_log(), on=world.repo.open_pull(by="developer"))
         world.job(pytest_log(MINE), on=world.repo.open_pull())
-        world.job(pytest_log("t.py::test_[bold]expiry"), on=world.repo.open_pull()).rerun(passing_log(), "success")
+        world.job(pytest_log("t.py::test_expiry"), on=world.repo.open_pull()).rerun(passing_log(), "success")
     return issue
 
 
