@@ -1,13 +1,27 @@
 """Bytes of a log or a report in, failures out."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from bot.failures.log import LogReader, read_text
 from bot.failures.model import Cause, Failure, Reading
 from bot.failures.readings import combine
 from bot.failures.redaction import redact
-from bot.failures.reports.annotations import read_annotations
-from bot.failures.reports.archive import read_archive
-from bot.failures.reports.jenkins import read_jenkins_report
 from bot.failures.sources import read_stream
+
+if TYPE_CHECKING:
+    from bot.failures.reports.annotations import read_annotations
+    from bot.failures.reports.archive import read_archive
+    from bot.failures.reports.jenkins import read_jenkins_report
+else:
+    _REPORT_MODULES = {"read_annotations": "annotations", "read_archive": "archive", "read_jenkins_report": "jenkins"}
+
+    def __getattr__(name):
+        """These need XML, zip and JSON libraries, which a command that reads a log should not wait for."""
+        if name not in _REPORT_MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.reports.{_REPORT_MODULES[name]}"), name)
+
 
 __all__ = [
     "Cause",

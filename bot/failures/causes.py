@@ -21,7 +21,8 @@ DEATH = (
     r"|^Too long with no output|Job failed: execution took longer"
 )
 COMPILER_ERROR = (
-    r"\S+?(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)) ?[:-] (?:fatal )?error\b|\S+\.(?:java|kt):\[\d+,\d+\] (?!warning)"
+    r"\S+?(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)) ?[:-] (?:fatal )?error\b(?! TESTERROR)"
+    r"|\S+\.(?:java|kt):\[\d+,\d+\] (?!warning)"
     r"|error\[E\d+\]: |e: \S+\.kts?:|\S+\.scala\S*:\d+: |\S+\.go:\d+:\d+: |\S+: undefined reference to"
 )
 _ERROR = (

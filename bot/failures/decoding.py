@@ -31,11 +31,17 @@ def wide_encoding(head: bytes) -> str | None:
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding
-    even, odd = head[0:512:2], head[1:512:2]
-    for zeros, letters, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > 0.7 * len(zeros) and letters.count(0) < 0.1 * len(letters):
-            return encoding
-    return None
+    if b"\0" not in head:
+        return None
+    texts = {encoding: head.decode(encoding, "replace") for encoding in ("utf-16-le", "utf-16-be")}
+    # Line ends tell best: with its bytes swapped, box drawing looks like ASCII.
+    by_lines = [encoding for encoding, text in texts.items() if text.count("\n") > head.count(b"\n") / 2]
+    by_letters = [encoding for encoding, text in texts.items() if _is_mostly_ascii(text[:256])]
+    return next(iter(by_lines or by_letters), None)
+
+
+def _is_mostly_ascii(text: str) -> bool:
+    return sum("\0" < character < "\x80" for character in text) > 0.7 * len(text)
 
 
 class Transcoder:

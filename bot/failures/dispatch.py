@@ -15,9 +15,10 @@ from bot.failures.runner import WATCHED, Rule, Runner
 from bot.failures.runners import discover
 from bot.failures.scanner import Hit, Scanner, literal
 
-MAX_EFFORT = 3_000_000
+MAX_EFFORT = 1_000_000
 """Roughly the number of lines that one log may have Python look at."""
-TOO_BUSY = "the log has millions of lines that look like failures; only its start was read"
+TOO_BUSY = "the log has too many lines that look like failures; only its start was read"
+_RULES_PER_EFFORT = 8
 # A hint only narrows the search, so its start will do. One gap such as `.*` would triple the scanner's build time.
 _GAP = re.compile(r"(?<!\\)(?:\.|\[\^[^\]]*\])[*+]")
 
@@ -96,6 +97,7 @@ class Dispatcher:
         """Give the line to each runner's first rule that matches. Returns the runners that took it."""
         routes = sorted({route for index in indexes for route in self._rulebook.routes.get(index, ())})
         forms = list(line.forms())
+        self._window.effort += len(routes) * len(forms) // _RULES_PER_EFFORT
         return [
             owner
             for owner, own in groupby(routes, key=itemgetter(0))

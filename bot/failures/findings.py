@@ -31,6 +31,8 @@ class Finding:
     name: str | None = None
     """Set it, and `family`, only where the id alone does not tell."""
     family: str | None = None
+    rerun: str | None = None
+    """Set it where no runner's `command` will be asked."""
     runner: str | None = None
     """Set it where one class reads several runners."""
     scope: str | None = None
@@ -53,7 +55,7 @@ class Finding:
     def to_failure(self, runner: str, name: str, family: str, command: Sequence[str] = ()) -> Failure:
         if command and self.seed_variable:
             command = [f"{self.seed_variable}={self.seed}", *command]
-        rerun = shlex.join(one_line(word, MAX_COMMAND + 1) for word in command)
+        rerun = self.rerun or shlex.join(one_line(word, MAX_COMMAND + 1) for word in command)
         file = repository_path(self.file) if self.file else None
         test = one_line(self.test, MAX_ID) or "(unnamed)"
         return Failure(

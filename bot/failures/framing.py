@@ -17,17 +17,21 @@ _STAMP = (
     rf"|\[(?:{_INSTANT}|{_CLOCK})\](?:[ Wi]?:)?(?: |$)"  # Jenkins, Buildkite, TeamCity
     rf"|(?:{_INSTANT}|{_CLOCK})(?: |$)"
     r"|#\d{1,4} \d{1,6}\.\d{1,3}(?: |$)"  # docker build
+    r"|➤ YN\d{4}:(?: │)?(?: |$)"  # Yarn
 )
 _FRAME = re.compile(
     rf"(?:{_STAMP}){{0,3}}"
     r"(?:##\[(?P<marker>error|warning|group)\])?"
-    r"(?:\[(?P<level>INFO|WARNING|WARN|ERROR|info|warn|error)\](?: |$)|(?P<pasted>Error|Warning): (?= ))?"
+    r"(?:(?:[\d.:]{1,12} )?\[(?P<level>INFO|WARNING|WARN|ERROR|info|warn|error)\](?: |$)"  # Maven may time its lines
+    r"|(?:\[[\w -]{1,40}\] )?\[?(?P<logged>INFO|WARNING|WARN|ERROR)\]? org\.apache\.maven\.[\w.]++ -(?: |$)"
+    r"|(?P<pasted>Error|Warning): (?= ))?"
 )
 _TAG = re.compile(
-    r"(?P<bracket> {0,12}\[[\w@][^\[\]]{0,80}\](?: |$))"  # Ant's task, a Jenkins branch, concurrently
+    r"(?P<bracket> {0,12}\[[\w@][^\[\]]{0,80}\]:?(?: |$))"  # Ant's task, a Jenkins branch, concurrently, Yarn
     r"|(?P<compose>[\w.-]{1,80} {1,40}\|(?: |$))"
     r"|(?P<turbo>[\w@/.-]{1,80}(?::[\w-]{1,40}){1,3}:(?: |$))"
     r"|(?P<workspace>(?:[\w.-]{1,40}/[\w./-]{1,80} [\w:-]{1,40}|@[\w.-]{1,40}/[\w.-]{1,80}):(?: |$))"  # pnpm, Lerna
+    r"|(?P<word>(?!(?:error|warning|fatal|panic|note|help|hint|std(?:out|err)):)[a-z][\w-]{0,60}:(?: |$))"  # Lerna
 )
 
 
@@ -49,7 +53,7 @@ def unframe(text: str) -> tuple[str, str]:
     """A line without its time stamps and log level, and that level in lower case."""
     frame = _FRAME.match(text)
     assert frame, "every part of the frame is optional"
-    level = frame["marker"] or frame["level"] or frame["pasted"] or ""
+    level = frame["marker"] or frame["level"] or frame["logged"] or frame["pasted"] or ""
     return text[frame.end() :].rstrip(), level.lower()
 
 

@@ -2,24 +2,36 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 from bot.failures.findings import Finding
+from bot.failures.model import Failure
+from bot.failures.paths import repository_path
 from bot.failures.runner import Runner
 
 FATAL = re.compile(r"(?:panic|fatal error): ")
 LOGGED = re.compile(r"\s*(?P<file>[\w./-]+\.go):\d+:(?: (?P<said>.*)|$)")
 
 _TESTIFY_FIELD = re.compile(r"\s*(?:Error Trace|Error|Test|Messages|Diff):")
-_QUALIFIED = re.compile(r"(?:\S*?\.)??(?P<name>(?:Test|Example|Benchmark|Fuzz)[^/.\s]*)(?=/|$)")
+_PROCESSORS = re.compile(r"-\d+$")
+_MODULE = re.compile(r"(?:(?:github\.com|gitlab\.com|bitbucket\.org)/[^/]+/[^/]+(?:/v\d+)?|\.)(?:/|$)")
 
 
 class GoRunner(Runner):
-    """Ids are as `go test` prints them. Only a name that fails in a second package has that package put before it."""
+    """A finding's scope is its package. A name that fails in a second package is kept under `package.name`."""
 
     def identify(self, test: str) -> tuple[str, str]:
-        found = _QUALIFIED.match(test)
-        return (found["name"], found[0]) if found else (test.partition("/")[0],) * 2
+        """Benchmarks, and tests under `-cpu`, end with the number of processors."""
+        name = _PROCESSORS.sub("", test.partition("/")[0])
+        return name, name
+
+    def to_failure(self, finding: Finding) -> Failure:
+        """The family has the package's path within its repository, which is also how gotestsum prints it."""
+        package = finding.scope or "."
+        test = finding.test.removeprefix(f"{package}.")
+        family = ".".join(filter(None, (_folder(package), self.identify(test)[0])))
+        return super().to_failure(replace(finding, test=test, family=family))
 
     def command(self, finding: Finding) -> Sequence[str]:
         shuffle = [f"-shuffle={finding.seed}"] if finding.seed and not finding.seed_variable else []
@@ -43,6 +55,12 @@ class GoRunner(Runner):
                 known = self.findings.get(parent)
                 if known and not known.error and finding.outcome in ("failed", known.outcome):
                     self.forget(parent)
+
+
+def _folder(package: str) -> str:
+    if package.startswith("_/"):  # outside any module, a package is named by its absolute path
+        return (repository_path(f"{package[1:]}/") or "").rstrip("/")
+    return package[module.end() :] if (module := _MODULE.match(package)) else package
 
 
 def error_in(output: Sequence[str]) -> str:

@@ -9,11 +9,12 @@ from bot.failures.runner import Runner
 from bot.failures.tracebacks import message
 
 CLASS = r"(?:[^\W\d][\w$]*+\.){0,20}[A-Z][\w$]*+"
+EXCEPTION = re.compile(r"(?:[a-z]\w*+\.)++[A-Z][\w$]*+(?::|$| at )")
 
 _JUNIT4 = re.compile(r"(?P<method>.+)\((?P<owner>(?:[\w$]++\.)++[\w$]++|[A-Z][\w$]*(?:Tests?|IT|Case|Spec))\)$")
 _DOTTED = re.compile(rf"(?P<owner>{CLASS})[.#](?P<method>.+)")
 _ANY_DOTTED = re.compile(r"(?P<owner>[\w$]++(?:\.[\w$]++(?=\.))++)\.(?P<method>[\w$]++)(?:$|[(\[{])")
-_PARAMETERS = re.compile(r"(?<=\S)[(\[{].*| \[.*\]$| on instance .*")
+_PARAMETERS = re.compile(r" \{seed=.*|(?<=\S)[(\[{].*| \[.*\]$| on (?:instance |[\w$]+[(\[]).*")
 _MAX_FRAMES = 12
 
 
@@ -26,8 +27,7 @@ class JavaRunner(Runner):
 def split_id(test: str) -> tuple[str, str]:
     """The class and the method of `add[1](shop.CartTest)` or `shop.CartTest.add(int)[1]`. Either may be empty."""
     junit4, dotted = _JUNIT4.match(test), _DOTTED.match(test)
-    is_parameter_type = junit4 and dotted and ("." not in junit4["owner"] or junit4["owner"].startswith("java."))
-    if junit4 and not is_parameter_type:
+    if junit4 and not (dotted and _is_parameter_type(junit4["owner"], dotted["owner"])):
         method = junit4["method"].removeprefix(f"{junit4['owner']}.")
         return junit4["owner"], "" if method == junit4["owner"] else without_parameters(method)
     if dotted:
@@ -37,6 +37,10 @@ def split_id(test: str) -> tuple[str, str]:
     if lower_case := _ANY_DOTTED.match(test):
         return lower_case["owner"], lower_case["method"]
     return "", without_parameters(test)
+
+
+def _is_parameter_type(in_brackets: str, in_front: str) -> bool:
+    return "." not in in_brackets or in_brackets.startswith("java.") or ("." in in_front and in_front != in_brackets)
 
 
 def without_parameters(method: str) -> str:

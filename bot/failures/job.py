@@ -20,6 +20,16 @@ _DEATH_HINTS = [
     *("exceeded the maximum", "has timed out", "No output has been", "Timeout has been exceeded", "Build timed out"),
     *("due to timeout", "Too long with no output", "received a shutdown signal", "execution took longer"),
 ]
+_STOP_FLAG = r"--bail|--fail-fast|--?failfast|--stop-on-(?:failure|error|defect)|--gtest_fail_fast"
+_BREAKDOWN = (
+    r"Traceback \(most recent call last\)|Node\.js v\d|Exception in thread \"main\"|ImportError while loading conftest"
+    r"|error: could not compile|(?:PHP )?Fatal error: |(?:ERROR: )?[Uu]sage: |npm (?:ERR!|error) [Mm]issing script"
+    r"|.*(?:: (?:command )?not found$|: No module named |\(LoadError\)$)"
+)
+_BREAKDOWN_HINTS = [
+    *("most recent call last", r"Node\.js v", "in thread .main", "loading conftest", "could not compile"),
+    *("Fatal error: ", "Usage: ", "usage: ", "issing script", "not found", "No module named", "LoadError"),
+]
 
 
 class Job(Runner):
@@ -34,6 +44,8 @@ class Job(Runner):
         self._clue: Clue | None = None
         self._searches = 0
         self._succeeded = False
+        self._stops_at_failure = False
+        self._summaries_at_breakdown: int | None = None
 
     def step_line(self, number: int | None) -> int | None:
         """A line's number within its GitHub Actions step."""
@@ -86,13 +98,31 @@ class Job(Runner):
         if line.level == "error":
             self._search(line)
 
+    @on(
+        rf".* (?:{_STOP_FLAG})(?![\w-]|[= ](?:0|false)\b)",
+        hint=["--bail", "-fail-fast", "-failfast", "--stop-on-", "_fail_fast"],
+    )
+    def stop_flag(self, line: Line, match: Match) -> None:
+        """Many runners stop at the first failure without a word, but npm, make and `set -x` echo the command."""
+        self._stops_at_failure = True
+
+    @on(_BREAKDOWN, hint=_BREAKDOWN_HINTS)
+    def breakdown(self, line: Line, match: Match) -> None:
+        """Tests print such things too, so it counts only if no summary follows."""
+        self._summaries_at_breakdown = self._summaries()
+
     def ended(self, last: Line) -> None:
         """A log without any mark of failure may be a fragment, or a tool's plain output."""
         if self._a_test_failed():
+            if self._stops_at_failure or self._summaries_at_breakdown == self._summaries():
+                self.cut_short()
             return
         troubled = not all(runner.complete for runner in (self, *self.runners))
-        if not self._searches and (troubled or not any(runner.summaries for runner in self.runners)):
+        if not self._searches and (troubled or not self._summaries()):
             self._clue = find_clue(last, job_failed=False)
+
+    def _summaries(self) -> int:
+        return sum(runner.summaries for runner in self.runners)
 
     def _a_test_failed(self) -> bool:
         """Then the job needs no other explanation, and the search for one is spared."""

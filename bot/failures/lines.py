@@ -49,11 +49,12 @@ class Line:
     def untagged(self) -> "Line | None":
         """This line without the tag that a tool may have put before it."""
         kind, tag, rest = split_tag(self.text)
-        if not kind:
-            return None
-        text, level = unframe(rest)
-        tags = (*self.tags, (kind, tag))
-        return Line(text, text.lstrip(), self.number, level or self.level, self.window, self.start, self.end, tags)
+        if kind == "word":
+            # Much else starts with a word and a colon, but not line after line.
+            neighbours = (*islice(self.window.lines_before(self), 1), *islice(self.window.lines_after(self), 1))
+            if not any(neighbour.text.startswith(tag) for neighbour in neighbours):
+                return None
+        return self._without(kind, tag, rest) if kind else None
 
     def forms(self) -> Iterator["Line"]:
         """This line, and then without each of its first two tags: a tool may run inside another."""
@@ -63,14 +64,20 @@ class Line:
             if twice := once.untagged():
                 yield twice
 
+    def _without(self, kind: str, tag: str, rest: str) -> "Line":
+        text, level = unframe(rest)
+        tags = (*self.tags, (kind, tag))
+        return Line(text, text.lstrip(), self.number, level or self.level, self.window, self.start, self.end, tags)
+
     def _same_source(self, lines: Iterator["Line"]) -> Iterator["Line"]:
         """Neighbours lose the same tag, and those of a parallel task are left out."""
         for line in lines:
             for kind, tag in self.tags:
-                if (untagged := line.untagged()) and untagged.tags[-1][0] == kind:
-                    if untagged.tags[-1][1] != tag:
+                own_kind, own_tag, rest = split_tag(line.text)
+                if own_kind == kind:
+                    if own_tag != tag:
                         break
-                    line = untagged
+                    line = line._without(kind, tag, rest)
             else:
                 yield line
 

@@ -63,11 +63,8 @@ class LogReader:
                 runner.ended(last)
 
     def _failures(self) -> list[Failure]:
-        failures = [
-            finding.to_failure(runner.name, *runner.identify(finding.test), runner.command(finding))
-            for runner in self._dispatcher.runners
-            for finding in runner.findings.values()
-        ]
+        runners = self._dispatcher.runners
+        failures = [runner.to_failure(finding) for runner in runners for finding in runner.findings.values()]
         return [replace(failure, step_line=self._dispatcher.job.step_line(failure.line)) for failure in failures]
 
 

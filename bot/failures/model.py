@@ -15,7 +15,8 @@ class Failure:
     name: str
     """The id's last part without parameters."""
     family: str
-    """The id without parameters and subtests. Failures of one family share an issue."""
+    """The test without parameters and subtests, in one spelling for its log and its report.
+    Failures of one family share an issue."""
     runner: str
     outcome: Outcome = "failed"
     error: str = ""

@@ -14,11 +14,11 @@ def assemble(
     failures: Iterable[Failure], *, finished: bool, cause: Cause | None = None, problem: str | None = None
 ) -> Reading:
     """A reading with each test once. `cause` is the job's own error, which counts only if no test failed."""
-    by_test: dict[str, Failure] = {}
+    by_test: dict[tuple[str, str], Failure] = {}
     for failure in failures:
-        known = by_test.get(failure.test)
+        known = by_test.get((failure.test, failure.family))
         if known is None or (known.outcome, failure.outcome) == ("flaky", "failed"):
-            by_test[failure.test] = failure
+            by_test[failure.test, failure.family] = failure
     kept = list(by_test.values())
     if len(kept) > MAX_FAILURES:
         kept, problem = sorted(kept, key=lambda failure: failure.outcome)[:MAX_FAILURES], problem or TOO_MANY

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
+from bot.failures.model import Failure
 
 WATCHED = "<watched>"
 """As a hint: the lines that hold a text which the runner has passed to `Runner.watch`."""
@@ -45,7 +46,7 @@ def prefer_untagged(line: Line, match: Match) -> tuple[Line, Match]:
 class Runner:
     """Reads one test runner's output. Each log gets a fresh instance."""
 
-    name: ClassVar[str]
+    name: ClassVar[str] = ""
 
     def __init__(self) -> None:
         self.findings: dict[str, Finding] = {}
@@ -54,6 +55,8 @@ class Runner:
         self.watched: list[str] = []
         self.summaries = 0
         self.overflowed = False
+        self.building = False
+        """A build tool is under way, which may start more runs."""
         self._open_runs = 0
         self._awaits_summary = False
         self._cut_short = False
@@ -72,7 +75,7 @@ class Runner:
     @property
     def complete(self) -> bool:
         """Nothing suggests a failure that is missing from `findings`."""
-        return not (self.running or self._cut_short or self.overflowed)
+        return not (self.running or self.building or self._cut_short or self.overflowed)
 
     # What a runner may override.
 
@@ -83,6 +86,9 @@ class Runner:
     def command(self, finding: Finding) -> Sequence[str]:
         """The words of a command that runs this test again, unquoted. Empty if there is none."""
         return ()
+
+    def to_failure(self, finding: Finding) -> Failure:
+        return finding.to_failure(self.name, *self.identify(finding.test), self.command(finding))
 
     def died(self, line: Line) -> None:
         """This line tells of a crash, a kill or the job's time limit: `suspect` the test that was running."""

@@ -1,4 +1,4 @@
-"""Tell what kind of input a stream is, and read it."""
+"""Tell what kind of input a stream is, and read it. Most are logs, so the readers of reports load on first use."""
 
 import gzip
 import io
@@ -13,13 +13,10 @@ from bot.failures.decoding import SNIFFED_BYTES, wide_encoding
 from bot.failures.log import BLOCK, LogReader
 from bot.failures.model import Reading
 from bot.failures.readings import combine
-from bot.failures.reports import jenkins
-from bot.failures.reports.archive import read_archive
-from bot.failures.reports.xml import DIALECTS, Allowance, read_xml
 
 MAX_UNPACKED = 4 * 1024 * 1024 * 1024
 
-_XML = re.compile(rf"<\?xml|<!DOCTYPE (?!(?i:html))|(?s:<!--.*?-->\s*)?<(?:{'|'.join(DIALECTS)})[\s/>]")
+_XML = re.compile(r"<\?xml|<!DOCTYPE (?!(?i:html))|(?s:<!--.*?-->\s*)?<(?P<root>[\w-]+)[\s/>]")
 _JENKINS = re.compile(r'\{\s*(?!"Time"|"Action")(?s:.*?)"(?:suites|childReports)"\s*:')
 
 
@@ -41,6 +38,8 @@ def read_stream(stream: BinaryIO) -> Reading:
     head = _head(stream)
     whole = cast(BinaryIO, _Rejoined(head, stream))
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        from bot.failures.reports.archive import read_archive
+
         reports = read_archive(whole)
         return combine(reports.values()) if reports else Reading(problem="the zip file holds no test report")
     if head.startswith(b"\x1f\x8b"):
@@ -75,9 +74,14 @@ def _read_plain(head: bytes, rest: Iterable[bytes]) -> Reading:
     chunks = chain([head], rest)
     if not text and len(head) < SNIFFED_BYTES:
         return Reading(problem="the input is empty")
-    if _XML.match(text):
-        return read_xml(chunks, Allowance()) or Reading(problem="this XML is no test report that is known here")
+    if markup := _XML.match(text):
+        from bot.failures.reports.xml import DIALECTS, Allowance, read_xml
+
+        if markup["root"] in (None, *DIALECTS):
+            return read_xml(chunks, Allowance()) or Reading(problem="this XML is no test report that is known here")
     if _JENKINS.match(text):
+        from bot.failures.reports import jenkins
+
         return jenkins.read_jenkins_report(_at_most(jenkins.MAX_BYTES, chunks))
     reader = LogReader()
     for chunk in chunks:

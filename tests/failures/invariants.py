@@ -7,7 +7,7 @@ UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def check(reading):
     assert not (reading.finished and reading.problem)
-    assert len({failure.test for failure in reading.failures}) == len(reading.failures)
+    assert len({(failure.test, failure.family) for failure in reading.failures}) == len(reading.failures)
     for failure in reading.failures:
         for text in (failure.test, failure.name, failure.family):
             assert 0 < len(text) <= 1000

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bot.failures import read_stream
-from tests.failures.expected import case_name, expected, fixtures, outline, read
+from tests.failures.expected import FIXTURES, case_name, expected, fixtures, outline, read
 
 PREFIXES = {
     "actions": "2026-03-02T10:15:42.1234567Z ",
@@ -16,6 +16,8 @@ PREFIXES = {
     "branch": "[Python3: GPU] ",
     "turbo": "@acme/web:test: ",
     "compose": "tests-1  | ",
+    "lerna": "web: ",
+    "yarn": "➤ YN0000: [web]: ",
 }
 
 
@@ -26,6 +28,26 @@ def verdicts(data):
 @pytest.mark.parametrize("path", fixtures(".log", ".xml", ".trx"), ids=case_name)
 def test_reads_as_expected(path):
     assert outline(read(path)) == expected(path)
+
+
+@pytest.mark.parametrize(
+    ("log", "report"),
+    [
+        ("pytest/plain.log", "pytest/report.xml"),
+        ("unittest/plain.log", "unittest/report.xml"),
+        ("nose/plain.log", "nose/report.xml"),
+        ("go/json-reruns.log", "go/gotestsum-report.xml"),
+        ("maven/plain.log", "maven/reruns-report.xml"),
+        ("maven-jupiter/plain.log", "maven-jupiter/report.xml"),
+        ("gradle/plain.log", "gradle/report.xml"),
+        ("jest/verbose-colour.log", "jest/report.xml"),
+        ("mocha/spec-colour.log", "mocha/report.xml"),
+    ],
+)
+def test_a_report_gives_the_families_of_its_log(log, report):
+    logged, reported = ({failure.family for failure in read(FIXTURES / name).failures} for name in (log, report))
+    assert reported
+    assert reported <= logged
 
 
 @pytest.mark.parametrize("path", fixtures(".log"), ids=case_name)

@@ -63,6 +63,12 @@ def test_bare_carriage_returns_end_lines():
     assert read_stream(io.BytesIO(PLAIN.read_bytes().replace(b"\n", b"\r"))) == read(PLAIN)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_mark_may_start_with_box_drawing(encoding):
+    log = f"┌{'─' * 300}┐\n" + failing({"test_a": "KeyError"})
+    assert read_chunks([log.encode(encoding)]) == read_text(log)
+
+
 def test_windows_1252_reads_like_utf_8():
     assert read_chunks([failing({"test_café": "KeyError: 'é'"}).encode("cp1252")]).failures[0].name == "test_café"
 
@@ -136,6 +142,29 @@ def test_a_log_made_of_hints_is_given_up(monkeypatch):
 )
 def test_doubt_means_unfinished(log):
     assert not read_text(log).finished
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("> mocha --bail", ""),
+        ("+ go test -failfast ./...", ""),
+        ("", 'Traceback (most recent call last):\n  File "run.py", line 1, in <module>\nImportError: no'),
+        ("", "Error: Cannot find module 'jest'\n\nNode.js v20.20.2"),
+        ("", "run.sh: line 2: rspec: command not found"),
+        ("", "/usr/bin/python3: No module named nose2"),
+        ("", "error: could not compile `shop` (lib test)"),
+        ("", "Bailed out after 1 failure"),
+        ("", "=== RUN   TestLater"),
+        ("", "    [junit] Test shop.CartTest FAILED"),
+        ("[INFO] Scanning for projects...", ""),
+        ("", "shop.CartTest > adds FAILED\n1 test completed, 1 failed"),
+    ],
+)
+def test_signs_of_tests_that_did_not_run(before, after):
+    run = "--- FAIL: TestA (0.00s)\nFAIL\nFAIL\tshop\t0.1s"
+    assert read_text(f"+ go test -failfast=false\nTraceback (most recent call last):\n{run}").finished
+    assert not read_text(f"{before}\n{run}\n{after}").finished
 
 
 def test_a_child_that_dies_in_a_passing_run_blames_no_test():

@@ -40,7 +40,7 @@ def read_annotations(annotations: Iterable[Mapping[str, Any]]) -> Reading:
         if case := _case(level, path, title[:1000], said, details):
             # A reporter that puts the failure into the details uses the message for the report's file name.
             said = "" if details and re.match(r"Failed test found in|\S+\.(?:xml|trx|json)\b", said) else said
-            cases.fail(*case, said=said, trace=details or said).file = None if path == ".github" else path
+            cases.fail(*case, said=said, trace=details or said, file=None if path == ".github" else path)
         elif level == "failure":
             quoted.append(read_text(f"{said}\n{details}"))
     return combine([cases.reading(), *(_without_lines(reading) for reading in quoted)])

@@ -1,21 +1,23 @@
 """What all report formats share: collecting test cases, and naming them without knowing their runner."""
 
 import re
+from collections.abc import Sequence
 
 from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
-from bot.failures.findings import MAX_FAILURES, TOO_MANY, Finding
+from bot.failures.findings import MAX_FAILURES, MAX_ID, TOO_MANY, Finding
 from bot.failures.golang import error_in
 from bot.failures.model import Cause, Reading
 from bot.failures.readings import assemble
+from bot.failures.reports.origins import Case, adopt, is_javascript
 from bot.failures.tracebacks import failure_in, message
 
 MAX_TEXT = 64 * 1024
 """How much of a message or a stack trace is looked at."""
 
-_PARAMETERS = re.compile(
-    r"(?s)^(?P<kept>[\w$.:+<>/-]++)(?: ?\(.*\)(?:\[.*\])?|\[.*\](?:\(.*\))?|\{.*\}(?:\[.*\])?| with data set .*)$"
-)
+_PARAMETERS = re.compile(r"(?s)^(?P<kept>[\w$.:+<>/-]++|[^\[]++(?<! )(?=\[\d))(?: ?[(\[{].*[)\]}]| with data set .*)$")
+_FIXTURE_ARGUMENTS = re.compile(r'^(?P<kept>[\w.+]++)(?:<[^<>()]*+>)?(?:\((?:"[^"]*+"|[^()"])*+\))?(?=\.[^\W\d]|\()')
 _SUBTEST = re.compile(r"(?s)^(?P<kept>(?:Test|Example|Fuzz)\w*+(?=/)|\w++(?=/\d+$)).*")
+_TRACE_END = 2000
 _EMPTY_MESSAGES = ("", "failed", "failure", "error", "test failure", "null")
 
 
@@ -26,21 +28,35 @@ class Cases:
         self.runner = runner
         self.findings: dict[str, Finding] = {}
         self.complete = True
+        self._cases: dict[str, Case] = {}
         self._cause: Cause | None = None
         self._overflowed = False
 
-    def fail(self, owner: str, name: str, *, said: str = "", kind: str = "", trace: str = "") -> Finding:
-        """Record a failed case, given its class or suite, its message, its exception's type and its stack trace."""
+    def fail(
+        self,
+        owner: str,
+        name: str,
+        *,
+        said: str = "",
+        kind: str = "",
+        trace: str = "",
+        file: str | None = None,
+        suites: Sequence[str] = (),
+    ) -> Finding:
+        """Record a failed case, given its class, its message, its exception's type and its stack trace."""
         test = case_id(owner, name)
         if test not in self.findings and len(self.findings) >= MAX_FAILURES:
             self._overflowed = True
             return Finding(test)
         finding = self.findings.setdefault(test, Finding(test))
-        stem = _stem(name.strip())
-        finding.name, finding.family, finding.outcome = _leaf(owner, stem), case_id(owner, stem), "failed"
         said, trace = said[:MAX_TEXT].strip(), trace[:MAX_TEXT]
+        case = Case(owner.strip()[:MAX_ID], name.strip()[:MAX_ID], _ends(trace or said), (self.runner, *suites))
+        stem = name.strip() if is_javascript(case) else _stem(owner, name.strip())
+        finding.name, finding.family, finding.outcome = _leaf(owner, stem), case_id(owner, stem), "failed"
+        finding.file = finding.file or file
         shown = trace if said.partition("\n")[0] in trace else f"{said}\n{trace}"
         finding.describe(_error(said, kind, trace), shown.splitlines())
+        self._cases.setdefault(test, case)
         return finding
 
     def fail_outside_tests(self, said: str, trace: str) -> None:
@@ -49,6 +65,8 @@ class Cases:
         self._cause = self._cause or Cause(one_line(error, MAX_ERROR), excerpt_of(trace.splitlines() or [said], error))
 
     def reading(self, problem: str | None = None) -> Reading:
+        for test, finding in self.findings.items():
+            adopt(finding, self._cases[test])
         failures = (finding.to_failure(self.runner, "", "") for finding in self.findings.values())
         problem = problem or (TOO_MANY if self._overflowed else None)
         return assemble(failures, finished=self.complete, cause=self._cause, problem=problem)
@@ -61,10 +79,17 @@ def case_id(owner: str, name: str) -> str:
     return f"{owner}.{name}" if name else owner
 
 
-def _stem(name: str) -> str:
+def _ends(trace: str) -> str:
+    """Where a trace shows its runner: the test's frames come first, and the build tool's last."""
+    return trace[:_TRACE_END] + trace[_TRACE_END:][-_TRACE_END:]
+
+
+def _stem(owner: str, name: str) -> str:
     """A case's name without parameters and subtests. Brackets in a sentence are part of it."""
     name = _SUBTEST.sub(r"\g<kept>", name[:2000] + name[2000:][-1:])
-    return _PARAMETERS.sub(r"\g<kept>", name).removesuffix("()")
+    if re.fullmatch(r"[A-Z]\w*/[A-Z]\w*", owner):  # GoogleTest's instance of a suite
+        name = name.partition("/")[0]
+    return _PARAMETERS.sub(r"\g<kept>", _FIXTURE_ARGUMENTS.sub(r"\g<kept>", name)).removesuffix("()")
 
 
 def _leaf(owner: str, stem: str) -> str:

@@ -42,7 +42,7 @@ class TrxReport(Dialect):
 
     def close(self, root: Element) -> None:
         for test_id, name, said, trace in self._failed:
-            self.cases.fail(self._classes.get(test_id, ""), name, said=said, trace=trace).file = _source_file(trace)
+            self.cases.fail(self._classes.get(test_id, ""), name, said=said, trace=trace, file=_source_file(trace))
 
 
 class NUnitReport(Dialect):
@@ -85,7 +85,7 @@ def _complaint(element: Element) -> tuple[str, str]:
 
 def _record(report: Dialect, case: Element, name: str) -> None:
     said, trace = _complaint(case)
-    report.cases.fail("", name, said=said, trace=trace).file = _source_file(trace)
+    report.cases.fail("", name, said=said, trace=trace, file=_source_file(trace))
 
 
 def _source_file(trace: str) -> str | None:

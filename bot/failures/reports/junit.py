@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
+from bot.failures.findings import MAX_ID
 from bot.failures.reports.cases import case_id
 from bot.failures.reports.dialect import Dialect, count
 
@@ -36,7 +37,7 @@ class JUnitReport(Dialect):
         if problems and problems[0].get("message") == "collection failure":
             self.cases.fail_outside_tests("", _text(problems[0]))
         elif problems or element.get("status", "").lower() in ("fail", "failed", "error"):
-            self._fail(element, next(iter(problems), element), suite)
+            self._fail(element, next(iter(problems), element), ancestors)
         elif self._suites.get(test) is suite and element.find("skipped") is None:
             self.cases.findings[test].outcome = "flaky"
 
@@ -44,12 +45,14 @@ class JUnitReport(Dialect):
         if max(self._failures_claimed, count(root, "failures", "errors")) > self._failures_seen:
             self.cases.complete = False
 
-    def _fail(self, case: Element, problem: Element, suite: Element) -> None:
+    def _fail(self, case: Element, problem: Element, ancestors: Sequence[Element]) -> None:
+        suite = ancestors[-1]
         owner, name, said = case.get("classname", ""), case.get("name", ""), problem.get("message", "")
         known = self.cases.findings.get(case_id(owner, name))
         failed_elsewhere = known and known.outcome == "failed" and self._suites.get(known.test) is not suite
-        finding = self.cases.fail(owner, name, said=said, kind=problem.get("type", ""), trace=_text(problem))
-        finding.file = finding.file or case.get("file") or suite.get("file")
+        kind, file = problem.get("type", ""), case.get("file") or suite.get("file")
+        suites = [_suite_name(ancestor) for ancestor in ancestors]
+        finding = self.cases.fail(owner, name, said=said, kind=kind, trace=_text(problem), file=file, suites=suites)
         finding.take_seed(case.findtext("system-out", "").splitlines() + case.findtext("system-err", "").splitlines())
         if "crashed while running" in said:
             self.cases.complete = False
@@ -73,6 +76,12 @@ class TestNgReport(Dialect):
             finding = self.cases.fail(owner, name, trace=element.findtext("exception/full-stacktrace", "").strip())
             finding.outcome = "flaky" if retried else "failed"
             self.cases.complete &= element.get("is-config") != "true"
+
+
+def _suite_name(suite: Element) -> str:
+    """Surefire names a suite after its class, and shows itself only in the schema's address."""
+    is_surefire = any("/surefire/maven-" in value for value in suite.attrib.values())
+    return "surefire" if is_surefire else suite.get("name", "")[:MAX_ID]
 
 
 def _text(problem: Element) -> str:

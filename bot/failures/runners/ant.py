@@ -53,6 +53,12 @@ class Ant(JavaRunner):
     def halted(self, line: Line, match: Match) -> None:
         self.cut_short()
 
+    @on(r"Test (?P<owner>[\w$]++(?:\.[\w$]++)++) FAILED$", hint="FAILED")
+    def failed_class(self, line: Line, match: Match) -> None:
+        """With a formatter that writes to files, the log does not say which of its tests failed."""
+        if match["owner"] != self._class:
+            self.cut_short()
+
     @on(r"BUILD (?:FAILED|SUCCESSFUL)$", hint=["BUILD FAILED", "BUILD SUCCESSFUL"])
     def summary(self, line: Line, match: Match) -> None:
         if self._class:

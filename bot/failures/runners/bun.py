@@ -49,6 +49,10 @@ class Bun(Runner):
         if match["retried"] and (self.running or line.bare.startswith("(")):
             self._record(line, match["test"]).outcome = "flaky"
 
+    @on(r"Bailed out after \d", hint="Bailed out after")
+    def bailed(self, line: Line, match: Match) -> None:
+        self.cut_short()
+
     @on(r"Ran \d+ tests? across \d+ files?\.", hint=" across ")
     def summary(self, line: Line, match: Match) -> None:
         counts = "\n".join(above.bare for above in until(re.compile("$"), line.before(10)))

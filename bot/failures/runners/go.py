@@ -52,7 +52,7 @@ class Go(GoRunner):
                 finding.error = finding.excerpt = ""
             self._record(line, test, error_in([line.text]), [line.text, *dump], doubtful=not just_failed)
 
-    @on(r"FAIL\s+(?P<package>\S+)\s+(?:\d[\d.]*s$|\[(?P<unbuilt>\w+) failed\]$)", hint="FAIL")
+    @on(r"FAIL\s+(?P<package>\S+)\s+(?:\d[\d.]*s(?:$|\t)|\[(?P<unbuilt>\w+) failed\]$)", hint="FAIL")
     def failed_package(self, line: Line, match: Match) -> None:
         if not match["unbuilt"] and not self._in_package and (running := _unfinished(line)):
             last_words = [above.text for above in line.before(10) if not _MARK.match(above.bare)]
@@ -109,6 +109,10 @@ class Go(GoRunner):
     def died(self, line: Line) -> None:
         for test in _unfinished(line)[-1:]:
             self._record(line, test, line.bare, [line.text], doubtful=True)
+
+    def ended(self, last: Line) -> None:
+        if self.summaries and _MARK.match(last.bare):
+            self.cut_short()
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
         for test, key in self._in_package.items():

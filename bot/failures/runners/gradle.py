@@ -1,18 +1,21 @@
-"""Gradle's test task, with JUnit, TestNG or Spock, and its retry plugin."""
+"""Gradle's test task, with JUnit, TestNG or Spock, and its retry and test-logger plugins."""
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from bot.failures.findings import Finding
-from bot.failures.java import CLASS, split_id, stack_trace, thrown, without_parameters
+from bot.failures.java import CLASS, EXCEPTION, split_id, stack_trace, thrown, without_parameters
 from bot.failures.lines import Line
 from bot.failures.runner import WATCHED, Match, Runner, on, prefer_untagged
 
 TEST = rf"(?P<test>(?![>$+\[]|\S*::)(?=.* > ).+?(?<!\.\.\.)|(?=[a-z]){CLASS}\.[\w$]+(?:[(\[].*)?)"
+FAILED = r"FAILED(?: \([\dm. ]+s\))?$"
 
 _SEPARATOR = re.compile(r" > (?![^\[(]{0,200}[\])])")
-_SIGNATURE = re.compile(r"[\w$.]+\([\w$., \[\]]*\)")
+_SIGNATURE = re.compile(r"[\w$.]+\([\w$., \[\]<>?]*\)")
+_CLASS = re.compile(CLASS)
+_FRAMEWORK = re.compile(r"^(?:Gradle (?:Test (?:Run|Executor) \S+|suite|test) > )+")
 _INVOCATION = re.compile(r"\[|repetition \d|\d+[:.] ")
 _TRACE_END = re.compile(r" (?:FAILED|PASSED|SKIPPED|STARTED|STANDARD_OUT|STANDARD_ERROR)$|^\d+ tests? completed")
 _WHOLE_CLASS = ("classMethod", "initializationError", "executionError")
@@ -25,36 +28,49 @@ class Gradle(Runner):
         super().__init__()
         self._in_task: set[str] = set()
         self._repeats = 0
+        self._by_plugin: dict[str, str] = {}
+        """The plugin's ids, and what Gradle would print for each, should both report it."""
 
     def identify(self, test: str) -> tuple[str, str]:
-        parts = _up_to_method(test)
-        owner, method = split_id(parts[-1])
-        if not (owner and method and ("." in owner or len(parts) == 1)):
-            owner, method = "", without_parameters(parts[-1])
-        return method, " > ".join([*parts[:-1], f"{owner}.{method}" if owner else method])
+        """The family is spelt as in the XML report, unless a container has a display name."""
+        *containers, last = _up_to_method(_FRAMEWORK.sub("", test))
+        owner, method = split_id(last)
+        if owner and method and ("." in owner or not containers):
+            return method, f"{owner}.{method}"
+        method = without_parameters(last)
+        # What stands before a class with its package is a suite that ran it.
+        qualified = [index for index, part in enumerate(containers) if "." in part and _CLASS.fullmatch(part)]
+        containers = containers[max(qualified, default=0) :]
+        if containers and all(map(_CLASS.fullmatch, containers)):
+            return method, f"{'$'.join(containers)}.{method}"
+        return method, " > ".join([*containers, method])
 
     def command(self, finding: Finding) -> Sequence[str]:
         name, family = self.identify(finding.test)
-        *containers, last = family.split(" > ")
-        owner = "$".join(part for part in containers if re.fullmatch(CLASS, part))
-        selector = last if last != name else f"{owner or '*'}.{name}"
-        return ["./gradlew", "test", "--tests", owner if owner and name in _WHOLE_CLASS else selector]
+        owner = "$".join(filter(_CLASS.fullmatch, family.removesuffix(name).rstrip(".").split(" > ")))
+        return ["./gradlew", "test", "--tests", owner if owner and name in _WHOLE_CLASS else f"{owner or '*'}.{name}"]
 
-    @on(rf"{TEST} FAILED(?: \([\d.]+m?s\))?$", hint="FAILED")
+    @on(rf"{TEST} {FAILED}", hint="FAILED")
     def failure(self, line: Line, match: Match) -> None:
         line, match = prefer_untagged(line, match)
         test = re.sub(r"^(?:Gradle Test (?:Run|Executor) \S+ > )+", "", match["test"])
         below = takewhile(lambda each: each.indent > line.indent or not each.bare, line.after(300))
         trace = stack_trace(below, _TRACE_END)
-        if not any(trace) and not re.match(rf"{CLASS}(?: > |\.)", test):
-            return
-        self.fail(line, test, error=thrown(trace), excerpt=[line, *trace])
-        if test.endswith(_WHOLE_CLASS):
+        if test.startswith("com.android.builder.testing."):  # a device's trouble, in the shape of a test
             self.cut_short()
-        if test in self.findings:
-            self._repeats += test in self._in_task
-            self._in_task.add(test)
-            self.watch(test)
+        elif any(trace) or re.match(rf"{CLASS}(?: > |\.)", test):
+            self._record(line, test, trace)
+
+    @on(rf"(?:(?P<owner>(?=[a-z]\w*+\.){CLASS})\.?|Test) (?P<method>\S.*) {FAILED}", hint="FAILED")
+    def plugin_failure(self, line: Line, match: Match) -> None:
+        """The test-logger plugin names the class on the same line, or in a heading above."""
+        trace = stack_trace(dropwhile(lambda below: not below.bare, line.after(300)), _TRACE_END)
+        if not (trace and EXCEPTION.match(trace[0].lstrip())):
+            return
+        headings = (above.bare for above in line.before() if above.indent < line.indent and "." in above.bare)
+        if owner := match["owner"] or next(filter(_CLASS.fullmatch, headings), None):
+            self._record(line, f"{owner} > {match['method']}", trace)
+            self._by_plugin[f"{owner} > {match['method']}"] = f"{owner.rpartition('.')[2]} > {match['method']}"
 
     @on(rf"{TEST} PASSED$", hint=WATCHED)
     def retry_passed(self, line: Line, match: Match) -> None:
@@ -64,13 +80,30 @@ class Gradle(Runner):
 
     @on(r"\d+ tests? completed, (?P<failed>\d{1,9}) failed", hint=" completed, ")
     def summary(self, line: Line, match: Match) -> None:
+        for test, own in self._by_plugin.items():
+            if own != test and own in self.findings:
+                self.forget(test)
         self.summarize(int(match["failed"]) - self._repeats)
-        self._in_task, self._repeats = set(), 0
+        self._in_task, self._repeats, self._by_plugin = set(), 0, {}
+        self.building = True
+
+    @on(r"BUILD (?:FAILED|SUCCESSFUL)", hint=["BUILD FAILED", "BUILD SUCC"])
+    def built(self, line: Line, match: Match) -> None:
+        self.building = False
 
     @on(r"Execution failed for task ", hint="Execution failed for task")
     def failed_task(self, line: Line, match: Match) -> None:
         if not any("There were failing tests" in below.bare for below in line.after(3)):
             self.cut_short()
+
+    def _record(self, line: Line, test: str, trace: Sequence[str]) -> None:
+        self.fail(line, test, error=thrown(trace), excerpt=[line, *trace])
+        if test.endswith(_WHOLE_CLASS):
+            self.cut_short()
+        if test in self.findings:
+            self._repeats += test in self._in_task
+            self._in_task.add(test)
+            self.watch(test)
 
 
 def _up_to_method(test: str) -> list[str]:
@@ -79,6 +112,6 @@ def _up_to_method(test: str) -> list[str]:
     for index, part in enumerate(parts[1:], 2):
         if _SIGNATURE.fullmatch(part):
             return parts[:index]
-    while len(parts) > 2 and _INVOCATION.match(parts[-1]):
+    while len(parts) > 2 and (_INVOCATION.match(parts[-1]) or without_parameters(parts[-1]) == parts[-2]):
         parts.pop()
     return parts

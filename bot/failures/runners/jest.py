@@ -30,7 +30,8 @@ class Jest(Runner):
         self._crossed: dict[str, Line] = {}
 
     def identify(self, test: str) -> tuple[str, str]:
-        return test.rpartition(" › ")[2], test
+        """The family is the full name, which is all that a retry's notice and the XML report give."""
+        return test.rpartition(" › ")[2], _full_name(test)
 
     def command(self, finding: Finding) -> Sequence[str]:
         seed = ["--randomize", f"--seed={finding.seed}"] if finding.seed and not finding.seed_variable else []

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from bot.failures.java import CLASS, JavaRunner, stack_trace, thrown
+from bot.failures.java import CLASS, EXCEPTION, JavaRunner, stack_trace, thrown
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on
 
 _TRACE_END = re.compile(r"^\d+\) |^FAILURES!!!|^(?:FAILED|PASSED|SKIPPED)[ :]|^={20}|^JUnit \w+:|^Test run finished")
-_EXCEPTION = re.compile(r"(?:[a-z]\w*+\.)++[A-Z][\w$]*+(?::|$)")
 
 
 class JUnit(JavaRunner):
@@ -32,7 +31,7 @@ class JUnit(JavaRunner):
 
     @on(r"FAILED(?: CONFIGURATION)?: (?:@\w+ )?(?P<test>[\w$.]+(?:\(.*\))?)(?: on \S+)?$", hint="FAILED")
     def testng_failure(self, line: Line, match: Match) -> None:
-        if any(_EXCEPTION.match(below.bare) for below in line.after(2)):
+        if any(EXCEPTION.match(below.bare) for below in line.after(2)):
             self._record(line, match["test"])
 
     @on(rf"Test (?P<test>{CLASS}\.\S+) failed: (?P<error>.*?)(?:, took [\d.]+ ?s(?:ec)?)?$", hint=" failed: ")

@@ -16,14 +16,16 @@ COUNTS = r"Tests run: \d+, Failures: (?P<failures>\d{1,9}), Errors: (?P<errors>\
 HEADING = r"(?P<heading>Failed tests|Tests in error|Failures|Errors|Flakes|Flaked tests):(?: +(?P<first>\S.*))?$"
 
 _TRACE_END = re.compile(r"<<< (?:FAILURE|ERROR)!|^(?:Running \S+$|Tests run: |Results ?:)")
-_LIST_END = re.compile(rf"{HEADING}|Tests run: \d|BUILD |-{{20}}")
+_LIST_END = re.compile(rf"{HEADING}|Tests run: \d|BUILD |Failed to execute goal |-{{20}}")
 _ATTEMPT = re.compile(r"Run \d+: ")
 _ENTRIES = (
     # add[1](shop.CartTest): message
-    re.compile(r"(?P<test>(?:[\w$]++\[.*?\]|[^\s:.(]++[^:]*?)\((?:[\w$]++\.)*+[A-Z][\w$]*+\))(?:: ?(?P<error>.*))?$"),
-    # CartTest>BaseTest.add:12->check:40 message, where only a line number shows that a name goes on after a space
     re.compile(
-        rf"(?P<owner>{CLASS})(?:>[\w$]++)?[.#](?P<method>[^:»]+?(?=:\d)|[\w$]++(?:[(\[{{]\S*)?)"
+        r"(?P<test>(?:[\w$]++\[.*?\]|[^\s:.(]++[^:]*?)\((?:(?:[\w$]++\.)++|(?=[A-Z]))[\w$]++\))(?:: ?(?P<error>.*))?$"
+    ),
+    # CartTest>BaseTest.add:12->check:40 message, where only a line number or » shows that a name goes on after a space
+    re.compile(
+        rf"(?P<owner>{CLASS})(?:>[\w$]++)?[.#](?P<method>[^:»]+?(?=:\d| » )|[\w$]++(?:[(\[{{]\S*)?)"
         r"(?::\d+)?(?:->\S+)?(?: (?:» )?(?P<error>.*))?$"
     ),
     re.compile(rf"(?P<test>{CLASS})(?: » |(?:(?<=Test)|(?<=Tests))(?:: |$))(?P<error>.*)$"),
@@ -49,6 +51,10 @@ class Maven(JavaRunner):
             return ["mvn", "verify", f"-Dit.test={selector}", "-Dfailsafe.failIfNoSpecifiedTests=false"]
         return ["mvn", "test", f"-Dtest={selector}", "-Dsurefire.failIfNoSpecifiedTests=false"] if owner else ()
 
+    @on(r"Scanning for projects|BUILD (?:SUCCESS|FAILURE)", hint=["Scanning for proj", "BUILD SUCC", "BUILD FAILURE"])
+    def build(self, line: Line, match: Match) -> None:
+        self.building = match[0].startswith("Scanning")
+
     @on(r"T E S T S$", hint="T E S T S")
     def header(self, line: Line, match: Match) -> None:
         self.begin()
@@ -62,7 +68,8 @@ class Maven(JavaRunner):
     @on(r"(?!Tests run: )(?P<test>\S.*?) (?:(?:--)? ?Time elapsed: [^<]*)?<<< (?:FAILURE|ERROR)!", hint="<<< ")
     def failure(self, line: Line, match: Match) -> None:
         line, match = prefer_untagged(line, match)
-        test = match["test"].strip().removesuffix(".")
+        # A test's own output may have left the line open.
+        test = match["test"].rpartition("[ERROR] ")[2].strip().removesuffix(".")
         owner, method = split_id(test)
         if not owner and re.fullmatch(CLASS, self._class):
             test = self._class if test == self._class else f"{self._class}.{test}"
@@ -92,13 +99,22 @@ class Maven(JavaRunner):
         # An entry names the method that threw, which may be a helper or a hook, so the stack traces are preferred.
         all_traced = bool(self._traced) and self._announced <= 0
         for entry, test, error, attempts in _entries(line, match["first"]):
-            known = self._traced.get(_key(test), [])
+            known = self._traced.get(_key(test)) or self._nested(test)
             if not known and (heading.startswith("Flake") or not all_traced):
                 self.fail(entry, test, error=error or "".join(attempts[:1]), excerpt=[entry, *attempts])
                 known = [test]
             if heading.startswith("Flake"):
                 for each in [test] if test in known else known:
                     self.passed(each)
+
+    def _nested(self, listed: str) -> list[str]:
+        """Surefire 2 puts the trace of a nested class's test under the outer class. Only its list tells."""
+        owner, method = _key(listed)
+        outer = owner.partition("$")[0]
+        tests = self._traced.get((outer, method), [])
+        for finding in filter(None, map(self.findings.get, tests)):
+            finding.family = self.identify(finding.test)[1].replace(f"{outer}.", f"{owner}.")
+        return tests
 
     @on(rf"{COUNTS}(?:, Flakes: \d+)?$", hint=[rf"Skipped: \d+{LINE_END}", "Flakes:"])
     def summary(self, line: Line, match: Match) -> None:
@@ -150,5 +166,6 @@ def _entries(heading: Line, first: str | None) -> Iterator[tuple[Line, str, str,
         if placed and found and (attempts or _ENTRY_SIGN.search(text)) and not text.startswith(("at ", "Run ")):
             parts = found.groupdict()
             test = text if attempts else parts.get("test") or f"{parts['owner']}.{parts['method']}"
+            test = re.sub(r"lambda\$(\w+)\$\d+$", r"\1", test)
             failed = [_ATTEMPT.sub("", attempt) for attempt in attempts if not attempt.endswith(": PASS")]
             yield line, test, parts["error"] or "", failed

@@ -10,7 +10,7 @@ from bot.failures.runners.blocks import FAR, UNFINISHED, count, first_match, gis
 
 ID = r"(?P<test>(?>[^\s#].*?#test_).*?)"
 
-_HEADING = re.compile(rf"(?:{ID}|(?P<method>test_.*)\((?P<owner>[^()]+)\))(?: \[(?P<file>\S+):\d+\])?:?$")
+_HEADING = re.compile(rf"(?:{ID}|(?P<method>test_.*)\((?P<owner>[^()]+)\))(?: \[(?P<file>[^\[\]]+):\d+\])?:?$")
 _END_OF_ENTRY = re.compile(
     r"(?:\d+\) )?(?:Failure|Error|Skipped):$|\d+ (?:runs|tests), |Finished in |(?:FAIL|ERROR|SKIP)[ \[]"
     r"|test_.* (?:PASS|FAIL|ERROR|SKIP) \(|\S+#test_.* = "

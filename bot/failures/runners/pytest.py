@@ -21,7 +21,8 @@ COUNTS = r"(?P<counts>(?:\d+ [a-z -]+, )*+\d+ [a-z -]+?|no tests ran) in \d[\d.]
 BANNER_END = r" ===[=\r\n\x1b]"
 FAILING_SECTIONS = ("FAILURES", "ERRORS", "RERUNS")
 
-_TITLE = re.compile(r"(?:[_―]++ |(?=[\w.]{20}[\w.]*+(?:\[.*)? _$))(?!_ )(?P<title>.+) [_―]+$")
+_LONG_TITLE = r"(?=[\w\[].{69})(?:ERROR at \w+ of |\[doctest\] )?[\w.]++(?:\[.*\])?"
+_TITLE = re.compile(rf"(?:[_―]++ |(?={_LONG_TITLE} _$))(?!_ )(?P<title>.+) [_―]+$")
 _TEST_TITLE = re.compile(r"(?:\[doctest\] \S+|(?:\w+\.)*test\w*(?:\[.*\])?)$")
 _PHASE = re.compile(r"ERROR at (?:setup|teardown|call) of ")
 _SUBTEST = re.compile(r"(?<=[\w\]]) [(\[].*")
@@ -103,7 +104,7 @@ class Pytest(Runner):
     def second_session(self, line: Line, match: Match) -> None:
         self._retried.update(test for test in self.findings if (match["only"] or test).endswith(test))
 
-    @on(_TITLE.pattern, hint=["__ ", rf" _{LINE_END}", "― "])
+    @on(_TITLE.pattern, hint=["__ ", rf" __?{LINE_END}", "― "])
     def section(self, line: Line, match: Match) -> None:
         title = _PHASE.sub("", match["title"])
         if title.startswith("ERROR collecting"):
@@ -267,7 +268,7 @@ class Pytest(Runner):
 
 
 def _is_bare_title(line: Line) -> bool:
-    return line.indent == 1 and len(line.bare) > 70 and bool(_TEST_TITLE.match(_PHASE.sub("", line.bare)))
+    return line.indent == 1 and bool(re.fullmatch(_LONG_TITLE, line.bare))
 
 
 def _ends_section(line: Line) -> bool:

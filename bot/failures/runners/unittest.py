@@ -1,4 +1,4 @@
-"""Python's unittest and the runners that print as it does: nose, nose2, Django, xmlrunner and absl."""
+"""Python's unittest and the runners that print as it does: nose, nose2, Django, xmlrunner, absl and trial."""
 
 import re
 from collections.abc import Sequence
@@ -7,17 +7,20 @@ from itertools import takewhile
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on, prefer_untagged
+from bot.failures.runners.blocks import until
 from bot.failures.tracebacks import FRAME, message, raised
 
 # unittest prints `test_add (shop.TestCart)`, and nose `shop.TestCart.test_add(1, 2)`.
 METHOD = r"(?P<method>\S++|\S[^\s(]*+\(.*\)|test\w*+ [^()]*[^\s()]) \((?P<owner>[^\W\d][\w.<>-]*)\)"
-DOTTED = r"(?P<dotted>[^\W\d][\w-]*+(?:[.:][\w-]++)++)(?:\(.*?|:\d+)?"
+DOTTED = r"(?P<dotted>[^\W\d][\w-]*+(?:[.:](?!\d++(?: |$))[\w-]++)++)(?:\(.*?|:\d+| \[.*\])?"
 
 _METHOD = re.compile(rf"{METHOD}(?: [(\[].*)?$")
 _DOTTED = re.compile(rf"(?:Doctest: )?{DOTTED}$")
+_DOCUMENT = re.compile(r"(?:Doctest: )?(?:\S*/)?(?P<name>[^\s/]+\.(?:rst|txt|md))")
 _STARTED = re.compile(rf"(?P<test>{METHOD}|(?=\S*[Tt]est){DOTTED})(?: \.\.\.(?: |$)|(?<=\))$)")
 _VERDICT = re.compile(r"(?:^|\.\.\. )(?:ok|OK|FAIL|ERROR|SKIP(?::.*)?|skipped.*|expected failure)(?: \(\S+\))?$")
 _BLOCK_END = re.compile(r"={20,}$|Ran \d+ tests? in ")
+_TRIAL_END = re.compile(r"[=-]{79}$")
 _NOT_LOADED = re.compile(r"Failure: \w+ \(|\S+ \((?:unittest2?|nose2)\.loader\.")
 _FIXTURES = ("setUpClass", "setUpModule", "test suite for")
 
@@ -25,34 +28,57 @@ _FIXTURES = ("setUpClass", "setUpModule", "test suite for")
 class Unittest(Runner):
     name = "unittest"
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._blocks = 0
+
     def identify(self, test: str) -> tuple[str, str]:
+        """The family is the dotted id, which every version of Python and every report agree on."""
+        if document := _DOCUMENT.fullmatch(test):
+            return document["name"], document["name"]
         if found := _METHOD.match(test):
-            method = re.sub(r"(?<=\w)[(\[].*", "", found["method"])
-            return method, f"{method} ({found['owner']})"
+            method = re.sub(r"(?<=\w)[(\[].*| \[.*\]$", "", found["method"])
+            name = method.rpartition(".")[2] if _DOTTED.match(method) else method
+            return name, method if name != method else f"{found['owner'].removesuffix(f'.{name}')}.{name}"
         if found := _DOTTED.match(test):
-            return re.split(r"[.:]", re.sub(r":\d+$", "", found["dotted"]))[-1], test[: found.end("dotted")]
+            return re.split(r"[.:]", found["dotted"])[-1], found["dotted"].replace(":", ".")
         return test, test
 
     def command(self, finding: Finding) -> Sequence[str]:
-        name, _ = self.identify(finding.test)
-        if found := _METHOD.match(finding.test):
-            owner = found["owner"].removesuffix(f".{name}")
-            target = owner if name.startswith(("setUp", "tearDown")) else f"{owner}.{name}"
-            if owner.startswith("__main__."):
+        name, family = self.identify(finding.test)
+        if finding.runner == "trial":
+            return ["python", "-m", "twisted.trial", family]
+        if _METHOD.match(finding.test):
+            target = family.rpartition(".")[0] if name.startswith(("setUp", "tearDown")) else family
+            if target.startswith("__main__."):
                 return ["python", finding.file, target.removeprefix("__main__.")] if finding.file else ()
             return ["python", "-m", "unittest", target]
         if (found := _DOTTED.match(finding.test)) and not finding.test.startswith("Doctest"):
             return ["nosetests", re.sub(r"\.(?=(?:[A-Z]\w*\.)?\w+$)", ":", found["dotted"], count=1)]
         return ()
 
-    @on(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: (?P<test>.+)", hint=["FAIL", "ERROR", "UNEXPECTED SUCC"])
+    @on(r"(?:\[FAIL\])?$", hint=["FAIL", "ERROR"])
+    def trial_block(self, line: Line, match: Match) -> None:
+        """Twisted's trial lists the tests under their error. Its `[ERROR]` has gone as a log level."""
+        if not (line.bare or line.level) or not any(above.bare == "=" * 79 for above in line.before(1)):
+            return
+        body = [below.text for below in until(_TRIAL_END, line.after(2000))]
+        tests = list(takewhile(_DOTTED.match, reversed(body)))
+        for test in reversed(tests):
+            self.fail(line, test, error=raised(body) or message(body), excerpt=body).runner = "trial"
+
+    @on(
+        r"(?:\d+\) )?(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: (?P<test>.+)",
+        hint=["FAIL", "ERROR", "UNEXPECTED SUCC"],
+    )
     def block(self, line: Line, match: Match) -> None:
         test = match["test"]
         ruled = any(above.bare.endswith("=" * 20) for above in line.before(1))
         underlined = any(below.bare.startswith(("-" * 20, "Traceback (most")) for below in line.after(2))
-        well_formed = _METHOD.match(test) or _DOTTED.match(test)
+        well_formed = not test.endswith(".py") and (_METHOD.match(test) or _DOTTED.match(test))
         if ruled + underlined + bool(well_formed) + (bool(well_formed) and test.startswith("test")) < 2:
             return
+        self._blocks += 1
         if test.startswith(_FIXTURES) or _NOT_LOADED.match(test):
             self.cut_short()
         if _NOT_LOADED.match(test):
@@ -71,13 +97,27 @@ class Unittest(Runner):
         if not _NOT_LOADED.match(match["test"]):
             self._record(line, match["test"], "", [])
 
+    @on(r".+ \.\.\. (?:FAIL|ERROR)$", hint=["FAIL", "ERROR"])
+    def progress_after_docstring(self, line: Line, match: Match) -> None:
+        for above in prefer_untagged(line, match)[0].before(1):
+            if above.bare.startswith("test") and _METHOD.match(above.bare):
+                self._record(above, above.bare, "", [])
+
     @on(r"Ran \d+ tests? in \d", hint=r"Ran \d+ test")
     def summary(self, line: Line, match: Match) -> None:
-        verdict = next((below.bare for below in line.after(30) if below.bare.startswith(("OK", "FAILED"))), None)
+        verdict = next(
+            (below.bare for below in line.after(30) if below.bare.startswith(("OK", "PASSED", "FAILED"))), None
+        )
         if verdict is None:
             self.cut_short()
         counts = re.findall(r"(?:\(|, )(?:failures|errors|unexpected successes)=(\d{1,9})", verdict or "")
-        self.summarize(sum(map(int, counts)))
+        failed = sum(map(int, counts))
+        if 0 < failed <= self._blocks:
+            # Every failure has its block, so any other verdict was a test's own output.
+            for test in [test for test, finding in self.findings.items() if not finding.excerpt]:
+                self.forget(test)
+        self.summarize(failed)
+        self._blocks = 0
 
     def died(self, line: Line) -> None:
         """In verbose output, the test that was running has its name and no verdict."""

@@ -1,0 +1,123 @@
+"""Tell which runner wrote a report's case, so that it gets the family and the rerun command that it has in a log."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from bot.failures.findings import Finding
+from bot.failures.java import JavaRunner
+from bot.failures.paths import repository_path
+from bot.failures.runner import Runner
+from bot.failures.runners.dotnet import Dotnet
+from bot.failures.runners.go import Go
+from bot.failures.runners.gradle import Gradle
+from bot.failures.runners.gtest import GoogleTest
+from bot.failures.runners.jest import Jest
+from bot.failures.runners.maven import Maven
+from bot.failures.runners.minitest import Minitest
+from bot.failures.runners.mocha import Mocha
+from bot.failures.runners.nextest import Nextest
+from bot.failures.runners.phpunit import PhpUnit
+from bot.failures.runners.playwright import Playwright
+from bot.failures.runners.pytest import Pytest
+from bot.failures.runners.rspec import RSpec
+from bot.failures.runners.unittest import Unittest
+from bot.failures.runners.vitest import Vitest
+
+Origin = tuple[Runner, str]
+"""A runner, and the id that it prints for the test."""
+
+_DOTTED = r"[\w$-]++(?:\.[\w$-]++)*+"
+
+
+class Case(NamedTuple):
+    owner: str
+    name: str
+    trace: str
+    suites: tuple[str, ...]
+    """The names of the report's format and of the elements around the case, outermost first."""
+
+
+def adopt(finding: Finding, case: Case) -> None:
+    """Give the finding what its runner knows. A case that shows no runner is left as it is."""
+    found = (tell(case) for tell in (_python, _go, _java, _javascript, _ruby, _others))
+    is_dotnet = case.suites[0] in ("trx", "nunit", "xunit")
+    if origin := (Dotnet(), finding.family or "") if is_dotnet else next(filter(None, found), None):
+        runner, test = origin
+        if isinstance(runner, Pytest):
+            finding.file = finding.file or test.partition("::")[0]
+        package = _package(case) if isinstance(runner, Go) else None
+        file = repository_path(finding.file or "")
+        as_logged = runner.to_failure(replace(finding, test=test, name=None, family=None, file=file, scope=package))
+        finding.family, finding.rerun = as_logged.family, as_logged.rerun
+
+
+def is_javascript(case: Case) -> bool:
+    return bool(re.search(r"\.[cm]?[jt]sx?:\d+:\d", case.trace))
+
+
+def _python(case: Case) -> Origin | None:
+    owner, name = case.owner, case.name
+    if not re.fullmatch(_DOTTED, owner) or re.search(r"\.(?:rst|txt|md)$", name):
+        return None
+    if "pytest" in case.suites or ("\nE   " in case.trace and re.search(r"\.py:\d+: \w", case.trace)):
+        module, *classes = re.split(r"\.(?=[A-Z][\w$]*+(?:\.[A-Z]|$))", owner)
+        return Pytest(), "::".join([f"{module.replace('.', '/')}.py", *classes, name])
+    if "nosetests" in case.suites:
+        return Unittest(), f"{owner}.{name}"
+    if '.py", line ' in case.trace and (method := re.match(r"\w+", name)):
+        return Unittest(), f"{method[0]} ({owner})"
+    return None
+
+
+def _go(case: Case) -> Origin | None:
+    is_go = re.search(r"\.go:\d|--- FAIL|=== RUN", case.trace) or re.match(r"[\w.-]+\.\w+/", _package(case))
+    return (Go(), case.name) if is_go and re.match(r"Test|Example|Benchmark|Fuzz", case.name) else None
+
+
+def _package(case: Case) -> str:
+    """The class may be only the last part of the package, which the suite has whole."""
+    return case.suites[-1] if case.suites[-1].endswith(f"/{case.owner}") else case.owner
+
+
+def _java(case: Case) -> Origin | None:
+    if not re.fullmatch(_DOTTED, case.owner) or case.name.startswith(case.owner) or not case.name[:1].isalpha():
+        return None
+    test = f"{case.owner}.{case.name}"
+    if "surefire" in case.suites or "org.apache.maven.surefire" in case.trace:
+        return Maven(), test
+    if "org.gradle." in case.trace:
+        return Gradle(), f"{case.owner} > {case.name}"
+    return (JavaRunner(), test) if re.search(r"\.(?:java|kt|groovy):\d+\)", case.trace) else None
+
+
+def _javascript(case: Case) -> Origin | None:
+    owner, name = case.owner, case.name
+    is_file = re.search(r"\.[cm]?[jt]sx?$", owner)
+    full_name = name if is_file or name.startswith(owner) or name.endswith(owner) else f"{owner} {name}"
+    if "vitest tests" in case.suites:
+        return Vitest(), f"{owner} > {name}"
+    if is_file and (heading := re.match(rf"\s*((?:\[[^\]]+\] › )?{re.escape(owner)}:\d+:\d+) › ", case.trace)):
+        return Playwright(), f"{heading[1]} › {name}"
+    if "jest tests" in case.suites or re.search(r"node_modules[/\\]jest-", case.trace):
+        return Jest(), full_name
+    if "Mocha Tests" in case.suites or "at Context.<anonymous>" in case.trace:
+        return Mocha(), full_name
+    return None
+
+
+def _ruby(case: Case) -> Origin | None:
+    if case.suites[-1].startswith("rspec"):
+        return RSpec(), case.name
+    is_minitest = case.name.startswith("test_") and re.search(r"\.rb:\d", case.trace)
+    return (Minitest(), f"{case.owner}#{case.name}") if is_minitest else None
+
+
+def _others(case: Case) -> Origin | None:
+    if "nextest-run" in case.suites:
+        return Nextest(), f"{case.owner} {case.name}"
+    if "AllTests" in case.suites and re.search(r"\.(?:cc|cpp|cxx|h):\d|unknown file", case.trace):
+        return GoogleTest(), f"{case.owner}.{case.name}"
+    if re.search(r"\.php:\d", case.trace) and (heading := re.match(r"\s*([\w\\]+)::", case.trace)):
+        return PhpUnit(), f"{heading[1]}::{case.name}"
+    return None

@@ -1,0 +1,81 @@
+"""Karma, with its progress and dots reporters and those called `mocha` and `spec`.
+
+The first two give a test's titles as one sentence, which is then its name too.
+"""
+
+import re
+from itertools import takewhile
+
+from bot.failures.lines import Line
+from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import FAR, gist, indented
+from bot.failures.runners.javascript import stack_file
+
+BROWSER = r"[A-Z][A-Za-z ]{1,30} \d[\d.]*+ \([^()]{1,40}\)"
+
+_BROWSER = re.compile(rf"{BROWSER}$")
+_GROUP = re.compile(r"[^\s✓✔✗✖]")
+
+
+class Karma(Runner):
+    name = "karma"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._counted = 0
+
+    @on(rf"{BROWSER} (?P<test>.+) FAILED$", hint="FAILED")
+    def failure(self, line: Line, match: Match) -> None:
+        self._record(line, match["test"], indented(line))
+
+    @on(r"✖ (?P<count>\d{1,9}) tests? failed$", hint="✖")
+    def count_before_list(self, line: Line, match: Match) -> None:
+        self._counted += int(match["count"])
+
+    @on(r"[✖✗] (?P<title>.+)", hint=["✖", "✗"])
+    def crossed_out(self, line: Line, match: Match) -> None:
+        """Other tools print crosses too. `mocha` names the browser below, and `spec` indents the error with a tab."""
+        below = next(line.after(1), line)
+        if _BROWSER.match(below.bare) or (line.indent and re.match(r"\t\S", below.text)):
+            body = [each for each in _details(line) if not _BROWSER.match(each.bare)]
+            self._record(line, " ".join([*_groups(line), match["title"]]), body, match["title"])
+
+    @on(
+        rf"{BROWSER}: Executed (?P<ran>\d{{1,9}}) of (?P<total>\d{{1,9}})(?: \((?P<failed>\d{{1,9}}) FAILED\))?"
+        r"(?: \(skipped (?P<skipped>\d{1,9})\))?",
+        hint=r"FAILED\)",
+    )
+    def progress(self, line: Line, match: Match) -> None:
+        if int(match["ran"]) + int(match["skipped"] or 0) >= int(match["total"]):
+            # The last count comes twice, and the second must not ask for failures of its own.
+            self.summarize(int(match["failed"] or 0) if self.running else 0)
+
+    def ended(self, last: Line) -> None:
+        if self._counted:
+            self.summarize(self._counted)
+
+    def _record(self, line: Line, test: str, body: list[Line], name: str | None = None) -> None:
+        finding = self.fail(line, test, error=gist(body), excerpt=[line, *body], file=stack_file(body))
+        finding.name = finding.name or name
+
+
+def _details(line: Line) -> list[Line]:
+    return list(takewhile(lambda below: below.bare and not below.bare.startswith(("✓", "✗", "✖")), line.after(50)))
+
+
+def _groups(line: Line) -> list[str]:
+    """The titles that the line stands under."""
+    groups: list[str] = []
+    depth = line.indent
+    for above in line.before(FAR):
+        if depth <= 2:
+            break
+        if above.indent == depth - 2 and above.text.startswith(" ") and _is_title(above):
+            groups.insert(0, above.bare)
+            depth = above.indent
+    return groups
+
+
+def _is_title(line: Line) -> bool:
+    """An error can stand as deep as a title, but follows its browser's name."""
+    return bool(_GROUP.match(line.bare)) and not any(_BROWSER.match(above.bare) for above in line.before(1))
