@@ -26,6 +26,7 @@ DEAD_AFTER_SECONDS = 12.0
 # A process stops trusting its claims well before the others count it as dead.
 LEASE_SECONDS = 8.0
 CONNECTION_SECONDS = 4.0
+SLOW_FETCH_SECONDS = 0.5
 
 # In Procrastinate a scheduled job holds up its lock. So a task waits in `delayed` without one, and gets it when due.
 DUE, DELAYED = "due", "delayed"
@@ -120,7 +121,7 @@ class PostgresQueue(Queue):
         if (worker := self._worker) is None or time.monotonic() >= self._lease_ends:
             return None
         try:
-            job = await self._jobs.fetch_job([DUE], worker)
+            job = await self._fetch(worker)
         except UniqueViolation:
             return None  # another process entered that lane at the same moment
         except ConnectorException as error:
@@ -130,6 +131,14 @@ class PostgresQueue(Queue):
             return None
         self._claims.add(claim := Claim(job.id, msgspec.convert(job.task_kwargs, Task)))
         return claim
+
+    async def _fetch(self, worker: int) -> Job | None:
+        started = time.monotonic()
+        job = await self._jobs.fetch_job([DUE], worker)
+        if time.monotonic() - started > SLOW_FETCH_SECONDS:
+            # A sudden backlog outruns the statistics, and the planner then ignores the index of lanes.
+            await self._connector.execute_query_async("ANALYZE (SKIP_LOCKED) procrastinate_jobs")
+        return job
 
     async def finish(self, claim: Claim, successor: Task | None = None) -> bool:
         if claim not in self._claims:
@@ -225,6 +234,8 @@ def _moment(at: float) -> datetime:
 def _install_schema(connection: sa.Connection) -> None:
     if connection.scalar(sa.text("SELECT to_regclass('procrastinate_jobs')")) is None:
         connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
+        # Without it, the cost of taking a task grows with the square of the backlog in the lanes that are busy.
+        connection.exec_driver_sql("CREATE INDEX jobs_by_lane ON procrastinate_jobs (lock, priority DESC, id)")
 
 
 def _outage(error: ConnectorException) -> DatabaseUnavailable:

@@ -11,11 +11,12 @@ from bot.queue.interface import Claim, Depth, Queue, Task
 from bot.store.database import Database
 from bot.store.tables import inbox
 
-# Plain SQL, since this is on the path of every delivery.
+# Plain SQL with many rows a statement: this is on the path of every delivery, and each statement waits for the GIL.
 INSERT = """
-INSERT INTO inbox (lane, key, priority, chore, due_at, created_at, task) VALUES (?, ?, ?, ?, ?, ?, ?)
+INSERT INTO inbox (lane, key, priority, chore, due_at, created_at, task) VALUES {rows}
 ON CONFLICT (key) WHERE key IS NOT NULL DO UPDATE SET due_at = min(due_at, excluded.due_at)
 """
+ROWS_PER_INSERT = 128
 # Hops through the index from lane to lane, so that a long backlog in a busy lane costs nothing.
 NEXT = """
 WITH RECURSIVE lanes(name) AS (
@@ -44,8 +45,7 @@ class SqliteQueue(Queue):
             yield
 
     async def put(self, tasks: Sequence[Task]) -> None:
-        rows = [_row(task) for task in tasks]
-        await self._database.write(lambda connection: connection.exec_driver_sql(INSERT, rows))
+        await self._database.write(lambda connection: _insert(connection, tasks))
         if any(task.lane not in self._busy_lanes for task in tasks):
             self.stirred.set()
 
@@ -68,7 +68,7 @@ class SqliteQueue(Queue):
             same = (inbox.c.id == claim.id) & (inbox.c.created_at == claim.task.created_at)
             found = connection.execute(inbox.delete().where(same)).rowcount > 0
             if found and successor:
-                connection.exec_driver_sql(INSERT, _row(successor))
+                _insert(connection, [successor])
             return found
 
         was_queued = await self._database.write(replace)
@@ -87,6 +87,13 @@ class SqliteQueue(Queue):
         its_own = sa.func.json_extract(sa.cast(inbox.c.task, sa.Text), "$.repo") == repo
         statement = inbox.delete().where(its_own, inbox.c.created_at < before)
         await self._database.write(lambda connection: connection.execute(statement))
+
+
+def _insert(connection: sa.Connection, tasks: Sequence[Task]) -> None:
+    for start in range(0, len(tasks), ROWS_PER_INSERT):
+        some = tasks[start : start + ROWS_PER_INSERT]
+        statement = INSERT.format(rows=", ".join(["(?, ?, ?, ?, ?, ?, ?)"] * len(some)))
+        connection.exec_driver_sql(statement, tuple(value for task in some for value in _row(task)))
 
 
 def _row(task: Task) -> tuple[object, ...]:

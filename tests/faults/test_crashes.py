@@ -1,11 +1,14 @@
 """Real processes that are killed or stopped, and databases that fail."""
 
 import asyncio
+import contextlib
 import resource
 import time
 
 import pytest
+from yarl import URL
 
+from bot.background import cancel
 from tests.faults.reports import reports
 from tests.harness.logs import pytest_log
 from tests.harness.pace import shorten_leases
@@ -115,3 +118,36 @@ async def test_an_unreachable_postgresql_answers_503_and_catches_up(world, known
     await world.settle()
 
     assert [reports(known, job) for job in jobs] == [1, 1]
+
+
+@contextlib.asynccontextmanager
+async def relay(url):
+    """Yields another address for the database, and an event. While that is clear, no byte gets through."""
+    flowing, address, pumps = asyncio.Event(), URL(url), []
+    flowing.set()
+
+    async def pump(reader, writer):
+        with contextlib.closing(writer), contextlib.suppress(OSError):
+            while data := await reader.read(1 << 16):
+                await flowing.wait()
+                writer.write(data)
+
+    async def connect(reader, writer):
+        answers, questions = await asyncio.open_connection(address.host, address.port)
+        pumps.extend(map(asyncio.create_task, (pump(reader, questions), pump(answers, writer))))
+
+    with contextlib.closing(await asyncio.start_server(connect, "127.0.0.1", 0)) as server:
+        yield str(address.with_port(server.sockets[0].getsockname()[1])), flowing
+        await cancel(pumps)
+
+
+async def test_a_silent_postgresql_delays_neither_the_503_nor_the_stop(world, postgres_url):
+    async with relay(postgres_url) as (url, flowing):
+        bot = await world.spawn_hurried(DATABASE_URL=url)
+        flowing.clear()
+
+        world.repo.open_issue("Uploads break")
+        await world.github.webhooks.delivered()
+
+        assert [delivery.status for delivery in world.github.webhooks.deliveries] == [503]
+        assert await bot.stop() == 0

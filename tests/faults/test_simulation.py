@@ -45,6 +45,8 @@ class Simulation:
             await step()
             await asyncio.sleep(self.rng.random() / 12)
         await self.release()
+        await self.webhooks.delivered()
+        await self.restart()  # which asks for what is still missing
         await self.world.until(self.all_arrived, 60)
         await self.world.settle(60)
 
@@ -100,6 +102,7 @@ class Simulation:
     async def restart(self):
         """With next to no grace, its tasks are cut off wherever they are."""
         await self.bots.pop(0).stop()
+        await self.webhooks.delivered()
         self.bots.append(await self.world.start())
 
 
@@ -110,7 +113,6 @@ def story(world, job, issues):
 
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_each_failure_is_reported_exactly_once(world, database_url, seed, monkeypatch):
-    monkeypatch.setattr("bot.work.chores.UPKEEP_SECONDS", 0.5)
     monkeypatch.setattr("bot.queue.worker.POLL_SECONDS", 0.1)
     world.env["DATABASE_URL"] = database_url
     processes = 1 if database_url.startswith("sqlite") else 2

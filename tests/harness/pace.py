@@ -24,7 +24,11 @@ def hurry(monkeypatch):
 class HurriedProcess(BotProcess):
     """Its writes may stay in flight for longer than a restart takes."""
 
-    _constants = SHORTER | {"bot.work.writing.IN_FLIGHT_SECONDS": 2.5}
+    _constants = SHORTER | {
+        "bot.work.writing.IN_FLIGHT_SECONDS": 2.5,
+        "bot.queue.intake.WRITE_SECONDS": 1.5,
+        "bot.server.STOP_SECONDS": 1.5,
+    }
     _settings = "; ".join(f"{name} = {seconds}" for name, seconds in _constants.items())
     command = (sys.executable, "-c", f"import bot.cli, bot.server, bot.queue.postgres; {_settings}; bot.cli.main()")
 
