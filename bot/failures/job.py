@@ -24,11 +24,13 @@ _STOP_FLAG = r"--bail|--fail-fast|--?failfast|--stop-on-(?:failure|error|defect)
 _BREAKDOWN = (
     r"Traceback \(most recent call last\)|Node\.js v\d|Exception in thread \"main\"|ImportError while loading conftest"
     r"|error: could not compile|(?:PHP )?Fatal error: |(?:ERROR: )?[Uu]sage: |npm (?:ERR!|error) [Mm]issing script"
+    r"|(?:=+ )?no tests ran in |(?:Error: )?No test(?:s| files) found|Exception during run: "
     r"|.*(?:: (?:command )?not found$|: No module named |\(LoadError\)$)"
 )
 _BREAKDOWN_HINTS = [
     *("most recent call last", r"Node\.js v", "in thread .main", "loading conftest", "could not compile"),
     *("Fatal error: ", "Usage: ", "usage: ", "issing script", "not found", "No module named", "LoadError"),
+    *("no tests ran", "No tests found", "No test files", "Exception during run"),
 ]
 
 
