@@ -7,7 +7,15 @@ from itertools import islice
 
 from bot.failures.errors import is_distinctive
 from bot.matching.descriptions import quoted_spans
-from bot.matching.error_texts import bare_errors, complains, error_words, messages, same_error, source_lines
+from bot.matching.error_texts import (
+    bare_errors,
+    complains,
+    error_words,
+    messages,
+    same_error,
+    shows_trouble,
+    source_lines,
+)
 from bot.matching.mentions import Voice, is_frame, tests_in
 from bot.matching.model import Claim
 from bot.matching.names import is_common
@@ -23,7 +31,7 @@ _ERROR_NAME = re.compile(
 
 def error_claims(title: str, voices: Sequence[Voice], claims: Sequence[Claim]) -> list[Claim]:
     """`voices` are the trusted ones, the opening post first; `claims` are the thread's claims of tests."""
-    gist = " ".join(without_filler(title.split()))
+    gist = " ".join(without_filler(title.split())).strip("`\"'")
     about_tests = _about_particular_tests(title, claims)
     found: list[Claim] = []
     for voice in voices:
@@ -55,7 +63,7 @@ def _may_be_a_test(name: str) -> bool:
 
 def _lists_victims(voice: Voice) -> bool:
     """The opening post names several tests and one error."""
-    errors = {tuple(error_words(error)) for error in voice.errors[:MAX_TRIED]}
+    errors = {error_words(error) for error in voice.errors[:MAX_TRIED]}
     return voice.place == "body" and len(tests_in(voice.claims)) > 1 and len(errors) <= 1
 
 
@@ -73,8 +81,8 @@ def _quoted_errors(voice: Voice) -> Iterator[Claim]:
             yield Claim("error", " ".join(error_words(text[text.index(place) :])), detail=place)
         if reading.cause:
             texts.append(reading.cause.error)
-        if not reading.failures and not any(bare_errors(lines)):
-            texts += islice(filter(complains, messages(lines)), MAX_TRIED)
+        if not reading.failures:
+            texts += islice(filter(shows_trouble if any(bare_errors(lines)) else complains, messages(lines)), MAX_TRIED)
     spans = (span for line in voice.post.prose for span in quoted_spans(line))
     texts += islice(filter(complains, spans), MAX_TRIED)
     for text in islice(dict.fromkeys(texts), MAX_TRIED):

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from bot.failures.errors import signature
 from bot.matching.names import EXTENSIONS
-from bot.matching.vocabulary import FAILS
+from bot.matching.vocabulary import FAILS, MACHINE_TROUBLE, NETWORK_TROUBLE
 
 MAX_WORDS = 60
 SHARED_WORDS = 0.85
@@ -25,10 +26,11 @@ _COMPLAINS = re.compile(
 _SOURCE_LINE = re.compile(rf"(?<![\w.-])[\w.-]+\.(?:{EXTENSIONS}):\d++")
 
 
-def error_words(error: str) -> list[str]:
+@lru_cache(1024)
+def error_words(error: str) -> tuple[str, ...]:
     """The words that stay when times, paths, addresses and numbers are gone."""
     tokens = [token for token in error[:1000].split() if not re.search(r"[/\\]|\w:[\w.-]+:\w|\.\w++:\d", token)]
-    return re.findall(r"(?<![<\w])[^\W\d]{2,}\b", signature(" ".join(tokens)).lower())[:MAX_WORDS]
+    return tuple(re.findall(r"(?<![<\w])[^\W\d]{2,}\b", signature(" ".join(tokens)).lower())[:MAX_WORDS])
 
 
 def same_error(quoted: Sequence[str], actual: Sequence[str]) -> bool:
@@ -38,6 +40,11 @@ def same_error(quoted: Sequence[str], actual: Sequence[str]) -> bool:
 
 def complains(line: str) -> bool:
     return bool(FAILS.search(line) or _COMPLAINS.search(line))
+
+
+def shows_trouble(line: str) -> bool:
+    """With the machine or its network, as opposed to the code."""
+    return bool(NETWORK_TROUBLE.search(line) or MACHINE_TROUBLE.search(line))
 
 
 def bare_errors(lines: Sequence[str]) -> Iterator[str]:

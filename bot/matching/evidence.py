@@ -6,7 +6,7 @@ from bot.matching.descriptions import describes, split_description
 from bot.matching.error_texts import same_error
 from bot.matching.families import as_in_a_log, same_family
 from bot.matching.model import Claim
-from bot.matching.names import fold, is_class, is_common, is_file, owners_agree, same_owner, words_of
+from bot.matching.names import fold, is_class, is_file, is_set_apart, owners_agree, same_owner, words_of
 from bot.matching.subjects import Identity, Symptoms
 
 
@@ -89,8 +89,8 @@ def _same_home(claim: Claim, test: Identity) -> bool:
 
 
 def _in_scope(claim: Claim, test: Identity) -> bool:
-    """ "[scala] test_sum" is not Python's `test_sum`. A long name is unique enough whatever the tag."""
-    return not claim.tags or not is_common(claim.text) or not test.owners or tags_fit(claim, test)
+    """ "[scala] test_sum" is not Python's `test_sum`."""
+    return not is_set_apart(claim) or not test.owners or tags_fit(claim, test)
 
 
 def _surroundings(test: Identity) -> frozenset[str]:

@@ -7,7 +7,7 @@ from itertools import islice, repeat
 
 from bot.failures import Reading, read_text
 from bot.matching.descriptions import descriptions_in_prose, descriptions_in_title, failed_description
-from bot.matching.error_texts import bare_errors
+from bot.matching.error_texts import bare_errors, complains
 from bot.matching.model import Claim, Place, Remark
 from bot.matching.names import MAX_NAME, is_class, is_common, names_in, respell, words_of
 from bot.matching.posts import Post, read_post
@@ -41,6 +41,8 @@ _FRAME_OR_SOURCE = re.compile(
     r"|from [^\s:]++:\d|(?:async )?(?:def|func|fn|public|void|class|import) |[^\s:]++:\d++: in \w|[^\s:]++:\d++ \+0x"
     r"|created by |[\w./-]++\(0x|Shared Example Group)"
 )
+_SPEC_FRAME = re.compile(r"\s*+# (\S+_spec\.rb:\d+):in ")
+_TEST_FRAME = re.compile(r"\s*+at (?:[\w./]+(?:Tests?|IT)\.\w++\(|.*/test-[\w-]++\.[cm]?js:)")
 _CALL = re.compile(r"(?<![\w:.])[\w:.]++\(")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!Test\.)\s")
 _CLAUSE_END = re.compile(r"(?<!Test)[.;!?]\s|\b(?:but|while|whereas|although|though)\b|, and\b|, (?=only\b)")
@@ -57,7 +59,7 @@ class Voice:
     post: Post
     claims: tuple[Claim, ...]
     asides: tuple[Claim, ...]
-    """The tests that a sentence names without saying that they fail."""
+    """The tests that a sentence or a log names without saying that they fail."""
     errors: tuple[str, ...]
     readings: tuple[Reading, ...]
     """What the log reader made of each of the post's logs."""
@@ -123,7 +125,8 @@ def hear(remark: Remark, place: Place) -> Voice:
     for lines in post.logs[:MAX_LOGS]:
         readings.append(reading := read_text("\n".join(lines)))
         claims += [claim for failure in reading.failures for claim in identify(failure).as_claims()]
-        claims += _named_in_log(lines, understood=bool(reading.failures))
+        for claim, is_aside in _named_in_log(lines, understood=bool(reading.failures)):
+            (asides if is_aside else claims).append(claim)
         errors += [failure.error for failure in reading.failures if failure.error] or bare_errors(lines)
     for line in post.headings:
         claims += filter(_stands_out, _named_in_prose(line))
@@ -186,24 +189,27 @@ def _named_in_prose(line: str) -> Iterator[Claim]:
             yield from names_in(clause)
 
 
-def _named_in_log(lines: Sequence[str], *, understood: bool) -> list[Claim]:
+def _named_in_log(lines: Sequence[str], *, understood: bool) -> list[tuple[Claim, bool]]:
     """Where a log marks failures, only those count. Else the tests that started and did not pass; else any."""
     shown = [line for line in lines[:MAX_LOG_LINES] if not _PASSED.search(line) and not is_frame(line)]
     marked = [claim for line in shown if _FAILED.search(line) for claim in _first_test(line)]
-    if understood:
-        return marked
-    if marked := marked + [claim for line in shown for claim in failed_description(line)]:
-        return marked
-    started = [claim for line in shown if _STARTED.search(line) for claim in _first_test(line)]
-    found = started or [claim for line in shown for claim in _any_test(line)] or _failing_line(lines)
+    if understood or (marked := marked + [claim for line in shown for claim in failed_description(line)]):
+        return [(claim, False) for claim in marked]
+    found = (
+        [(claim, False) for line in shown if _STARTED.search(line) for claim in _first_test(line)]
+        or [(claim, _is_aside(line, claim) and not complains(line)) for line in shown for claim in _any_test(line)]
+        or _test_in_trace([line for line in lines[:MAX_LOG_LINES] if is_frame(line)])
+    )
     passed = {claim.text for line in lines if found and _PASSED.search(line) for claim in names_in(line)}
-    return [claim for claim in found if claim.text not in passed]
+    return [(claim, is_aside) for claim, is_aside in found if claim.text not in passed]
 
 
-def _failing_line(lines: Sequence[str]) -> list[Claim]:
-    """RSpec's backtrace tells the example, if the paste has lost its description."""
-    places = (found[1] for line in lines if (found := re.match(r"\s*+# (\S+_spec\.rb:\d+):in ", line)))
-    return list(names_in(next(places, "")))
+def _test_in_trace(frames: Sequence[str]) -> list[tuple[Claim, bool]]:
+    """A bare stack trace tells its test: RSpec's by the line, and others by the outermost frame that is a test's."""
+    if place := next((found[1] for line in frames if (found := _SPEC_FRAME.match(line))), ""):
+        return [(claim, False) for claim in names_in(place)]
+    called = (claim for line in reversed(frames) if _TEST_FRAME.match(line) for claim in names_in(line))
+    return [(replace(claim, certain=False), True) for claim in islice(filter(names_a_test, called), 1)]
 
 
 def _first_test(line: str) -> Iterator[Claim]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from bot.matching.model import Claim
 from bot.matching.vocabulary import FILLER
@@ -25,6 +26,9 @@ URL = re.compile(r"\b(?:https?|ftp|file|wss?)://[^\s)]*")
 SPEC_NUMBER = re.compile(r"[#.]?\btest_\d{4}_")
 """Minitest numbers its specs, and the numbers drift."""
 _BRACES = re.compile(r"(?<![\w-])([\w-]++)\{([\w, -]{1,200})\}([\w-]*+)")
+_LINES = re.compile(
+    r"(?<![\w./-])([\w./-]{1,300}+)(?<=_spec\.rb):(\d++(?:(?:[:,]|, | and | & ):?\d++(?! [a-z]+s\b)){1,12})"
+)
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -69,6 +73,7 @@ def stem(part: str) -> str:
     return part.rpartition(".")[0] if is_file(part) else part
 
 
+@lru_cache(1024)
 def fold(part: str) -> str:
     """One spelling for `dns_filter_test.cc`, `dns_filter_test` and `DnsFilterTest`."""
     return re.sub(r"[\W_]", "", stem(part)).lower()
@@ -81,6 +86,11 @@ def telling(owners: Sequence[str]) -> list[str]:
 def is_common(name: str) -> bool:
     """Short enough to turn up in many classes."""
     return len(words_of(name)) < 3
+
+
+def is_set_apart(claim: Claim) -> bool:
+    """By its tags. A long name is unique enough whatever the tag, and Go's `Test` adds nothing to its length."""
+    return bool(claim.tags) and is_common(claim.text.removeprefix("Test"))
 
 
 def respell(text: str) -> str:
@@ -101,7 +111,7 @@ def names_in(line: str) -> Iterator[Claim]:
     """Every identifier that could be a test, a class, a file or a line in one."""
     if not _CODE_LIKE.search(line):
         return
-    line = _BRACES.sub(_expand, SPEC_NUMBER.sub(" ", URL.sub(" ", line)))
+    line = _LINES.sub(_each_line, _BRACES.sub(_expand, SPEC_NUMBER.sub(" ", URL.sub(" ", line))))
     for found in _TOKEN.finditer(respell(line)):
         token, suffix = found[1], found[2] or ""
         plain_word = token.isalpha() and token[1:].islower()
@@ -148,6 +158,10 @@ def _expand(found: re.Match[str]) -> str:
     return " ".join(f"{found[1]}{choice.strip()}{found[3]}" for choice in found[2].split(",")[:12])
 
 
+def _each_line(found: re.Match[str]) -> str:
+    return " ".join(f"{found[1]}:{number}" for number in re.findall(r"\d+", found[2]))
+
+
 def _claim(token: str) -> Claim | None:
     path, subtest = _without_subtest(token)
     parts = parts_of(path)
@@ -165,7 +179,7 @@ def _claim(token: str) -> Claim | None:
     if path.endswith("::tests") and owners:
         return Claim("group", owner, tuple(owners[:-1]))
     in_suite = is_class(owner) or bool(_TEST_FILE.search(owner) and (is_file(owner) or owner.startswith("test")))
-    if not in_suite and is_suite(last):
+    if not in_suite and (is_suite(last) or ("::" in path and last.endswith("_tests"))):
         instantiated = re.fullmatch(r"[A-Z]\w*/\w+", path)
         return Claim("group", last, () if instantiated else tuple(owners))
     in_test_module = "::" in path and any(re.fullmatch(r"tests?(?:_.*)?", part) for part in owners[1:])

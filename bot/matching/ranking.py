@@ -54,10 +54,14 @@ def twin_of(profile: Profile, candidates: Iterable[Candidate]) -> Match | None:
 
 def _weigh(candidate: Candidate, test: Identity | None, symptoms: Symptoms) -> tuple[Rank, Match] | None:
     profile = candidate.profile
-    quotes_error = any(same_error(error_words(quoted.error), symptoms.words) for quoted in profile.errors)
     fitting = [claim for claim in profile.claims if test and fits_test(claim, test)]
     fitting = fitting or [claim for claim in profile.claims if fits_symptoms(claim, symptoms)]
-    helpers = [claim for claim in profile.claims if quotes_error and not fitting and is_frame_of(claim, symptoms)]
+    helpers = [] if fitting else [claim for claim in profile.claims if is_frame_of(claim, symptoms)]
+    if not (fitting or helpers):
+        return None
+    quotes_error = any(same_error(error_words(quoted.error), symptoms.words) for quoted in profile.errors)
+    if helpers and not quotes_error:
+        return None
     subjects = _subjects(profile) if fitting else []
 
     def rank(claim: Claim) -> Rank:
@@ -69,8 +73,6 @@ def _weigh(candidate: Candidate, test: Identity | None, symptoms: Symptoms) -> t
     if helpers:
         reason = f"the title names {code_span(spelled(helpers[0]))}, where this failed with the same error"
         return rank(helpers[0]), Match(candidate.number, "error", reason, _authors(helpers))
-    if not fitting:
-        return None
     best = max(fitting, key=rank)
     return rank(best), _match(candidate, best, fitting)
 

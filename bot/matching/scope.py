@@ -12,6 +12,7 @@ from bot.matching.vocabulary import SEVERAL_TESTS, speaks_of_failure, without_fi
 MAX_MEANINGS = 10
 
 _DESCRIPTION_FOLLOWS = re.compile(r"""[›»]| [>#] |\bshould\b|(?<!with )(?<!\S)["“'][^"”']+ [^"”']+["”']""")
+_NARROWED_GLOB = re.compile(r"\*`? (?!(?:unit|integration|e2e|flaky) )\w+ (?:tests|specs)\b|\*.*\bonly the\b")
 _AFTER_FILE = re.compile(r"\.\w+`?(?::| [-–—]) (.+)")
 
 
@@ -20,7 +21,8 @@ def focus(title: str, claims: Sequence[Claim]) -> list[Claim]:
 
 
 def _spelt_out(claims: Sequence[Claim]) -> list[Claim]:
-    """A bare name means the test that the title or the opening post gives in full."""
+    """A bare name means the test that the title or the opening post gives in full, or in a Go package."""
+    tagged = {claim.text: claim.tags for claim in claims if claim.tags and claim.text.startswith("Test")}
     by_last_word: dict[str, list[Claim]] = {}
     for claim in claims:
         if claim.place != "comment" and claim.certain and (claim.owners or claim.kind == "description"):
@@ -38,7 +40,8 @@ def _spelt_out(claims: Sequence[Claim]) -> list[Claim]:
         ]
         same = any(full.kind == bare.kind and full.text == bare.text for full in alike)
         spelt = [replace(bare, text=full.text, owners=full.owners, tags=(), certain=True) for full in fuller]
-        return spelt or [replace(bare, certain=bare.certain or same)]
+        tags = () if bare.owners else tagged.get(bare.text, bare.tags)
+        return spelt or [replace(bare, certain=bare.certain or same, tags=tags)]
 
     return [meaning for claim in claims for meaning in meanings(claim)]
 
@@ -96,6 +99,8 @@ def _narrowed(title: str, claims: list[Claim]) -> list[Claim]:
                 return not (tests or has_subject or titles_a_test)
             case "line":
                 return not opening and (claim.place == "title" or not tests)
+            case "prefix":
+                return claim.place != "title" or not _NARROWED_GLOB.search(title)
             case "id":
                 return claim.text not in names
             case "description":

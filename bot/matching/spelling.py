@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from bot.failures.model import Failure
 from bot.matching.evidence import fits_test
 from bot.matching.model import BY_ERROR, Claim, Kind, Profile
-from bot.matching.names import is_common, is_file, parts_of
+from bot.matching.names import is_file, is_set_apart, parts_of
 from bot.matching.subjects import identify
 
 _GUESS = "any test called "
@@ -28,7 +28,7 @@ def spelled(claim: Claim) -> str:
         text = "::".join(["/".join(parts[: files[0]]), *parts[files[0] :]])
     else:
         text = "/".join(parts) if claim.text.startswith("test-") or is_file(".".join(parts)) else ".".join(parts)
-    if claim.tags and is_common(claim.text):
+    if is_set_apart(claim):
         text = f"[{' '.join(claim.tags)}] {text}"
     return text + {"prefix": "*", "line": f":{claim.detail}"}.get(claim.kind, "")
 

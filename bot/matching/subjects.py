@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bot.failures.errors import is_distinctive, signature
 from bot.failures.model import Cause, Failure
 from bot.matching.descriptions import split_description
-from bot.matching.error_texts import complains, error_words, messages, source_lines
+from bot.matching.error_texts import complains, error_words, messages, shows_trouble, source_lines
 from bot.matching.families import as_in_a_log
 from bot.matching.model import Claim
 from bot.matching.names import MAX_NAME, is_class, is_suite, is_test_file, names_in, parts_of, respell, stem, telling
@@ -15,6 +16,8 @@ from bot.matching.vocabulary import NETWORK_TROUBLE
 
 MAX_FRAMES = 8
 MAX_MESSAGES = 4
+REMEMBERED = 1024
+"""Each job that ends has all of its pull request's failures matched again, so a large one's must fit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,15 +73,16 @@ class Symptoms:
     """How it failed."""
 
     signature: str
-    words: list[str]
-    telling_errors: list[list[str]]
+    words: tuple[str, ...]
+    telling_errors: tuple[tuple[str, ...], ...]
     """The words of each message that is distinctive enough to match by."""
-    source_lines: list[str]
-    frames: list[Claim]
+    source_lines: tuple[str, ...]
+    frames: tuple[Claim, ...]
     outage: frozenset[str]
     """The words of the excerpt, if the job died of network trouble outside any test."""
 
 
+@lru_cache(REMEMBERED)
 def identify(failure: Failure) -> Identity:
     family, name = as_in_a_log(failure.family[-2 * MAX_NAME :]), failure.name[-MAX_NAME:]
     words, path = split_description(family)
@@ -112,12 +116,16 @@ def _is_cargo_binary(family: str, path: tuple[str, ...]) -> bool:
     return bool(in_tests) and family.isidentifier()
 
 
+@lru_cache(REMEMBERED)
 def symptoms_of(subject: Failure | Cause) -> Symptoms:
     text, lines = f"{subject.error}\n{subject.excerpt}", subject.excerpt.splitlines()
-    if is_distinctive(subject.error):
-        errors = [subject.error]
-    else:
+    outside_tests = isinstance(subject, Cause) and not subject.victims
+    if not is_distinctive(subject.error):
         errors = [message for message in messages(lines) if complains(message) and is_distinctive(message)]
+    else:
+        # A tool's last word is often "could not build", and what went wrong with the machine stands nearby.
+        troubles = filter(shows_trouble, messages(lines)) if outside_tests else ()
+        errors = [subject.error, *filter(is_distinctive, troubles)]
     frames = [
         claim
         for line in lines
@@ -125,12 +133,12 @@ def symptoms_of(subject: Failure | Cause) -> Symptoms:
         for claim in names_in(line.partition("(")[0])
         if claim.kind == "name" and claim.certain and claim.owners
     ]
-    died_outside = isinstance(subject, Cause) and not subject.victims and NETWORK_TROUBLE.search(text)
+    died_outside = outside_tests and NETWORK_TROUBLE.search(text)
     return Symptoms(
         signature(subject.error),
         error_words(subject.error),
-        [error_words(error) for error in errors[:MAX_MESSAGES]],
-        source_lines(text)[:MAX_FRAMES],
-        frames[:MAX_FRAMES],
+        tuple(map(error_words, errors[:MAX_MESSAGES])),
+        tuple(source_lines(text)[:MAX_FRAMES]),
+        tuple(frames[:MAX_FRAMES]),
         frozenset(re.findall(r"[\w-]+", text.lower())[:200] if died_outside else ()),
     )

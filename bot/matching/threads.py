@@ -14,7 +14,7 @@ from bot.matching.profiles import build_profile
 from bot.matching.scope import focus
 from bot.matching.vocabulary import CI, FLAKE, calls_flaky, is_flaky_label, own_words, speaks_of_failure, without_filler
 
-PROFILE_VERSION = 2
+PROFILE_VERSION = 1
 MAX_REMARKS = 200
 MAX_REMARK_TEXT = 4 * MAX_POST
 

@@ -30,7 +30,8 @@ PASSES = _any_of(
 ONLY_THEN = _any_of(r"locally|alone|isolation|re-?run\w*|retr(?:y|ied|ies)|only|usually|mostly|not pass\w*|t pass")
 ANOTHER_TEST = re.compile(
     r"\b(?:unlike|similar to|(?:not|un)\s?related to|not to be confused with|different from"
-    r"|not the same as|same cause as)\b[^,]*",
+    r"|not the same as|same cause as"
+    r"|(?:pr|pull request|change|commit|patch)(?: that| which)?(?: only)? (?:touch|chang|modifi|edit)\w+)\b[^,]*",
     re.I,
 )
 LIKEWISE = _any_of(r"too|also|as well|same|again|another|affect\w*|hit|s(?:een?|aw|eeing)|happen\w*|add(?:ed|ing)?")
@@ -53,6 +54,7 @@ NETWORK_TROUBLE = _any_of(
     r"time[d ]*out|failed to (?:fetch|download|connect)|could not (?:download|resolve|connect)|unreachable"
     r"|connection (?:reset|refused|closed)|temporary failure|bad gateway|service unavailable|E(?:CONN|TIMED|AI_)\w+"
 )
+MACHINE_TROUBLE = _any_of(r"hung up|early eof|no space left|out of memory|cannot allocate|signal:? 9|too many open")
 REQUEST_LABEL = _any_of(
     r"feature|feat|enhancement|proposal|rfc|question|idea|docs?|documentation|refactor(?:ing)?|clean-?up|improvement"
 )

@@ -7,6 +7,7 @@ from tests.matching.examples import RESET, failure, fenced, issue_of, match, pyt
 
 FULL_DISK = "OSError: [Errno 28] No space left on device: '/tmp/run-81/cache.db'"
 NO_HOST = "fatal: unable to access the mirror: Could not resolve host"
+NO_PEER = "OSError: Timed out trying to connect to tcp://127.0.0.1:9000 after 5 s"
 REGISTRY = "toomanyrequests: the registry's hourly pull limit is used up. Sign in to raise it"
 
 
@@ -22,6 +23,7 @@ def failing_with(error, **fields):
         (thread("Nightly is flaky", "", "Today: `OSError: [Errno 28] No space left on device`"), FULL_DISK),
         (thread("Image pulls fail", fenced(REGISTRY), labels=["CI"]), f"Error from daemon: {REGISTRY} or wait"),
         (thread("CI: connection reset by peer", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
+        (thread(f"Flaky tests: `{NO_PEER}`"), NO_PEER),
         (thread("No space left on device", labels=["CI"]), FULL_DISK),
         (thread("Pull limit", f"Our builds get this:\n{fenced(REGISTRY)}", labels=["Bug"]), REGISTRY),
         (thread("Disk", f"{FULL_DISK}\n\nhttps://github.com/acme/shop/actions/runs/7"), FULL_DISK),
@@ -76,3 +78,11 @@ def test_a_flaky_command_takes_network_trouble_only():
     assert issue_of(Cause("error: connect ETIMEDOUT", "$ yarn install\nerror: connect ETIMEDOUT"), issue) == 1
     assert issue_of(Cause("error: lockfile is stale", "$ yarn install\nerror: lockfile is stale"), issue) is None
     assert issue_of(Cause("error: connect ETIMEDOUT", "$ pip install\nerror: connect ETIMEDOUT"), issue) is None
+
+
+def test_trouble_with_the_machine_counts_though_the_tool_ends_on_other_words():
+    last, linking = "error: could not build the ledger crate", "error: linking with the system linker failed"
+    killed = "note: collect2: ld terminated with signal 9"
+    issue = thread("CI: the linker dies", fenced(f"{linking}\n{killed}"))
+    assert issue_of(Cause(last, f"{linking}\n{killed}\n{last}"), issue) == 1
+    assert issue_of(Cause(last, f"{linking}\nnote: undefined reference to `post'\n{last}"), issue) is None

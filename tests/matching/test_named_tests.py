@@ -32,6 +32,12 @@ ASSERTED = rspec(
 )
 
 SAME = [
+    (RSPEC, "Flaky spec/models/order_spec.rb:12,41,77", ""),
+    (RSPEC, "Flaky specs", "rspec spec/models/order_spec.rb:12:41"),
+    (failure("acme store::disk_tests::syncs"), "Disk tests are flaky", "Any of `store::disk_tests` can fail."),
+    (JAVA, "Flaky restart", fenced(f"java.io.EOFException\n\tat {JAVA.test}(BrokerTest.java:8)")),
+    (NODE, "Flaky UDP test", fenced("Error: bind\n    at Socket.cb (/ci/test/parallel/test-dgram-bind-twice.js:9:3)")),
+    (JAVA, "Flaky restart", fenced(f"INFO the runner is now starting {JAVA.test} on node 3")),
     (PACKAGED, "TestOpen", ""),
     (PACKAGED, "store/wal: TestOpen failed", ""),
     (PACKAGED, "wal: TestOpen failed", ""),
@@ -137,6 +143,17 @@ SAME = [
 ]
 
 DIFFERENT = [
+    (PYTEST, "Flaky test_opens", "Hit in a PR that touches test_rounds_half_up."),
+    (PYTEST, "test_rounds_* tax tests hang", "test_rounds_tax_up and test_rounds_tax_down do."),
+    (PYTEST, "test_rounds_* are flaky, but only the yen ones", ""),
+    (JAVA, "Flaky ProxyTest.starts", fenced(f"INFO the runner is done with {JAVA.test} after 4 s")),
+    (JAVA, "Flaky proxy", fenced(f"\tat {JAVA.test}(BrokerTest.java:8)\n\tat org.acme.ProxyTest.starts(P.java:3)")),
+    (
+        failure("example.org/acme/wal.TestOpenTwice"),
+        "index: flaky TestOpenTwice",
+        fenced("--- FAIL: TestOpenTwice (1s)"),
+    ),
+    (RSPEC, "Flaky spec/models/order_spec.rb:12, 41 times this week", ""),
     (PACKAGED, "store/index: TestOpen failed", ""),
     (PACKAGED, "index: TestOpen failed", ""),
     (GO, "Flaky tests", "TestWatch fails. TestLeaseRenewal seems fine."),
