@@ -89,6 +89,8 @@ class Issue:
     full: bool = False
     muted: bool = False
     same_as: int | None = None
+    duplicate_of: int | None = None
+    """What GitHub says it was closed as a duplicate of, once the bot has had reason to ask."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -162,6 +164,7 @@ class Job:
     """GitHub's id for the result, which orders results of the same second."""
     run: int | None = None
     attempt: int = 1
+    """0 for a pass on Actions, until a failure of the same name makes it worth asking."""
     step: int | None = None
     build: str | None = None
     """The Jenkins build's address."""
@@ -181,6 +184,11 @@ class Job:
     @property
     def queued(self) -> bool:
         return self.pull is not None and self.pull_head != self.sha
+
+    def is_beside(self, other: "Job") -> bool:
+        """Whether two jobs of one name may be of the same attempt, as a matrix can make them."""
+        same_attempt = self.attempt == other.attempt or 0 in (self.attempt, other.attempt)
+        return self.run is not None and self.run == other.run and same_attempt
 
     def link(self, step_line: int | None) -> str:
         return f"{self.url}#step:{self.step}:{step_line}" if self.step and step_line else self.url

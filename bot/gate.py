@@ -18,9 +18,11 @@ def quarantines(api_url: str, token: str, name: str, label: str | None, app: str
         repository = github.get_repo(name)
         label = label or _configured_label(github.get_repo(f"{name.partition('/')[0]}/{SHARED_REPOSITORY}"), repository)
         for issue in repository.get_issues(state="open", labels=[label]):
+            author = app
             for comment in issue.get_comments():
-                if _is_by_app(comment, app) and (marker := marker_in(comment.body)) and marker.quarantine:
-                    found[issue.number] = marker.quarantine
+                if _is_by_app(comment, author) and (marker := marker_in(comment.body)) and marker.quarantine:
+                    # Other Apps repeat what strangers write too, so only the first to give a list can replace it.
+                    found[issue.number], author = marker.quarantine, comment.user.login
     return found
 
 

@@ -49,11 +49,12 @@ def load_settings(environ: Mapping[str, str] | None = None, directory: Path | No
 
 
 def load_token_settings(read_dotenv: bool = True) -> Settings:
-    """For the commands that need only a token. They run in other projects, whose PORT or DATABASE_URL is not ours."""
+    """For commands that take a token, or else the App. They run in projects whose PORT or DATABASE_URL is not ours."""
     directory = Path.cwd()
     env = _merged(_read_dotenv(directory / ".env") if read_dotenv else {}, os.environ)
-    settings = _settings({name: value for name, value in env.items() if name not in _SERVER_ONLY}, directory, None)
-    if settings.token is None:
+    app = None if "GITHUB_TOKEN" in env else _app_from_environment(env, directory) or _saved_app(directory / "data")
+    settings = _settings({name: value for name, value in env.items() if name not in _SERVER_ONLY}, directory, app)
+    if settings.token is None and app is None:
         raise SettingsError("GITHUB_TOKEN is not set. Set it to a token that can read the repository: `gh auth token`.")
     return settings
 

@@ -30,6 +30,10 @@ def job_key(check_run: int) -> str:
     return f"a{check_run}"
 
 
+def check_run_of(key: str) -> int:
+    return int(key.removeprefix("a"))
+
+
 def run_of(check: payloads.CheckRun) -> int | None:
     """None for any check that is not an Actions job, such as one that a step created."""
     if check.app is None or check.app.slug != APP_SLUG:

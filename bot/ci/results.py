@@ -1,5 +1,6 @@
 """A finished check run or a commit status, in one shape."""
 
+import re
 import time
 from collections.abc import Sequence
 from urllib.parse import urlsplit
@@ -47,7 +48,7 @@ def result_of_check(check: payloads.CheckRun) -> Result | None:
 def result_of_status(status: payloads.Status, commit: payloads.Commit, branches: Sequence[str] = ()) -> Result | None:
     # Jenkins posts `error` for a failed build and for an aborted one alike, and so do other services.
     description = (status.description or "").casefold()
-    if status.state not in ("success", *FAILED) or any(word in description for word in ("aborted", "cancel")):
+    if status.state not in ("success", *FAILED) or re.search(r"\b(aborted|cancell?ed)\b", description):
         return None
     at, link, passed = status.updated_at.timestamp(), status.target_url or "", status.state == "success"
     return Result(status.id, status.context, commit.sha, passed, at, link, None, tuple(branches), commit.committed_at)

@@ -31,7 +31,9 @@ def gate(
     try:
         # A .env here belongs to the change under test.
         settings = load_token_settings(read_dotenv="GITHUB_TOKEN" not in os.environ)
-        in_force = quarantines(settings.api_url, settings.token or "", name, label, app)
+        if settings.token is None:
+            raise Fault("GITHUB_TOKEN is not set. Give this step the workflow's token.")
+        in_force = quarantines(settings.api_url, settings.token, name, label, app)
     except SettingsError as error:
         raise Fault(str(error)) from error
     except GithubException as error:

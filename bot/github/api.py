@@ -16,6 +16,9 @@ T = TypeVar("T")
 
 PAGE = 100
 PREFIX = "/repos/{+repo}"
+DUPLICATE_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) { duplicateOf { number repository { databaseId } } } }
+}"""
 
 
 def timestamp(at: float) -> str:
@@ -108,6 +111,17 @@ class RepoApi:
 
     async def issue(self, number: int) -> payloads.Issue:
         return await self._get(payloads.Issue, "/issues/{number}", number=number)
+
+    async def duplicate_of(self, number: int) -> int | None:
+        """Closing as a duplicate leaves no comment, and only GraphQL names the original. Older servers do not."""
+        client, (owner, name) = self._access.client, self.name.split("/")
+        request = {"query": DUPLICATE_QUERY, "variables": {"owner": owner, "name": name, "number": number}}
+        try:
+            answer = await client.post(f"{client.base_url.removesuffix('/v3')}/graphql", data=request)
+            original = answer["data"]["repository"]["issue"]["duplicateOf"]
+            return int(original["number"]) if original["repository"]["databaseId"] == self._id else None
+        except (Refused, KeyError, TypeError):
+            return None
 
     def issues_since(self, since: float) -> AsyncGenerator[payloads.Issue, None]:
         path = "/issues?state=all&sort=updated&direction=asc{&since,per_page}"

@@ -26,15 +26,20 @@ def uploads_in(log_tail: bytes) -> set[int]:
 def is_upload_of(job: Sibling, others: Sequence[Sibling], name: str, created_at: float | None) -> bool:
     if created_at is not None and job.started_at is not None and created_at < job.started_at:
         return False
-    words = _words(name) - _COMMON_WORDS
-    own = len(words & _words(job.name))
-    if any(len(words & _words(other.name)) > own for other in others):
+    own = _likeness(name, job)
+    if any(_likeness(name, other)[0] > own[0] for other in others):
         return False
-    rivals = [other for other in others if len(words & _words(other.name)) == own]
+    rivals = [other for other in others if _likeness(name, other) >= own]
     if created_at is not None and job.was_running(created_at):
         rivals = [other for other in rivals if other.was_running(created_at)]
-    # Only reports with failures matter, and those come from jobs that did not pass.
-    return all(other.passed for other in rivals)
+    # Among equals, a report with failures comes from the job that did not pass.
+    return all(other.passed and _likeness(name, other) == own for other in rivals)
+
+
+def _likeness(name: str, job: Sibling) -> tuple[int, bool]:
+    """Common words only break a tie: `test-results` is the job `test`'s rather than `lint`'s."""
+    shared = _words(name) & _words(job.name)
+    return len(shared - _COMMON_WORDS), not shared.isdisjoint(("test", "tests"))
 
 
 def _words(name: str) -> set[str]:

@@ -30,6 +30,7 @@ class Sighting:
     kind: str
     pull: int | None
     author: str | None
+    queued: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +74,14 @@ class Case:
         return len(list(takewhile(lambda run: run.job in failed and not run.passed, self.base_runs)))
 
     @property
+    def was_placed_by_hand(self) -> bool:
+        """A triager has looked at this very failure. The test's later ones may have any error."""
+        return self.home is not None and self.home.by_hand and self.occurrence.corrected
+
+    @property
     def has_different_error(self) -> bool:
         home, kind = self.home, self.occurrence.kind
-        if not home or home.by_hand or home.match.basis == "error" or not kind:
+        if not home or self.was_placed_by_hand or home.match.basis == "error" or not kind:
             return False
         recorded = recorded_kinds(home.issue, self.hits, distrusting=self.job.author)
         return bool(recorded) and kind not in recorded

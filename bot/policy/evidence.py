@@ -37,8 +37,10 @@ def evidence_for(case: Case, open_always: bool) -> Evidence | None:
         return Evidence("retried" if occurrence.is_retried_away else "trusted", independent=True)
     if pull is None:
         return None
-    for other in case.alike:
-        if other.pull and other.author != job.author and abs(other.at - occurrence.at) <= SHARED_WITHIN:
+    # A failure in a merge queue may come from the pull request that is ahead in it.
+    for other in (each for each in case.alike if not each.queued):
+        is_recent = abs(other.at - occurrence.at) <= SHARED_WITHIN
+        if other.pull and other.author != job.author and is_recent:
             return Evidence("shared", independent=True, other_pull=other.pull)
     if occurrence.flagged_by:
         return Evidence("flagged", independent=occurrence.flagged_by != job.author)
@@ -46,6 +48,7 @@ def evidence_for(case: Case, open_always: bool) -> Evidence | None:
         return Evidence("retried")
     if case.passed_again:
         return Evidence("rerun")
-    if pull.docs_only and pull.listed_sha == job.sha:
+    is_doctest = occurrence.failure is not None and is_documentation([occurrence.failure.file or ""])
+    if pull.docs_only and pull.listed_sha == job.sha and not is_doctest:
         return Evidence("documentation")
     return Evidence("configured") if open_always else None

@@ -11,7 +11,7 @@ from bot.policy.case import Home
 
 
 def leads_to(issue: Issue) -> int | None:
-    return issue.same_as or (None if issue.is_open else issue.profile.duplicate_of)
+    return issue.same_as or (None if issue.is_open else issue.duplicate_of or issue.profile.duplicate_of)
 
 
 def _original(issue: Issue, issues: Mapping[int, Issue]) -> Issue:
@@ -42,18 +42,24 @@ def find_home(
     originals = {number: issue for number, issue in originals.items() if not barred & {number, issue.number}}
     basis: Literal["test", "error"] = "test" if isinstance(found, Failure) else "error"
 
-    for correction in sorted(corrections, key=lambda each: -each.at):
-        if correction.same and correction.issue in originals:
-            said = Match(correction.issue, basis, "a triager said that it belongs here", (correction.by,))
-            return Home(originals[correction.issue], said, by_hand=True)
-
     allowed = [issues[number] for number in sorted(candidates, reverse=True) if number in originals]
+    opened_for_it = [issue for issue in allowed if issue.subject == subject_of(found)]
+
+    for correction in sorted(corrections, key=lambda each: -each.at):
+        if correction.same and (issue := originals.get(correction.issue)):
+            if not issue.is_open and any(each.created_at >= issue.state_since for each in opened_for_it):
+                # Its successor stands in for it, and not the issue that the correction overruled.
+                allowed = [each for each in opened_for_it if each.created_at >= issue.state_since]
+                break
+            said = Match(correction.issue, basis, "a triager said that it belongs here", (correction.by,))
+            return Home(issue, said, by_hand=True)
+
     ranked = [Candidate(issue.number, originals[issue.number].is_open, issue.profile) for issue in allowed]
     matches = [match] if (match := best_match(found, ranked)) else []
     matches += [
         Match(issue.number, basis, f"the issue was opened for this {basis}")
         for issue in allowed
-        if issue.subject == subject_of(found)
+        if issue in opened_for_it
     ]
     claimed = [_home(originals[match.issue], match) for match in matches]
     watched = [

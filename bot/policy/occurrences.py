@@ -17,5 +17,5 @@ def occurrences_of(job: Job, reading: Reading) -> list[Occurrence]:
     def described(found: Failure | Cause, name: str) -> Occurrence:
         return replace(blank, id=digest(name), subject=subject_of(found), kind=error_kind(found.error))
 
-    tests = [replace(described(failure, failure.test), failure=failure) for failure in failures]
+    tests = [replace(described(failure, f"{failure.family} {failure.test}"), failure=failure) for failure in failures]
     return [replace(described(cause, ""), cause=cause), *tests] if cause else tests

@@ -87,7 +87,7 @@ def _is_noise(case: Case, config: Config) -> bool:
 
 
 def _can_reopen(issue: Issue, config: Config, now: float) -> bool:
-    return closed_recently(issue, config, now) and not issue.locked and issue.state_reason != "duplicate"
+    return closed_recently(issue, config, now) and not issue.locked
 
 
 def _reason_to_leave(case: Case, repo: Repo, config: Config, now: float) -> str | None:
@@ -99,7 +99,11 @@ def _reason_to_leave(case: Case, repo: Repo, config: Config, now: float) -> str 
         return "its error is of another kind than the issue's" if unproven else None
     if issue.state_reason == "not_planned":
         return "its issue was closed as not planned"
-    if job.committed_at is not None and job.committed_at < issue.state_since and job.pull is None:
+    if issue.state_reason == "duplicate":
+        return "its issue was closed as a duplicate, and the bot cannot tell of which"
+    # Dates go by the second, and a commit that the issue has counted was there before it closed.
+    is_older = job.committed_at is not None and job.committed_at < issue.state_since
+    if job.pull is None and (is_older or any(hit.sha == job.sha for hit in case.hits)):
         return "the commit is older than the closing of its issue"
     on_default_branch = job.trusted and job.branch == repo.default_branch and job.committed_at is not None
     if closed_recently(issue, config, now) and not on_default_branch:

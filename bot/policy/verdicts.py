@@ -38,6 +38,7 @@ class Judged:
 
 def fixed_issues(text: str, repository: str) -> tuple[int, ...]:
     """The issues that a pull request's title or body says it fixes."""
+    text = re.sub(r"<!--.*?(?:-->|$)", "", text, flags=re.DOTALL)  # a template's example
     here = re.escape(repository)
     reference = rf"(?:(?:{here})?#|GH-|https?://[^\s/]+/{here}/issues/)(\d{{1,10}})\b"
     found = re.findall(rf"\b(?:close[sd]?|fix(?:e[sd]|ing)?|resolve[sd]?):?[ \t]+{reference}", text, re.IGNORECASE)
@@ -57,22 +58,25 @@ def verdict_of(case: Case, config: Config) -> Verdict:
         return Verdict.NEW
     claimed = _is_claimed_independently(case, home)
     if home.match.basis == "error":
-        return Verdict.INFRASTRUCTURE if claimed or _is_on_record(case) else Verdict.REPORTED
+        return Verdict.INFRASTRUCTURE if claimed or _is_on_record(case, home) else Verdict.REPORTED
     if case.has_different_error:
         return Verdict.DIFFERENT
     called_flaky = _is_called_flaky(home.issue, case.job.author, config)
-    return Verdict.KNOWN if _is_on_record(case) or (claimed and called_flaky) else Verdict.REPORTED
+    return Verdict.KNOWN if _is_on_record(case, home) or (claimed and called_flaky) else Verdict.REPORTED
 
 
 def deserves_a_comment(judged: Sequence[Judged]) -> bool:
     return any(not each.case.occurrence.is_outside_tests or each.case.open_home for each in judged)
 
 
-def _is_on_record(case: Case) -> bool:
-    """The same test or error was counted on a trusted run, or on someone else's word."""
+def _is_on_record(case: Case, home: Home) -> bool:
+    """The same failure was counted on a trusted run, or on someone else's word."""
+    occurrence = case.occurrence
+    subjects = {occurrence.subject, home.issue.subject if home.match.basis == "error" else None}
     return any(
-        case.occurrence.subject in hit.subjects and (hit.trusted or set(hit.witnesses) - {case.job.author})
+        hit.kind == occurrence.kind and not subjects.isdisjoint(hit.subjects)
         for hit in case.hits
+        if hit.trusted or set(hit.witnesses) - {case.job.author}
     )
 
 

@@ -11,17 +11,17 @@ from yarl import URL
 
 from bot.ci.actions import APP_SLUG
 from bot.config import OperatorConfig
-from bot.errors import Later, Unavailable
+from bot.errors import Later, Refused, Unavailable
 from bot.facts import Repo, digest
 from bot.github.api import repository_named, token_owner
-from bot.github.auth import Access, PlainToken
+from bot.github.auth import Access, GitHubApp, PlainToken
 from bot.settings import Settings
 from bot.store.repository import Store
 from bot.work.configuration import load_configuration
 from bot.work.index import catch_up
 from bot.work.orders import ensure_recalled
 from bot.work.repository import Identity, Repository, description
-from bot.work.services import open_services
+from bot.work.services import Services, open_services
 
 T = TypeVar("T")
 Notify = Callable[[str], None]
@@ -52,9 +52,8 @@ async def workspace(
     """The repository, with its configuration, its index and people's corrections up to date."""
     settings = replace(settings, database_url=f"sqlite:///{_cache_file(settings, name)}")
     async with open_services(settings, operator) as services, services.queue.working():
-        access = Access(services.session, settings.api_url, PlainToken(settings.token or ""))
+        access, login = await persistently(lambda: _sign_in(services, name), notify)
         described = await persistently(lambda: repository_named(access, name), notify)
-        login = await persistently(lambda: token_owner(access), notify) or f"{APP_SLUG}[bot]"
         new = Repo(id=described.id, installation=0, **description(described))
         await services.database.write(lambda connection: Store(connection, new.id).add_repo(new))
         facts = await services.database.read(lambda connection: Store(connection, new.id).repo()) or new
@@ -67,6 +66,18 @@ async def workspace(
             await persistently(lambda: catch_up(repo), notify)
         await persistently(lambda: ensure_recalled(repo), notify)
         yield repo
+
+
+async def _sign_in(services: Services, name: str) -> tuple[Access, str]:
+    """Access to the repository, and the login under which it writes."""
+    settings = services.settings
+    if settings.app is None:
+        access = Access(services.session, settings.api_url, PlainToken(settings.token or ""))
+        return access, await token_owner(access) or f"{APP_SLUG}[bot]"
+    app = GitHubApp(services.session, settings.api_url, settings.app.app_id, settings.app.private_key)
+    if (installation := await app.installation_on(name)) is None:
+        raise Refused(404, "the App is not installed there")
+    return app.access(installation), f"{await app.slug()}[bot]"
 
 
 def _cache_file(settings: Settings, name: str) -> Path:

@@ -81,10 +81,18 @@ class Jobs(StaleRows[Job]):
         on_head = self.select(jobs.c.sha == pull.head_sha, jobs.c.passed | (jobs.c.pull == pull.number))
         queued = self.select(jobs.c.pull == pull.number, jobs.c.pull_head == pull.head_sha, jobs.c.sha != pull.head_sha)
         attempts = sorted([*on_head, *queued], key=lambda job: (job.finished_at, job.sequence))
-        return sorted({job.series: job for job in attempts}.values(), key=lambda job: job.name)
+        last = {job.series: job for job in attempts}
+        standing = [job for job in attempts if job is last[job.series] or job.is_beside(last[job.series])]
+        return sorted(standing, key=lambda job: job.name)
 
     def passed_on_same_commit(self, job: Job) -> bool:
-        return self.exists(*self._other_attempts(job), jobs.c.passed)
+        return any(not job.is_beside(other) for other in self.select(*self._other_attempts(job), jobs.c.passed))
+
+    def passes_beside_failures(self, sha: str, run: int) -> list[Job]:
+        """This run's passes of unknown attempt that have the name of one of its failures."""
+        of_run = [self.mine, jobs.c.sha == sha, jobs.c.run == run]
+        failed = set(self.connection.scalars(sa.select(jobs.c.series).where(*of_run, ~jobs.c.passed)))
+        return self.select(*of_run, jobs.c.series.in_(failed), jobs.c.attempt == 0) if failed else []
 
     def mark_failed_attempts(self, job: Job) -> None:
         self.mark_where(*self._other_attempts(job), ~jobs.c.passed)
@@ -102,10 +110,13 @@ class Jobs(StaleRows[Job]):
         return self.count(jobs.c.finished_at >= since, *([~jobs.c.passed] if failed else []))
 
     def on_branch(self, slot: str, branch: str, limit: int) -> list[BranchRun]:
-        """This job's runs on a branch of the repository itself, newest first."""
-        query = sa.select(jobs.c.key, jobs.c.url, jobs.c.passed)
+        """This job's latest runs on a branch of the repository itself, those of the newest commit first."""
+        query = sa.select(jobs.c.key, jobs.c.url, jobs.c.passed, jobs.c.committed_at)
         query = query.where(self.mine, jobs.c.slot == slot, jobs.c.branch == branch, jobs.c.pull.is_(None))
-        return [BranchRun(*row) for row in self.connection.execute(query.order_by(*NEWEST_FIRST).limit(limit))]
+        rows = list(self.connection.execute(query.order_by(*NEWEST_FIRST).limit(limit)))
+        if all(row.committed_at for row in rows):
+            rows.sort(key=lambda row: -row.committed_at)
+        return [BranchRun(row.key, row.url, row.passed) for row in rows]
 
     def count_runs(self, slots: Collection[str], until: Job | float) -> int:
         return self.count(jobs.c.slot.in_(slots), ~_later_than(until))
@@ -128,7 +139,7 @@ class Occurrences(Rows[Occurrence]):
 
     def sightings(self, subject: str, limit: int) -> list[Sighting]:
         query = sa.select(occurrences.c.job, occurrences.c.at, occurrences.c.kind, jobs.c.pull, jobs.c.author)
-        query = query.select_from(WITH_JOBS)
+        query = query.add_columns(sa.func.coalesce(jobs.c.pull_head, jobs.c.sha) != jobs.c.sha).select_from(WITH_JOBS)
         query = query.where(self.mine, occurrences.c.subject == subject).order_by(occurrences.c.at.desc())
         return [Sighting(*row) for row in self.connection.execute(query.limit(limit))]
 

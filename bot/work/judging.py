@@ -11,6 +11,7 @@ from bot.messages.issues import new_issue
 from bot.policy.case import Case
 from bot.policy.evidence import SHARED_WITHIN
 from bot.policy.hits import hit_of, may_quote
+from bot.policy.homes import leads_to
 from bot.policy.triage import Action, Count, Discard, Leave, Open, Opened, triage
 from bot.policy.verdicts import Verdict
 from bot.store.repository import Store
@@ -62,8 +63,10 @@ class Judge:
     async def _look_closer(self, cases: list[Case]) -> bool:
         """A failure without an open issue deserves the newest issues, and a look at what its pull request changes."""
         doubtful = [case for case in cases if not case.open_home or case.has_different_error]
-        if not any(not case.occurrence.is_outside_tests for case in doubtful):
-            return False
+        for number in {case.home.issue.number for case in doubtful if case.home and not case.open_home}:
+            await _ask_for_original(self._repo, number)
+        if all(case.occurrence.is_outside_tests for case in doubtful):
+            return bool(doubtful)
         if not self._has_looked:
             await catch_up(self._repo)
             self._has_looked = True
@@ -71,6 +74,16 @@ class Judge:
         if pull and pull.head_sha == job.sha and pull.listed_sha != job.sha:
             await list_files(self._repo, pull)
         return True
+
+
+async def _ask_for_original(repo: Repository, number: int) -> None:
+    """Follow an issue that was closed as a duplicate, as far as GitHub knows the way."""
+    issue = await repo.read(lambda store: store.issues.get(number))
+    if issue is None or issue.state_reason != "duplicate" or leads_to(issue):
+        return
+    if original := await repo.api.duplicate_of(number):
+        await repo.write(lambda store: store.issues.change(number, duplicate_of=original))
+        await _ask_for_original(repo, original)
 
 
 def _gather(job: Job, store: Store) -> tuple[list[Case], Opened]:
@@ -96,6 +109,9 @@ def _note(actions: list[Action], store: Store) -> None:
                 for case in cases:
                     note = hit.reason
                     store.occurrences.change(case.job.key, case.occurrence.id, issue=hit.issue, counted=True, note=note)
+                    if case.has_different_error:
+                        waiting = store.occurrences.uncounted(case.occurrence.subject, hit.at - SHARED_WITHIN)
+                        store.jobs.mark_keys({each.job for each in waiting if each.kind == case.occurrence.kind})
                 store.pulls.mark_pointing_to([hit.issue], [Verdict.REPORTED, Verdict.DIFFERENT])
                 if hit.pull:
                     store.pulls.mark(hit.pull)

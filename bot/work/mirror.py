@@ -147,6 +147,7 @@ def _issue(payload: payloads.Issue, old: Issue | None) -> Issue:
         updated_at=updated_at,
         state_since=state_since,
         acknowledged=payload.reactions.thumbs_up > 0,
+        duplicate_of=old.duplicate_of if old and old.state_since == state_since else None,
         endorsed=old is not None and old.endorsed and (old.title, old.body) == (payload.title, body),
     )
 

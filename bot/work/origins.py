@@ -68,7 +68,10 @@ async def origin_of_run(repo: Repository, run: Run) -> Origin:
     stored = await repo.read(lambda store: store.pulls.with_head(run.sha))
     if pull := _likeliest([pull for pull in stored if pull.head_label == run.head_label and pull.is_open]):
         return Origin(pull=pull)
-    listed = [await take_pull(repo, payload) async for payload in repo.api.pulls("all", run.head_label)]
+    listed = []
+    # A deleted fork leaves no owner, and without one GitHub would list every pull request.
+    if not run.head_label.startswith(":"):
+        listed = [await take_pull(repo, payload) async for payload in repo.api.pulls("all", run.head_label)]
     # A pull request's run on an older commit is still its own.
     fitting = [pull for pull in listed if pull.head_sha == run.sha] or [
         pull for pull in listed if pull.is_open or is_pull_event

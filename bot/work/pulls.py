@@ -98,6 +98,9 @@ async def _all_passed(repo: Repository, pull: Pull) -> bool:
     sha = pull.head_sha
     if await repo.read(lambda store: store.runs.any_running(sha) or not store.jobs.latest_of(pull)):
         return False
-    states = [check.conclusion for check in await repo.api.check_runs(sha) if not repo.ignores(check.name, check.app)]
+    checks = [check for check in await repo.api.check_runs(sha) if not repo.ignores(check.name, check.app)]
+    # GitHub also lists the checks of workflow runs that a later one has superseded.
+    latest = {check.name: check.id for check in sorted(checks, key=lambda check: check.id)}
+    states = [check.conclusion for check in checks if check.conclusion is None or check.id == latest[check.name]]
     states += [each.state for each in await repo.api.latest_statuses(sha) if not repo.ignores(each.context)]
     return all(state in _NOT_IN_THE_WAY for state in states)

@@ -47,6 +47,19 @@ async def record(repo: Repository, job: Job, readings: Sequence[Reading] = ()) -
     await repo.write(partial(_save, job, readings))
 
 
+def note_attempt(job: Job, attempt: int, store: Store) -> None:
+    store.jobs.change(job.key, attempt=attempt)
+    _mark_same_commit(job, store)
+
+
+def _mark_same_commit(job: Job, store: Store) -> None:
+    if job.passed:
+        store.jobs.mark_failed_attempts(job)
+    if job.pull:
+        store.pulls.mark(job.pull)
+    store.pulls.mark_with_head(job.sha)
+
+
 def _save(job: Job, readings: Sequence[Reading], store: Store) -> None:
     earlier = store.jobs.get(job.key)
     if earlier and earlier.complete:
@@ -57,11 +70,7 @@ def _save(job: Job, readings: Sequence[Reading], store: Store) -> None:
         store.occurrences.drop_uncounted(job.key)
     store.jobs.put(replace(job, problem=reading.problem, stale=(earlier.stale if earlier else 0) + bool(found)))
     store.occurrences.add(found)
-    if job.passed:
-        store.jobs.mark_failed_attempts(job)
-    if job.pull:
-        store.pulls.mark(job.pull)
-    store.pulls.mark_with_head(job.sha)
+    _mark_same_commit(job, store)
     # A pull request's verdict turns when the job starts or stops failing on its base.
     if job.branch and not all(run.passed for run in store.jobs.on_branch(job.slot, job.branch, 2)):
         store.pulls.mark_failing_in(job.slot)

@@ -15,7 +15,7 @@ from bot.failures import Reading
 from bot.github import payloads
 from bot.policy.artifacts import uploads_in
 from bot.work.origins import Origin, known_run, origin_of_commit, origin_of_run
-from bot.work.recording import is_recorded, job_for, record
+from bot.work.recording import is_recorded, job_for, note_attempt, record
 from bot.work.repository import Repository
 
 # About half a minute of retries for a log that is not there yet.
@@ -26,6 +26,7 @@ async def record_result(repo: Repository, result: Result, patient: bool) -> None
     """While `patient`, a log that is not there yet is a reason to retry; after that, it is recorded as missing."""
     if result.check and (run := actions.run_of(result.check)):
         await _from_actions(repo, result, result.check, run, patient)
+        await _learn_attempts(repo, result.sha, run)
     elif build := build_at(result.link, repo.services.operator.ci, repo.facts.name):
         await (_pass_from_jenkins if result.passed else _failure_from_jenkins)(repo, result, build, patient)
     else:
@@ -43,7 +44,9 @@ async def _from_actions(repo: Repository, result: Result, check: payloads.CheckR
         job_for(result, key, origin), slot=slot, series=f"{run.event} {slot}", run=run.id, committed_at=run.committed_at
     )
     if result.passed:
-        await _record_pass(repo, job, partial(actions.job_log, session, repo.api, check.id), patient)
+        await _record_pass(
+            repo, replace(job, attempt=0), partial(actions.job_log, session, repo.api, check.id), patient
+        )
     elif (details := await actions.job_of(repo.api, run.id, check.id)) is None:
         await record(repo, job, await check_readings(repo.api, check))
     elif not actions.is_carried_over(details):
@@ -54,6 +57,14 @@ async def _from_actions(repo: Repository, result: Result, check: payloads.CheckR
         if not _name_a_failed_test(readings):
             readings += await check_readings(repo.api, check)
         await record(repo, replace(job, attempt=details.run_attempt, step=actions.failed_step(details)), readings)
+
+
+async def _learn_attempts(repo: Repository, sha: str, run: int) -> None:
+    """A pass under a failed job's name may be its re-run, or only another job of a matrix."""
+    for job in await repo.read(lambda store: store.jobs.passes_beside_failures(sha, run)):
+        details = await actions.job_of(repo.api, run, actions.check_run_of(job.key))
+        attempt = 1 if details is None or actions.is_carried_over(details) else details.run_attempt
+        await repo.write(partial(note_attempt, job, attempt))
 
 
 async def _failure_from_jenkins(repo: Repository, result: Result, build: Build, patient: bool) -> None:
@@ -100,7 +111,10 @@ async def _from_elsewhere(repo: Repository, result: Result) -> None:
     readings = await check_readings(repo.api, result.check) if result.check and not result.passed else []
     if not (result.passed or _name_a_failed_test(readings)):
         readings.append(Reading(problem="its log is not on a server that is configured under [[ci]]"))
-    await record(repo, job_for(result, key, await _origin(repo, result, None)), readings)
+    origin = await _origin(repo, result, None)
+    if origin.trusted and result.check and result.check.app and result.check.app.slug == actions.APP_SLUG:
+        origin = Origin()  # a workflow's step made it, and may be reporting on a fork's run
+    await record(repo, job_for(result, key, origin), readings)
 
 
 async def _record_pass(repo: Repository, job: Job, log: Callable[[], Awaitable[Log]], patient: bool) -> None:

@@ -55,6 +55,21 @@ async def test_among_several_failures_a_correction_has_to_name_one(world):
     assert (len(said(right)), links(right, job)) == (1, 0)
 
 
+async def test_a_correction_excuses_no_other_error_and_survives_its_issue(world):
+    flaky_issue(world)
+    right = flaky_issue(world, "The proxy drops idle connections")
+    await world.start()
+    await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
+    await command(world, pull, f"@bot same as #{right.number}")
+    await fail(world, pytest_log(error="NameError: x"), on=(other := world.repo.open_pull(by="passerby", fork=True)))
+    assert "Different error" in said(other)[0]
+    with world.ago(days=40):
+        right.close()
+    right.lock()
+    jobs = [await fail(world, pytest_log()) for _ in range(2)]
+    assert [[links(issue, job) for job in jobs] for issue in world.opened] == [[1, 1]]
+
+
 async def test_not_frees_a_failure_from_an_issue(world):
     wrong = flaky_issue(world)
     await world.start()

@@ -85,6 +85,16 @@ async def test_jobs_can_be_named(world):
     ]
 
 
+async def test_a_pull_request_cannot_rerun_a_branchs_own_jobs(world):
+    pull = world.repo.open_pull(by="passerby", fork=True)
+    pull.head = world.repo.push()
+    await world.start()
+    deploy = await fail(world, "", conclusion="success", on=pull.head, name="deploy")
+    build = world.build("", "SUCCESS", on=pull.head, pipeline="deploy")
+    await command(world, pull, "@bot run ci [deploy]", "passerby")
+    assert (deploy.run.reruns, build.rebuilds, "I found no job" in said(pull)[0]) == (0, 0, True)
+
+
 async def test_a_lost_answer_does_not_start_a_second_rerun(world):
     await world.start()
     await fail(world, pytest_log(TEST), on=(pull := world.repo.open_pull()))

@@ -86,12 +86,11 @@ async def test_a_pull_request_that_says_it_fixes_the_issue_is_not_excused(world)
 async def test_a_different_error_is_counted_only_with_evidence(world):
     issue = flaky_issue(world, body=f"```\n{pytest_log()}```")
     await world.start()
-    job = await fail(world, pytest_log(error=OTHER_ERROR), on=(pull := world.repo.open_pull()))
+    await fail(world, pytest_log(error=OTHER_ERROR), on=(pull := world.repo.open_pull()))
     assert ("Different error" in verdict(pull), said(issue)) == (True, [])
     await fail(world, pytest_log(error=OTHER_ERROR))
     assert OTHER_ERROR in said(issue)[0]
     assert "Known flaky" in verdict(pull)
-    assert links(issue, job) <= 1
 
 
 async def test_an_error_outside_any_test_is_infrastructure(world):
@@ -117,6 +116,68 @@ async def test_a_pass_of_the_push_says_nothing_of_the_pull_requests_own_run(worl
     world.job(pytest_log(), on=(pull := world.repo.open_pull()))
     await fail(world, passing_log(), conclusion="success", on=pull, event="push")
     assert ("New failure" in verdict(pull), world.opened) == (True, [])
+
+
+async def test_a_job_of_the_same_name_in_a_matrix_is_no_rerun(world):
+    await world.start()
+    run = world.run(pull := world.repo.open_pull())
+    run.job(pytest_log())
+    run.job(passing_log(), "success")
+    run.finish()
+    await world.settle()
+    assert ("New failure" in verdict(pull), world.opened) == (True, [])
+
+
+async def test_a_superseded_run_does_not_keep_the_comment_waiting(world):
+    await world.start()
+    await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
+    world.job("", "cancelled", on=pull.push())
+    await fail(world, passing_log(), conclusion="success", on=pull)
+    assert "✅" in verdict(pull)
+
+
+async def test_reruns_of_an_old_commit_do_not_break_the_branch(world):
+    await world.start()
+    old = world.job(pytest_log())
+    world.job(passing_log(), "success")
+    old.rerun(pytest_log()).rerun(pytest_log())
+    await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
+    assert "Known flaky" in verdict(pull)
+
+
+async def test_the_next_in_the_merge_queue_is_no_witness(world):
+    await world.start()
+    culprit, follower = world.repo.open_pull(), world.repo.open_pull(by="developer")
+    world.job(pytest_log(), on=culprit.enqueue())
+    await fail(world, pytest_log(), on=follower.enqueue())
+    assert ("New failure" in verdict(culprit), world.opened) == (True, [])
+
+
+async def test_the_bots_issue_for_an_error_also_explains_a_single_test(world):
+    error = "OSError: [Errno 28] No space left on device"
+    await world.start()
+    await fail(world, pytest_log(*(f"t.py::test_{n}" for n in range(10)), error=error))
+    await fail(world, pytest_log(error=error), on=(pull := world.repo.open_pull()))
+    assert "Infrastructure" in verdict(pull)
+
+
+async def test_anothers_failure_of_another_kind_excuses_nothing(world):
+    world.repo.open_issue("test_resumes_after_reset fails", by="passerby")
+    await world.start()
+    await fail(world, pytest_log(), on=world.repo.open_pull(by="developer"))
+    await fail(world, pytest_log(error=OTHER_ERROR), on=(pull := world.repo.open_pull(by="passerby", fork=True)))
+    assert "**Reported:**" in verdict(pull)
+
+
+async def test_an_authors_word_teaches_no_error_but_a_second_authors_failure_does(world):
+    issue = flaky_issue(world, body=f"```\n{pytest_log()}```")
+    await world.start()
+    waiting = await fail(world, pytest_log(error=OTHER_ERROR), on=(pull := world.repo.open_pull()))
+    await fail(world, pytest_log(error=OTHER_ERROR), on=pull.push())
+    await command(world, pull, "@bot flaky", pull.author)
+    assert ("Different error" in verdict(pull), links(issue, waiting)) == (True, 0)
+    await fail(world, pytest_log(error=OTHER_ERROR), on=world.repo.open_pull(by="developer"))
+    assert ("Known flaky" in verdict(pull), links(issue, waiting)) == (True, 1)
 
 
 async def test_sixty_jobs_and_five_hundred_failures_stay_readable(world):

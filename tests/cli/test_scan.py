@@ -94,6 +94,21 @@ async def test_apply_repeats_neither_the_server_nor_itself(world, scanned):
     assert titles == ["test_expiry", "test_total"]
 
 
+async def test_an_issue_that_a_scan_opened_claims_only_its_own_test(world, scanned):
+    failures = [(f"t.py::test_case_{n}", f"Error{'ABCD'[n]}: went wrong") for n in range(4)]
+    world.job(pytest_log(*failures))
+    await scanned(apply=True)
+    await world.start()
+    await fail(world, pytest_log(failures[3]))
+    assert [issue.title for issue in world.opened] == ["Flaky test: t.py::test_case_3"]
+
+
+async def test_without_a_token_a_scan_writes_as_the_app(world, scanned):
+    job = world.job(pytest_log())
+    assert (await world.cli("scan", "acme/widgets", "--apply")).returncode == 0
+    assert [links(issue, job) for issue in world.opened] == [1]
+
+
 async def test_explain_matches_against_a_repository_with_its_corrections(world, scanned):
     issue, right = flaky_issue(world), world.repo.open_issue("The proxy drops idle connections")
     await world.start()
@@ -106,7 +121,7 @@ async def test_explain_matches_against_a_repository_with_its_corrections(world, 
     ("name", "token", "cause"),
     [
         ("acme/nothing", True, "has access to acme/nothing"),
-        ("acme/widgets", False, "GITHUB_TOKEN"),
+        ("acme/nothing", False, "not installed"),
         ("a", True, "OWNER"),
     ],
 )

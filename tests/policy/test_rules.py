@@ -36,7 +36,7 @@ def test_what_counts_as_documentation(paths, expected):
     [
         ("Fixes #12, closes: #7 and resolves acme/widgets#9", (7, 9, 12)),
         ("FIX GH-3\r\nfixed https://github.com/acme/widgets/issues/4", (3, 4)),
-        ("See #12; prefixes #3; fixes other/repo#4; fixes #12abc", ()),
+        ("See #12; prefixes #3; fixes other/repo#4; fixes #12abc <!-- Fixes #1 -->", ()),
     ],
 )
 def test_the_issues_that_a_pull_request_says_it_fixes(text, numbers):
@@ -49,6 +49,7 @@ def test_the_issues_that_a_pull_request_says_it_fixes(text, numbers):
         ([], "anything", 15, True),
         ([], "of an earlier attempt", 5, False),
         ([Sibling("lint", passed=True)], "results", 15, True),
+        ([Sibling("lint", False, 10, 20)], "test-results", 15, True),
         ([Sibling("test (3.12)", False, 10, 20)], "results", 15, False),
         ([Sibling("test (3.12)", False, 10, 20)], "results-3.11", 15, True),
         ([Sibling("test (3.12)", True, 10, 20)], "results-3.12", 15, False),

@@ -20,7 +20,7 @@ from bot.store.repository import Store
 from bot.work.cases import with_originals
 from bot.work.index import catch_up
 from bot.work.judging import Judge
-from bot.work.origins import known_pull
+from bot.work.origins import known_pull, known_run
 from bot.work.pulls import status_of
 from bot.work.repository import Repository
 from bot.work.verbs.table import Arguments, Mistake, Request, Who, verb
@@ -55,7 +55,7 @@ async def rerun(request: Request, arguments: Arguments) -> None:
 async def run_ci(request: Request, names: Arguments) -> None:
     """Run the jobs whose names contain JOB again; with `[all]`, the failed ones."""
     repo, key, pull = request.repo, request.order.key, await _pull(request)
-    jobs = await _rerunnable(repo, pull.head_sha) if pull.is_open else []
+    jobs = await _rerunnable(repo, pull) if pull.is_open else []
     names = () if "all" in map(str.casefold, names) else names
     if not (chosen := named(jobs, names)):
         raise Mistake(replies.nothing_to_rerun(names, [job.name for job in jobs]))
@@ -148,9 +148,13 @@ async def _correct(request: Request, cases: Sequence[Case], target: Issue, same:
         for correction in corrections.values():
             store.corrections.put(correction)
         for case in cases:
-            corrected = case.occurrence.corrected or _is_matched_to(case, target.number) != same
+            was_wrong = _is_matched_to(case, target.number) != same or case.has_different_error
+            corrected = case.occurrence.corrected or was_wrong
             store.occurrences.change(case.job.key, case.occurrence.id, counted=False, corrected=corrected)
             store.jobs.mark(case.job.key)
+            if case.home and _is_matched_to(case, target.number) != same:
+                # The link stays on the wrong issue, but vouches for nothing there.
+                store.hits.change(case.home.issue.number, case.job.key, subjects=(), teaches=False)
         store.pulls.mark(order.thread)
 
     await request.repo.write(save)
@@ -176,17 +180,24 @@ def _hand_over(number: int, target: int, store: Store) -> None:
     store.issues.mark(number)
 
 
-async def _rerunnable(repo: Repository, sha: str) -> list[Rerunnable]:
+async def _rerunnable(repo: Repository, pull: Pull) -> list[Rerunnable]:
     """Asked of GitHub, which also knows the jobs that the bot has not read yet, or ignores."""
-    jobs, links = [], []
+    jobs, links, sha = [], [], pull.head_sha
+    # Anyone can open a pull request whose head is a branch's commit, and that branch's jobs may deploy.
+    is_on_branch = not pull.fork and repo.trusts(pull.head_label.partition(":")[2])
+    is_on_branch = is_on_branch or await repo.api.contains(repo.facts.default_branch, sha)
     for check in await repo.api.check_runs(sha):
         if run := actions.run_of(check):
-            jobs.append(Rerunnable(check.name, check.conclusion in FAILED, check.id, run))
+            known = await known_run(repo, run)
+            is_own_push = known.event == "push" and known.head_label == pull.head_label and not is_on_branch
+            if known.event.startswith("pull_request") or is_own_push:
+                jobs.append(Rerunnable(check.name, check.conclusion in FAILED, check.id, run))
         else:
             links.append((check.name, check.conclusion, check.details_url))
     links += [(status.context, status.state, status.target_url) for status in await repo.api.latest_statuses(sha)]
     for name, state, link in links:
-        if build := build_at(link or "", repo.services.operator.ci, repo.facts.name):
+        build = build_at(link or "", repo.services.operator.ci, repo.facts.name)
+        if build and (build.pull == pull.number or not (is_on_branch or repo.trusts(build.branch or ""))):
             jobs.append(Rerunnable(name, state in FAILED, build=link if build.ambiguous else build.url))
     return jobs
 

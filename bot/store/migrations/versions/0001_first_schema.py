@@ -134,6 +134,7 @@ def upgrade() -> None:
         sa.Column("full", sa.Boolean(), nullable=False),
         sa.Column("muted", sa.Boolean(), nullable=False),
         sa.Column("same_as", sa.BigInteger(), nullable=True),
+        sa.Column("duplicate_of", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("repo", "number"),
     )
     op.create_index("issues_by_own", "issues", ["repo", "own"])
