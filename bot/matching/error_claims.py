@@ -31,7 +31,7 @@ _ERROR_NAME = re.compile(
 
 def error_claims(title: str, voices: Sequence[Voice], claims: Sequence[Claim]) -> list[Claim]:
     """`voices` are the trusted ones, the opening post first; `claims` are the thread's claims of tests."""
-    gist = " ".join(without_filler(title.split())).strip("`\"'")
+    gist = " ".join(without_filler(title.split()))
     about_tests = _about_particular_tests(title, claims)
     found: list[Claim] = []
     for voice in voices:
@@ -39,7 +39,8 @@ def error_claims(title: str, voices: Sequence[Voice], claims: Sequence[Claim]) -
         quoted = (claim for claim in _quoted_errors(voice) if not incidental or _in_title(claim, gist))
         found += voice.signs(islice(quoted, MAX_PER_POST))
     headline = replace(voices[0], place="title")
-    if (complains(title) or not about_tests) and is_distinctive(gist) and len(words := error_words(gist)) >= 4:
+    titled = next(filter(complains, quoted_spans(title)), gist)
+    if (complains(title) or not about_tests) and is_distinctive(titled) and len(words := error_words(titled)) >= 4:
         found += headline.signs([Claim("error", " ".join(words))])
     command = re.findall(r"[\w-]+", gist.lower())
     if not (found or about_tests or tests_in(claims)) and calls_flaky(title) and 0 < len(command) <= 3:

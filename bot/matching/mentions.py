@@ -43,7 +43,7 @@ _FRAME_OR_SOURCE = re.compile(
 )
 _SPEC_FRAME = re.compile(r"\s*+# (\S+_spec\.rb:\d+):in ")
 _TEST_FRAME = re.compile(r"\s*+at (?:[\w./]+(?:Tests?|IT)\.\w++\(|.*/test-[\w-]++\.[cm]?js:)")
-_CALL = re.compile(r"(?<![\w:.])[\w:.]++\(")
+_CALL_OR_TEMPORARY = re.compile(r"(?<![\w:.])[\w:.]++\(|/tmp/\S++")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!Test\.)\s")
 _CLAUSE_END = re.compile(r"(?<!Test)[.;!?]\s|\b(?:but|while|whereas|although|though)\b|, and\b|, (?=only\b)")
 _ANNOUNCEMENT = re.compile(r"^\W*(?:flake?y|failing)(?:[ -]?(?:test|spec))?\]?:? | is flake?y$", re.IGNORECASE)
@@ -220,6 +220,6 @@ def _first_test(line: str) -> Iterator[Claim]:
 
 def _any_test(line: str) -> Iterator[Claim]:
     alone = len(line.split()) == 1
-    for claim in names_in(_CALL.sub(" ", respell(line))):
+    for claim in names_in(_CALL_OR_TEMPORARY.sub(" ", respell(line))):
         if (claim.kind == "name" and claim.certain) or (alone and _stands_out(claim) and claim.kind != "line"):
             yield claim

@@ -19,6 +19,7 @@ MAX_REMARKS = 200
 MAX_REMARK_TEXT = 4 * MAX_POST
 
 _HINTS = ("test", "spec", "fail", "error", "exception", "panic", "flak", "intermittent", "```", "\n    ", "●")
+_IS_FAILING = re.compile(r"^`?[\w-]++/[\w/-]++`? (?:is )?failing\b")
 _DUPLICATE = re.compile(r"^\W{0,3}(?:closing (?:this )?as )?(?:a )?dup(?:licate|e)? of #(\d{1,9})\b", re.IGNORECASE)
 
 
@@ -100,7 +101,8 @@ def _headlines_a_failure(title: str, labels: Sequence[str], titled: Sequence[Cla
     if any(speaks_of_failure(label) and CI.search(label) for label in labels):
         return True
     if speaks_of_failure(title):
-        return bool(CI.search(title)) or any(claim.certain for claim in titled)
+        # A function "fails" too, but what has a folder and "is failing" is a test.
+        return bool(CI.search(title) or _IS_FAILING.search(title)) or any(claim.certain for claim in titled)
     return any(claim.certain for claim in titled) and len(without_filler(title.split())) <= 3
 
 

@@ -24,6 +24,8 @@ def failing_with(error, **fields):
         (thread("Image pulls fail", fenced(REGISTRY), labels=["CI"]), f"Error from daemon: {REGISTRY} or wait"),
         (thread("CI: connection reset by peer", fenced(pytest_run("tests/test_a.py::test_get"))), RESET),
         (thread(f"Flaky tests: `{NO_PEER}`"), NO_PEER),
+        (thread('CI jobs panic with "too many open files"'), "open /tmp/a/1.log: too many open files"),
+        (thread("CI is flaky", fenced(f"mkdir /tmp/TestOpen81/001: {FULL_DISK}")), f"mkdir /tmp/a/b: {FULL_DISK}"),
         (thread("No space left on device", labels=["CI"]), FULL_DISK),
         (thread("Pull limit", f"Our builds get this:\n{fenced(REGISTRY)}", labels=["Bug"]), REGISTRY),
         (thread("Disk", f"{FULL_DISK}\n\nhttps://github.com/acme/shop/actions/runs/7"), FULL_DISK),

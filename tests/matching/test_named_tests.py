@@ -32,6 +32,7 @@ ASSERTED = rspec(
 )
 
 SAME = [
+    (failure("terminal/keeps_all_output"), "terminal/keeps_all_output is failing on AIX", ""),
     (RSPEC, "Flaky spec/models/order_spec.rb:12,41,77", ""),
     (RSPEC, "Flaky specs", "rspec spec/models/order_spec.rb:12:41"),
     (failure("acme store::disk_tests::syncs"), "Disk tests are flaky", "Any of `store::disk_tests` can fail."),
