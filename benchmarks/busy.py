@@ -40,7 +40,7 @@ def write_history(world: World, issues: int) -> list[Issue]:
 
 async def seconds_to_comment(world: World, issue: Issue) -> float:
     pull = world.repo.open_pull()
-    await world.settle()
+    await world.settle(seconds=600)
     started = time.perf_counter()
     world.job(log_of(issue.number), on=pull)
     await world.until(lambda: issue.bot_comments, seconds=600)
@@ -56,7 +56,9 @@ def peak_mebibytes(pid: int) -> int:
 async def measure(world: World, issues: int) -> None:
     first, *others = write_history(world, issues)
     bot, requests = await world.spawn(), world.github.requests
-    seconds = await seconds_to_comment(world, first)
+    started = time.perf_counter()
+    await seconds_to_comment(world, first)
+    seconds = time.perf_counter() - started
     print(f"{issues} issues: the first comment after {seconds:.0f} s and {len(requests)} requests")
     requests.clear()
     waits = [await seconds_to_comment(world, issue) for issue in others[:FAILURES]]
