@@ -28,6 +28,10 @@ _ASSERTION = (
     r"|\bgot\b.*\bwant|^value of:|did not raise|\bmismatch)"
 )
 _ASSERTION_TYPE = r"Assert|Comparison|Expectation|MultipleFailures|ConditionNotSatisfied|(?:Equal|True|False)Exception"
+_STOCK_TYPE = (
+    r"Illegal|Invalid|Null|No[A-Z]|Not[A-Z]|Un[a-z]|\w*(?:NotFound|OutOf|Argument|Index)|Class|Concurrent|Completion"
+    r"|NumberFormat|ZeroDivision|CalledProcess"
+)
 _FILLER = """
 a actual an and are arrays as assert asserted asserting assertion at be been but by call called check code command
 completed condition deep deeply did differ does e equal equality equals error errors exceeded exception exit exited
@@ -64,7 +68,9 @@ def is_distinctive(error: str) -> bool:
     kind = error_kind(error)
     if kind in ("assertion", "timeout", "crash", "data race"):
         return len(words) >= 3
-    return len(words) + bool(kind) >= 3 or (len(words) == 2 and len(message) >= 18)
+    # A project's own exception says more than one that any code may raise.
+    is_rare = len(_compiled("[A-Z][a-z]").findall(kind)) >= 3 and not _compiled(_STOCK_TYPE).match(kind)
+    return len(words) + bool(kind) + is_rare >= 3 or (len(words) == 2 and len(message) >= 18)
 
 
 def error_kind(error: str) -> str:

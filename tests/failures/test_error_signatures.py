@@ -36,6 +36,7 @@ def test_different_errors_do_not(one, other):
         "OSError: [Errno 28] No space left on device: '/tmp/x'",
         "RuntimeError: checkout failed, FlexNet error -15,570",
         "ConnectionRefusedError: [Errno 111] Connection refused",
+        "org.acme.BindTransportException: Failed to bind to [9300-9400]",
         "MXNetError: Check failed: e == cudaSuccess CUDA: unspecified launch failure",
     ],
 )
@@ -54,6 +55,8 @@ def test_distinctive(error):
         "java.lang.NullPointerException at CartTest.java:12",
         "expect(received).toEqual(expected) // deep equality",
         "KeyError: 'name'",
+        "java.lang.IllegalStateException: Failed to start",
+        "ModuleNotFoundError: yaml",
         "Process completed with exit code 1.",
         "Fatal Python error: Segmentation fault",
         "panic: test timed out after 10m0s",

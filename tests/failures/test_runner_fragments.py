@@ -127,3 +127,18 @@ def test_a_pass_in_another_ctest_run_excuses_nothing():
     debug = "1/1 Test #1: cart ....***Failed    0.01 sec\n0% tests passed, 1 tests failed out of 1\n"
     release = "1/1 Test #1: cart ....   Passed    0.01 sec\n100% tests passed, 0 tests failed out of 1\n"
     assert [failure.outcome for failure in read_text(debug + release).failures] == ["failed"]
+
+
+def test_a_slow_test_listed_after_nextests_summary_did_not_fail():
+    summary = "     Summary [  70.100s] 2 tests run: 2 passed (1 slow)\n"
+    slow = "        SLOW [> 60.000s] shop cart::adds\n"
+    assert read_text(summary + slow).failures == ()
+    assert read_text(f"{summary}    Starting 2 tests across 1 binary\n{slow}").failures[0].name == "adds"
+
+
+@pytest.mark.parametrize("number", ["1) ", "1)"])
+def test_an_rspec_description_of_several_lines_is_one_test(number):
+    story = "\n  As a buyer\n  I want a cart\n adds an item\n"
+    entry = f"Failures:\n\n  {number}{story}     Failure/Error: add\n       no room\n\n"
+    (failure,) = read_text(f"{entry}Failed examples:\n\nrspec ./cart_spec.rb:7 # {story}").failures
+    assert (failure.test, failure.error) == ("./cart_spec.rb:7 # As a buyer I want a cart adds an item", "no room")

@@ -17,6 +17,8 @@ _STATUS = re.compile(r"[A-Z\d][A-Za-z\d /+-]{2,16} \[[> \d.s]{9,}\] |─{12}$|-{
 
 class Nextest(RustRunner):
     name = "nextest"
+    _past_summary = False
+    """From there on, a slow test is one that has ended."""
 
     def identify(self, test: str) -> tuple[str, str]:
         binary, _, path = test.partition(" ")
@@ -40,6 +42,7 @@ class Nextest(RustRunner):
     @on(r"Starting \d+ tests? across \d+ binar", hint=r" across ")
     def header(self, line: Line, match: Match) -> None:
         self.begin()
+        self._past_summary = False
 
     @on(r"Summary \[ *[\d.]+s\] \d+(?P<partly>/\d+)? tests? run: (?P<counts>.*)", hint=[" test run: ", " tests run: "])
     def summary(self, line: Line, match: Match) -> None:
@@ -47,6 +50,7 @@ class Nextest(RustRunner):
             self.cut_short()
         self.summarize(count("failed|timed out|exec failed", match["counts"]))
         self.slow.clear()
+        self._past_summary = True
 
     @on(
         rf"(?:TRY \d+ |\d+/\d+ )?(?P<word>{FAILED}){TIMED_TEST}",
@@ -79,7 +83,8 @@ class Nextest(RustRunner):
 
     @on(rf"(?:TRY \d+ )?SLOW(?= \[>){TIMED_TEST}", hint=" SLOW")
     def slow_test(self, line: Line, match: Match) -> None:
-        self.note_slow(line, _id(match))
+        if not self._past_summary:
+            self.note_slow(line, _id(match))
 
     @on(rf"(?:PASS|LEAK|SLOW){TIMED_TEST}", hint=WATCHED)
     def slow_test_passed(self, line: Line, match: Match) -> None:

@@ -5,7 +5,7 @@ Only the documentation format tells an example's own title from its groups'. Els
 
 import re
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import accumulate, dropwhile
 
 from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
@@ -14,9 +14,11 @@ from bot.failures.runners.blocks import NUMBERED, first_match, first_text, gist,
 
 PLACE = r"(?P<place>(?P<file>[^\s:\[']+)(?::\d+|\[[\d:,]+\]))"
 
+MAX_DESCRIPTION_LINES = 8
+
 _ID = re.compile(rf"{PLACE}(?: # (?P<description>.*))?$")
 _OPENING = re.compile(r"Failure/Error:|Got \d+ failures?|Expected (?:pending|example to fail)")
-_END_OF_ENTRY = re.compile(r"\d+\) |Finished in |Failed examples:|rspec \S+ # |Top \d+ slowest")
+_END_OF_ENTRY = re.compile(r"\d+\)(?: |$)|Finished in |Failed examples:|rspec \S+ #|Top \d+ slowest")
 _BACKTRACE = re.compile(r"# \S+:\d|Shared Example Group:|\[Screenshot")
 _SPEC_FILE = re.compile(r"# (?P<file>\S+_spec\.rb):\d")
 
@@ -55,23 +57,29 @@ class RSpec(Runner):
     def failures(self, line: Line, match: Match) -> None:
         self._in_failures = True
 
-    @on(r"(?P<number>\d+)\) (?P<description>.+)", hint=NUMBERED)
+    @on(r"(?P<number>\d+)\)(?: |$)(?P<description>.*)", hint=[NUMBERED, r"  \d+\)[\r\n]"])
     def entry(self, line: Line, match: Match) -> None:
         """A pending example's entry starts with its reason instead."""
-        opening = first_text(line.after(2))
+        following = list(line.after(MAX_DESCRIPTION_LINES)) if self._in_failures or not match["description"] else []
+        wrapped = until(_OPENING, following)
+        if len(wrapped) == len(following) or not all(more.bare for more in wrapped):
+            wrapped = []
+        opening = first_text(line.after(2)) if not wrapped else following[len(wrapped)].bare
         if not (_OPENING.match(opening) or (self._in_failures and re.fullmatch(r"[A-Z]\w+(?:::\w+)+:", opening))):
             return
         body = until(_END_OF_ENTRY, line.after())
-        description = match["description"].removesuffix(" FIXED")
+        description = _joined(match["description"], wrapped)[-1].removesuffix(" FIXED")
         spec = first_match(_SPEC_FILE, reversed(body))
         finding = self.fail(line, description, error=_error(body), excerpt=[line, *body], file=spec and spec["file"])
         if (title := self._titles.get(match["number"])) and description.endswith(title):
             finding.name = title
 
-    @on(rf"rspec '?{PLACE}'? # (?P<description>.*)", hint="rspec ")
+    @on(rf"rspec '?{PLACE}'? #(?: |$)(?P<description>.*)", hint="rspec ")
     def rerun_line(self, line: Line, match: Match) -> None:
-        test = f"{match['place']} # {match['description']}"
-        self.rename(match["description"], test)
+        readings = _joined(match["description"], list(line.after(MAX_DESCRIPTION_LINES)))
+        description = next((text for text in readings if text in self.findings), match["description"])
+        test = f"{match['place']} # {description}" if description else match["place"]
+        self.rename(description, test)
         finding = self.findings.get(test) or self.fail(line, test, excerpt=[line])
         finding.file = match["file"]
 
@@ -101,6 +109,11 @@ class RSpec(Runner):
                 self.fail(line, place, excerpt=[line], file=file)
                 self.passed(place)
         self.summarize()
+
+
+def _joined(first: str, lines: Sequence[Line]) -> list[str]:
+    """A description with none, one and more of the lines after it, since a feature's story may take several."""
+    return list(accumulate((line.bare for line in lines), lambda text, more: f"{text} {more}".strip(), initial=first))
 
 
 def _error(body: Sequence[Line]) -> str:
