@@ -299,11 +299,13 @@ class Rerun:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Obeyed:
-    """A text whose commands have been dealt with."""
+    """A text with commands, from when they are queued."""
 
     key: str
     user: str
+    thread: int
     at: float
+    done: bool = False
     replied: bool = False
 
 

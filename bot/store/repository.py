@@ -18,7 +18,11 @@ class ObeyedTexts(Rows[Obeyed]):
     table, row_type = tables.obeyed, Obeyed
 
     def of(self, user: str, since: float) -> list[Obeyed]:
-        return self.select(self.table.c.user == user, self.table.c.at >= since)
+        return self.select(self.table.c.user == user, self.table.c.at >= since, self.table.c.done)
+
+    def waiting_before(self, text: Obeyed, within: float) -> bool:
+        columns = self.table.c
+        return self.exists(columns.thread == text.thread, ~columns.done, columns.at < text.at, columns.at > within)
 
 
 class Activities(Rows[Activity]):

@@ -40,7 +40,7 @@ hits = _by_repository("hits", columns_of(facts.Hit), "issue job", "state issue")
 corrections = _by_repository("corrections", columns_of(facts.Correction), "subject issue")
 watches = _by_repository("watches", columns_of(facts.Watch), "issue id")
 reruns = _by_repository("reruns", columns_of(facts.Rerun), "sha request target", "state")
-obeyed = _by_repository("obeyed", columns_of(facts.Obeyed), "key", "user at")
+obeyed = _by_repository("obeyed", columns_of(facts.Obeyed), "key", "user at", "thread")
 activity = _by_repository("activity", columns_of(facts.Activity), "id", "at")
 
 installations = sa.Table(

@@ -7,6 +7,7 @@ import msgspec
 import sqlalchemy as sa
 from gidgethub.sansio import Event
 
+from bot.ci.results import Result
 from bot.errors import Refused
 from bot.facts import Repo
 from bot.github import manifest, payloads
@@ -23,7 +24,7 @@ from bot.work.inspection import inspect
 from bot.work.orders import obey
 from bot.work.reconcile import has_work, reconcile
 from bot.work.repository import Forgotten, Identity, Repository, description
-from bot.work.results import PATIENT_ATTEMPTS, Result, record_result
+from bot.work.results import PATIENT_ATTEMPTS, record_result
 from bot.work.review import review
 from bot.work.services import Services
 from bot.work.suggestions import suggest

@@ -17,6 +17,7 @@ from bot.github.payloads import Delivery
 from bot.store import operations
 from bot.store.repository import Store
 from bot.work.mirror import forget_comment, forget_issue, login_of, note_labelling, take_comment, take_issue, take_pull
+from bot.work.orders import queue_order
 from bot.work.origins import known_pull, take_run
 from bot.work.repository import Repository
 from bot.work.verbs.table import Order, by_label, shapes
@@ -188,7 +189,7 @@ async def _queue_commands(
             commands=tuple(commands),
             edited=edit is not None,
         )
-        await repo.enqueue("command", order)
+        await queue_order(repo, order)
     return bool(commands)
 
 

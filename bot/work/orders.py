@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import time
+from dataclasses import replace
 from functools import partial
 
 from bot.commands.grammar import Command, find_commands
 from bot.commands.labels import spelt_as
-from bot.errors import Refused
+from bot.errors import Later, Refused
 from bot.facts import HOUR, Comment, Issue, Obeyed
 from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
@@ -25,15 +26,34 @@ COMMANDS_PER_TEXT = 10
 # For each person, in an hour. The second of each pair holds for triagers.
 TEXTS_OBEYED = (30, 1000)
 REPLIES_GIVEN = (5, 30)
+KEPT_IN_ORDER_SECONDS = 600.0
+
+
+async def queue_order(repo: Repository, order: Order) -> None:
+    await repo.write(lambda store: store.obeyed.add([_noted(order)]))
+    await repo.enqueue("command", order)
 
 
 async def obey(repo: Repository, order: Order) -> None:
-    seen, lately = await repo.read(
-        lambda store: (store.obeyed.get(order.key), store.obeyed.of(order.user, time.time() - HOUR))
-    )
-    request = Request(repo, order)
-    if seen or await _was_obeyed_before(repo, order) or await _is_past(request, len(lately), TEXTS_OBEYED):
+    noted = await repo.read(lambda store: store.obeyed.get(order.key)) or _noted(order)
+    if noted.done:
         return
+    if await repo.read(lambda store: store.obeyed.waiting_before(noted, time.time() - KEPT_IN_ORDER_SECONDS)):
+        raise Later(1, "an earlier command on this thread is being retried")
+    replied = not await _was_obeyed_before(repo, order) and await _answer(Request(repo, order))
+    await repo.write(lambda store: store.obeyed.put(replace(noted, done=True, replied=replied)))
+
+
+def _noted(order: Order) -> Obeyed:
+    return Obeyed(key=order.key, user=order.user, thread=order.thread, at=time.time())
+
+
+async def _answer(request: Request) -> bool:
+    """Carry out the commands and tell how it went. Returns whether that took a reply."""
+    repo, order = request.repo, request.order
+    lately = await repo.read(lambda store: store.obeyed.of(order.user, time.time() - HOUR))
+    if await _is_past(request, len(lately), TEXTS_OBEYED):
+        return False
     commands = order.commands[:COMMANDS_PER_TEXT]
     if any(VERBS[command.verb].needs_index for command in commands):
         await ensure_recalled(repo)
@@ -51,9 +71,7 @@ async def obey(repo: Repository, order: Order) -> None:
         deed = Deed("acknowledge", order.thread, Urgency.COMMAND, f"a command by {order.user}")
         with contextlib.suppress(Refused):  # the text may be deleted, or its thread locked
             await perform(repo, deed, partial(repo.api.thumbs_up, order.thread, order.comment))
-    await repo.write(
-        lambda store: store.obeyed.add([Obeyed(key=order.key, user=order.user, at=time.time(), replied=replied)])
-    )
+    return replied
 
 
 async def _carry_out(request: Request, command: Command) -> bool:

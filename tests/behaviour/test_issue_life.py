@@ -68,6 +68,17 @@ async def test_duplicates_lead_to_the_original(world):
     assert links(original, await fail(world, pytest_log())) == 1
 
 
+@pytest.mark.parametrize("known", ["here", "elsewhere", "not by this server"])
+async def test_a_duplicate_closed_by_the_button_is_followed_or_left_alone(world, known):
+    repo = world.github.add_repo("acme/gadgets") if known == "elsewhere" else world.repo
+    original = repo.open_issue("Uploads are unreliable")
+    closed_issue(world, 1, "duplicate").duplicate_of = original
+    if known == "not by this server":
+        world.github.fault("POST", "/graphql$", 404, message="Not Found", times=9)
+    await world.start()
+    assert (links(original, await fail(world, pytest_log())), world.opened) == (known == "here", [])
+
+
 @pytest.mark.parametrize("told", [True, False])
 @pytest.mark.parametrize("fate", ["deleted", "transferred"])
 async def test_an_issue_that_is_gone_is_replaced(world, fate, told):

@@ -27,6 +27,7 @@ async def test_each_verb_changes_labels_and_says_nothing(world, issue):
 
 async def test_commands_keep_their_order_and_work_in_opening_posts(world, issue):
     await world.start()
+    world.github.fault("GET", "/labels$", 502)
     issue.comment("@bot add [Doc]")
     issue.comment("@bot replace [Doc, Test]")
     pull = world.repo.open_pull(body="@bot add [Flaky]")

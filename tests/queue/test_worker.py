@@ -47,7 +47,8 @@ def idle(queue):
     return lambda: until(is_idle)
 
 
-async def test_work_that_keeps_failing_is_kept_without_secrets_and_can_be_retried(queue, database, idle):
+async def test_work_that_keeps_failing_is_kept_without_secrets_and_can_be_retried(queue, database, idle, caplog):
+    caplog.set_level("ERROR", "bot")  # pytest-xdist cannot pass on a captured half of a surrogate pair
     attempts, token = [], "ghs_" + "a1B2" * 9
 
     async def handle(claim):

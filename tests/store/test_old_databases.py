@@ -7,6 +7,7 @@ import msgspec
 import pytest
 from alembic.script import ScriptDirectory
 
+from bot.ci.results import Result
 from bot.github.payloads import Delivery
 from bot.queue import queue_for
 from bot.queue.interface import Task
@@ -14,7 +15,6 @@ from bot.store import operations, tables
 from bot.store.database import Database, alembic_config
 from bot.store.repository import Store
 from bot.work.dispatch import EVENTS
-from bot.work.results import Result
 from bot.work.verbs.table import Order
 from tests.harness import stored
 from tests.store.make_fixture import FIXTURES

@@ -46,6 +46,8 @@ class Pytest(Runner):
         self._retried: set[str] = set()
         self._final: set[str] = set()
         self._subtests_failed = 0
+        self._erred: set[str] = set()
+        self._error_sections = 0
 
     def identify(self, test: str) -> tuple[str, str]:
         if test.startswith("[doctest] "):
@@ -181,6 +183,7 @@ class Pytest(Runner):
         while True:
             body = list(takewhile(lambda below: not _ends_section(below), line.after(2000)))
             if title:
+                self._error_sections += self._section == "ERRORS"
                 self._read_section(line, _PHASE.sub("", title), body)
             following = next((body[-1] if body else line).after(1), None)
             if not (following and _is_bare_title(following)):
@@ -231,6 +234,8 @@ class Pytest(Runner):
             return
         finding = self._name(line, test)
         finding.error = finding.error or error
+        if match["word"] == "ERROR":
+            self._erred.add(test)
         self._subtests_failed += match["word"].startswith("SUB")
         if retry:
             self._retried.add(test)
@@ -262,6 +267,9 @@ class Pytest(Runner):
             for finding in filter(None, map(self.findings.get, self._final)):
                 if not finding.error and not (finding.excerpt and "::" in finding.test):
                     self.forget(finding.test)
+        if errors > max(len(self._erred), self._error_sections):
+            self.cut_short()
+        self._erred, self._error_sections = set(), 0
         self.summarize(max(failed - self._subtests_failed, errors))
         self._section, self._subtests_failed = None, 0
         self._by_title, self._unnamed, self._retried, self._final = {}, {}, set(), set()

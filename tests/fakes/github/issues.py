@@ -90,7 +90,7 @@ class Issue(Post):
         self.state, self.state_reason, self.closed_at, self.closed_by = "open", None, None, None
         self.locked = self.deleted = False
         self.full = False  # stands for a thread that has reached 2,500 comments
-        self.moved_to = None
+        self.moved_to = self.duplicate_of = None
 
     def __repr__(self):
         return f"<#{self.number} {self.title!r}, {self.state}, by {self.author}>"

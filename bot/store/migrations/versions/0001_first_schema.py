@@ -185,10 +185,13 @@ def upgrade() -> None:
         sa.Column("repo", sa.BigInteger(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("thread", sa.BigInteger(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("done", sa.Boolean(), nullable=False),
         sa.Column("replied", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "key"),
     )
+    op.create_index("obeyed_by_thread", "obeyed", ["repo", "thread"])
     op.create_index("obeyed_by_user_at", "obeyed", ["repo", "user", "at"])
     op.create_table(
         "occurrences",
