@@ -4,15 +4,23 @@ import re
 from functools import cache
 
 _MAX_LENGTH = 1000
+_URL = r"\b[a-z][a-z0-9+]{1,15}://(?:[^\s/@]{1,200}@)?(?P<host>[\w.-]*)[^\s'\"<>)]*"
+_PATH = r"(?<![\w./\\~@+-])(?:[A-Za-z]:)?(?:[\w.~@+-]*+[/\\]++){2,}+[\w.~@+-]*|(?<![\w./])\.{0,2}/[\w.~@+-]+"
+_DAY = r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? )?[A-Z][a-z]{2}\b"
+_UUID_OR_POINTER = r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|\b0x[0-9a-fA-F]+|(?<=@)[0-9a-f]{5,}\b"
+_IPV6_OR_LOCALHOST = r"\[[0-9a-f]{0,4}:[0-9a-f:]{2,40}\]|::1\b|\blocalhost\b"
+_RANDOM_NAME = r"\btmp\w{6,}|\b(?=[a-f]*+\d)[0-9a-f]{6,}\b|\b(?=(?:[A-Za-z]*+\d++){3})[A-Za-z0-9]{6,}\b"
+_QUANTITY = r"(?:(?<![\w#])-)?\d+(?:e[+-]?\d+)?(?: ?(?:[nµμum]?s|[mh]|[kKMG]i?B|(?:milli)?seconds?|minutes?)\b)?"
+_RUN_OF_MASKS = r"#(?:[-+:.,TZ ]{0,2}#)+Z?"
 _MASKS = (
-    (r"\b[a-z][a-z0-9+]{1,15}://(?:[^\s/@]{1,200}@)?(?P<host>[\w.-]*)[^\s'\"<>)]*", r"\g<host>"),
-    (r"(?<![\w./\\~@+-])(?:[A-Za-z]:)?(?:[\w.~@+-]*+[/\\]++){2,}+[\w.~@+-]*|(?<![\w./])\.{0,2}/[\w.~@+-]+", "<path>"),
-    (r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? )?[A-Z][a-z]{2}\b", "#"),
-    (r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|\b0x[0-9a-fA-F]+|(?<=@)[0-9a-f]{5,}\b", "#"),
-    (r"\[[0-9a-f]{0,4}:[0-9a-f:]{2,40}\]|::1\b|\blocalhost\b", "#"),
-    (r"\btmp\w{6,}|\b(?=[a-f]*+\d)[0-9a-f]{6,}\b|\b(?=(?:[A-Za-z]*+\d++){3})[A-Za-z0-9]{6,}\b", "#"),
-    (r"(?:(?<![\w#])-)?\d+(?:e[+-]?\d+)?(?: ?(?:[nµμum]?s|[mh]|[kKMG]i?B|(?:milli)?seconds?|minutes?)\b)?", "#"),
-    (r"#(?:[-+:.,TZ ]{0,2}#)+Z?", "#"),
+    (_URL, r"\g<host>"),
+    (_PATH, "<path>"),
+    (_DAY, "#"),
+    (_UUID_OR_POINTER, "#"),
+    (_IPV6_OR_LOCALHOST, "#"),
+    (_RANDOM_NAME, "#"),
+    (_QUANTITY, "#"),
+    (_RUN_OF_MASKS, "#"),
     (r"\s+", " "),
 )
 _TYPE = r"(?<![\w.$])(?:\w++(?:[.$]|::))*+(?P<type>(?:[A-Z]\w*)?(?:Error|Exception|Failure|Warning|Exit|Interrupt))\b"

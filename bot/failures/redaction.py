@@ -22,27 +22,48 @@ _SECRET_NAME = (
     r"|(?:api|access|account|private|secret|signing|encryption|license|master)[_-]?key(?:[_-]?base)?|_auth)"
 )
 _NOT_A_SECRET = r"(?!(?:none|null|nil|true|false|undefined|str|string)\b|\[redacted\]|\*\*\*|[=:<{(\[$])"
+
 # In each pattern, the group `keep` stays and the rest of the match goes.
-_SECRETS = (
-    r"(?P<keep>-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----)(?:(?!-----END )[\s\S])*+",
-    # The body of a key whose first line was cut off.
+_PRIVATE_KEY = r"(?P<keep>-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----)(?:(?!-----END )[\s\S])*+"
+_KEY_WITHOUT_HEADER = (
     r"(?m)(?P<keep>^(?:E )?[ \t]*+)(?=[^a-z\n]*+[a-z])(?=[^A-Z\n]*+[A-Z])(?=[^\d\n]*+\d)"
-    r"(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{70})$",
-    rf"(?P<keep>)(?:(?<![\w-])|(?<=\\n)|(?<=%3[AD])|(?=gh[pousr]_))(?:{'|'.join(_TOKENS)})",
-    r"(?P<keep>://[^\s/:@]{0,200}+:)[^\s/]{1,1000}(?=@)",
-    r"(?P<keep>://)[\w-]{20,1000}+(?=@)",
-    r"(?P<keep>hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]+",
+    r"(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{70})$"
+)
+_KNOWN_TOKEN = rf"(?P<keep>)(?:(?<![\w-])|(?<=\\n)|(?<=%3[AD])|(?=gh[pousr]_))(?:{'|'.join(_TOKENS)})"
+_PASSWORD_IN_URL = r"(?P<keep>://[^\s/:@]{0,200}+:)[^\s/]{1,1000}(?=@)"
+_TOKEN_IN_URL = r"(?P<keep>://)[\w-]{20,1000}+(?=@)"
+_CHAT_WEBHOOK = r"(?P<keep>hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]+"
+_HEADER = (
     r"(?i)(?P<keep>(?:authorization|cookie)\\?[\"']?(?:: ?| ?= ?| => )\[?b?\\?[\"']?(?:(?:basic|bearer|token) )?)"
-    r"(?:(?<=basic )|(?<=bearer )|(?<=token )|(?=[^\s\"']{12}))(?!\[redacted\])[^\s\"'\\]+(?:; [^\s\"'\\]+)*",
-    r"(?P<keep>\bBearer )(?=[\w.~+/-]{0,40}\d)[\w.~+/=-]{12,}",
-    r"(?i)(?P<keep>[?&](?:sig|signature|x-amz-signature|x-goog-signature|key)=)[\w%+/=.-]{12,}",
-    r"(?P<keep>\bcurl\b[^\n]{0,200}? (?:-u|--user) [\"']?[^\s:]{1,100}:)[^\s\"']+",
+    r"(?:(?<=basic )|(?<=bearer )|(?<=token )|(?=[^\s\"']{12}))(?!\[redacted\])[^\s\"'\\]+(?:; [^\s\"'\\]+)*"
+)
+_BEARER = r"(?P<keep>\bBearer )(?=[\w.~+/-]{0,40}\d)[\w.~+/=-]{12,}"
+_SIGNED_URL = r"(?i)(?P<keep>[?&](?:sig|signature|x-amz-signature|x-goog-signature|key)=)[\w%+/=.-]{12,}"
+_CURL_LOGIN = r"(?P<keep>\bcurl\b[^\n]{0,200}? (?:-u|--user) [\"']?[^\s:]{1,100}:)[^\s\"']+"
+_QUOTED_VALUE = (
     rf"(?i)(?P<keep>{_SECRET_NAME}\\?[\"']?(?: ?= ?|: ?| => )b?\\?(?P<quote>[\"'])){_NOT_A_SECRET}"
-    r"(?:(?!\\?(?P=quote))[^\n]){3,}",
+    r"(?:(?!\\?(?P=quote))[^\n]){3,}"
+)
+_ASSIGNED_VALUE = (
     rf"(?i)(?P<keep>{_SECRET_NAME}=|--password (?!-)|--(?:token|secret|api-key) (?=\S{{0,40}}\d))"
-    rf"{_NOT_A_SECRET}[^\s\"'&,;)\]]{{3,}}",
-    # After a colon, prose is common ("Unexpected token: import"), so the value must not look like a word.
-    rf"(?i)(?P<keep>{_SECRET_NAME}(?:: | = )){_NOT_A_SECRET}(?=[^\s(]{{0,40}}\d)[^\s\"',;()]{{6,}}",
+    rf"{_NOT_A_SECRET}[^\s\"'&,;)\]]{{3,}}"
+)
+# After a colon, prose is common ("Unexpected token: import"), so the value must not look like a word.
+_VALUE_AFTER_COLON = rf"(?i)(?P<keep>{_SECRET_NAME}(?:: | = )){_NOT_A_SECRET}(?=[^\s(]{{0,40}}\d)[^\s\"',;()]{{6,}}"
+_SECRETS = (
+    _PRIVATE_KEY,
+    _KEY_WITHOUT_HEADER,
+    _KNOWN_TOKEN,
+    _PASSWORD_IN_URL,
+    _TOKEN_IN_URL,
+    _CHAT_WEBHOOK,
+    _HEADER,
+    _BEARER,
+    _SIGNED_URL,
+    _CURL_LOGIN,
+    _QUOTED_VALUE,
+    _ASSIGNED_VALUE,
+    _VALUE_AFTER_COLON,
 )
 
 
