@@ -38,6 +38,11 @@ class Finding:
     scope: str | None = None
     """The runner's own note of where the test lives, such as a package or a binary."""
 
+    @property
+    def runner_seed(self) -> str | None:
+        """The seed, if it goes to the runner's own option rather than into an environment variable."""
+        return None if self.seed_variable else self.seed
+
     def describe(self, error: str, lines: Iterable[str], number: int | None = None) -> None:
         """Keep the first error and the first excerpt that come. The finding's line is where its excerpt starts."""
         self.error = self.error or error.strip()[: 4 * MAX_ERROR]

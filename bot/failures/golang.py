@@ -34,7 +34,7 @@ class GoRunner(Runner):
         return super().to_failure(replace(finding, test=test, family=family))
 
     def command(self, finding: Finding) -> Sequence[str]:
-        shuffle = [f"-shuffle={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        shuffle = [f"-shuffle={finding.runner_seed}"] if finding.runner_seed else []
         # gotestsum shortens packages to paths, which cannot be told from modules whose names have no host.
         package = finding.scope if finding.scope and re.match(r"\w[\w-]*\.", finding.scope) else "./..."
         return ["go", "test", package, "-run", f"^{self.identify(finding.test)[0]}$", *shuffle]

@@ -153,6 +153,11 @@ class Runner:
         if finding := self.findings.get(test):
             finding.outcome = "flaky"
 
+    def seed_findings(self, seed: str) -> None:
+        """For a runner that prints its seed after its failures."""
+        for finding in self.findings.values():
+            finding.seed = finding.seed or seed
+
     def rename(self, test: str, fuller: str) -> None:
         """A test recorded under a short id turns out to have this one."""
         if test != fuller and (finding := self.findings.get(test)):

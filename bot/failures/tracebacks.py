@@ -32,12 +32,17 @@ def raised(lines: Sequence[str]) -> str:
 
 def failure_in(lines: Sequence[str]) -> str:
     """The last exception among these lines, in any of pytest's styles or in Python's own."""
-    marked = [text[:2] in ("E ", "E") for text in lines]
+    marked = [_is_marked(text) for text in lines]
     starts = [index for index, is_marked in enumerate(marked) if is_marked and not (index and marked[index - 1])]
     if not starts:
         return raised(lines)
-    last = [text[1:] for text in takewhile(lambda text: text[:2] in ("E ", "E"), lines[starts[-1] :])]
+    last = [text[1:] for text in takewhile(_is_marked, lines[starts[-1] :])]
     return (FRAME.search(last[0]) and raised(last)) or message(last)
+
+
+def _is_marked(text: str) -> bool:
+    """pytest puts an `E` before each line of an exception."""
+    return text[:2] in ("E ", "E")
 
 
 def _indent(text: str) -> int:

@@ -62,7 +62,7 @@ def read_xml(chunks: Iterable[bytes], allowance: Allowance) -> Reading | None:
         for text in _texts(chunks, allowance):
             builder.unparsed += len(text)
             if builder.unparsed > _MAX_TAG:
-                raise Refused("a tag or comment in the report is longer than 16 MiB")
+                raise Refused(f"a tag or comment in the report is longer than {_MAX_TAG >> 20} MiB")
             parser.feed(text)
         parser.close()
     except _NoReport:
@@ -159,4 +159,4 @@ class _Builder:
     def _keep(self, size: int) -> None:
         self._kept += size
         if self._kept > _MAX_KEPT:
-            raise Refused("a test case in the report holds more than 8 MiB of messages")
+            raise Refused(f"a test case in the report holds more than {_MAX_KEPT >> 20} MiB of messages")

@@ -14,10 +14,8 @@
 
 Hints. No Python code sees a line unless its raw bytes hold a hint: a short Hyperscan pattern (a regular expression
 without anchors, look-around or back-references), or a list of them. Raw bytes still have their colour codes and time
-stamps, so a hint lies within one run of colour.
-A hint must be rare in a verbose
-passing log. Plain words of four bytes or more are fastest; classes and repeats cost time at start-up, and what follows
-a gap such as `.*` is ignored.
+stamps, so a hint lies within one run of colour. A hint must be rare in a verbose passing log. Plain words of four bytes
+or more are fastest; classes and repeats cost time at start-up, and what follows a gap such as `.*` is ignored.
 
 Patterns. The rule's pattern is matched at the start of `line.bare`, which has no colour, time stamp, log level or
 indentation, and at most about 5,000 characters. A runner's first matching rule gets the line. If none matches and the

@@ -5,9 +5,11 @@ import re
 from bot.failures.java import JavaRunner, split_id, stack_trace, thrown
 from bot.failures.lines import Line
 from bot.failures.runner import Match, on
+from bot.failures.runners.blocks import first_match
 
 VERDICT = r"(?:FAILED|Caused an ERROR)"
 
+_COUNTS = re.compile(r"Tests run: \d+, Failures: (?P<failures>\d{1,9}), Errors: (?P<errors>\d{1,9})")
 _TRACE_END = re.compile(r"^(?:Testcase|Testsuite|Test): |^BUILD ")
 
 
@@ -22,11 +24,8 @@ class Ant(JavaRunner):
     @on(r"Testsuite: (?P<owner>[\w$.]+)$", hint="Testsuite: ")
     def suite(self, line: Line, match: Match) -> None:
         self._class = match["owner"]
-        counts = (
-            re.match(r"Tests run: \d+, Failures: (\d{1,9}), Errors: (\d{1,9})", each.bare) for each in line.after(50)
-        )
-        if found := next(filter(None, counts), None):
-            self._counted += int(found[1]) + int(found[2])
+        if counts := first_match(_COUNTS, line.after(50)):
+            self._counted += int(counts["failures"]) + int(counts["errors"])
 
     @on(rf"Testcase: (?P<test>.+):\s+{VERDICT}$", hint=["FAILED", "Caused an ERROR"])
     def brief(self, line: Line, match: Match) -> None:
@@ -73,7 +72,6 @@ class Ant(JavaRunner):
         # The message comes first by itself, and then again behind the exception's name.
         named = next((index for index, text in enumerate(trace) if re.match(r"(?:[\w$]++\.)++[A-Z]", text)), 0)
         self.fail(line, test, error=thrown(trace[named:]), excerpt=[line, *trace])
-        if not split_id(test)[1] or any(
-            "Forked Java VM exited" in text or "Timeout occurred" in text for text in trace
-        ):
+        fork_died = any("Forked Java VM exited" in text or "Timeout occurred" in text for text in trace)
+        if fork_died or not split_id(test)[1]:
             self.cut_short()

@@ -1,7 +1,7 @@
 """Pieces that many runners' output shares: numbered entries, indented blocks, messages and counts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice, takewhile
 
 from bot.failures.lines import Line
@@ -11,6 +11,7 @@ NUMBERED = r"(?:^|[\s\x07m])\d+\) "
 FAR = 5000
 """How many lines one test may print and still be read whole."""
 UNFINISHED = "The test was still running when its process was killed or crashed"
+BLANK = re.compile("$")
 
 _MESSAGE_LINES = 4
 _AFTER_MESSAGE = re.compile(
@@ -22,6 +23,19 @@ _AFTER_MESSAGE = re.compile(
 def indented(line: Line, limit: int = 200) -> list[Line]:
     """The lines that stand under this one."""
     return list(takewhile(lambda below: not below.bare or below.indent > line.indent, line.after(limit)))
+
+
+def headings_above(line: Line, is_heading: Callable[[Line], bool], *, reach: int, min_indent: int = 0) -> list[Line]:
+    """The headings that this line stands under, outermost first, in a tree that indents by two spaces."""
+    headings: list[Line] = []
+    indent = line.indent - 2
+    for above in line.before(reach):
+        if indent < min_indent:
+            break
+        if above.indent == indent and is_heading(above):
+            headings.insert(0, above)
+            indent -= 2
+    return headings
 
 
 def until(end: re.Pattern[str], lines: Iterable[Line]) -> list[Line]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on
-from bot.failures.runners.blocks import FAR, count, exact_pattern, first_match, gist, until
+from bot.failures.runners.blocks import BLANK, FAR, count, exact_pattern, first_match, gist, until
 
 TEST = r"(?P<test>.+?)(?P<retried> \(attempt \d+\))?(?P<time> \[[\d.]+m?s\])?$"
 FILE = r"(?:::group::)?(?P<file>\S+\.[cm]?[jt]sx?):$"
@@ -29,7 +29,7 @@ class Bun(Runner):
         return test.rpartition(" > ")[2], test
 
     def command(self, finding: Finding) -> Sequence[str]:
-        seed = [f"--seed={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        seed = [f"--seed={finding.runner_seed}"] if finding.runner_seed else []
         title = exact_pattern(self.identify(finding.test)[0])
         return ["bun", "test", *filter(None, [finding.file]), "-t", title, *seed]
 
@@ -55,12 +55,11 @@ class Bun(Runner):
 
     @on(r"Ran \d+ tests? across \d+ files?\.", hint=" across ")
     def summary(self, line: Line, match: Match) -> None:
-        counts = "\n".join(above.bare for above in until(re.compile("$"), line.before(10)))
+        counts = "\n".join(above.bare for above in until(BLANK, line.before(10)))
         if count("error", counts):
             self.cut_short()
         if seed := re.search(r"--seed=(\d+)", counts):
-            for finding in self.findings.values():
-                finding.seed = finding.seed or seed[1]
+            self.seed_findings(seed[1])
         self.summarize(count("fail", counts))
 
     def _record(self, line: Line, test: str) -> Finding:

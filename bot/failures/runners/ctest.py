@@ -8,11 +8,11 @@ from bot.failures.lines import Line
 from bot.failures.runner import WATCHED, Match, on
 from bot.failures.runners.blocks import UNFINISHED, exact_pattern, until
 from bot.failures.runners.gtest import name_and_family
-from bot.failures.runners.wrapper import Wrapper, last_words
+from bot.failures.runners.wrapper import CTEST_OWN_LINE, CTEST_RESULT, Wrapper, last_words
 
-RESULT = r"(?:\d+/\d+ +)?Test +#(?P<number>\d+): (?P<test>.*?\S) \.*+"
+RESULT = rf"{CTEST_RESULT}(?P<test>.*?\S) \.*+"
 
-_NEXT = re.compile(r"Start +\d+: |(?:\d+/\d+ +)?Test +#\d+: |\d+% tests passed|test \d+$")
+_NEXT = re.compile(rf"{CTEST_OWN_LINE}|test \d+$")
 _PREAMBLE = re.compile("Test command: |Working Directory: |Test timeout computed")
 _LISTED = re.compile(r"\d+ - (?P<test>.+) \((?P<verdict>[A-Za-z][^()]*)\)(?: +\S[^()]*)?$")
 _GOOGLE_TEST = re.compile(r"(?:\w+/)?[A-Z]\w*(?:/\d+)?\.[A-Z]\w*[a-z]\w*(?:/.*)?$")

@@ -8,6 +8,7 @@ from bot.failures.excerpts import excerpt_of
 from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import exact_pattern, first_match
 
 _PLACE = re.compile(r"(?:In \[.+\] at: )?(?P<place>\S+\.go:\d+)(?: @ .*)?$")
 _NODE = re.compile(r"\[(?:It|(?:Just|Synchronized)?(?:Before|After)(?:Each|All|Suite)|DeferCleanup[^\]]*)\]")
@@ -25,8 +26,8 @@ class Ginkgo(Runner):
         return _NODE.split(test)[-1].strip() or test, test
 
     def command(self, finding: Finding) -> Sequence[str]:
-        title = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", self.identify(finding.test)[0])
-        seed = [f"--seed={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        title = exact_pattern(self.identify(finding.test)[0])
+        seed = [f"--seed={finding.runner_seed}"] if finding.runner_seed else []
         return ["ginkgo", "-r", *seed, f"--focus={title}"]
 
     @on(r"Random Seed: (?P<seed>\d+)", hint="Random Seed: ")
@@ -56,12 +57,11 @@ class Ginkgo(Runner):
         hint=[r"\[FAIL\]", r"\[Fail\]", r"\[PANICKED!", r"\[Panic!", r"\[TIMEDOUT\]", r"\[Timeout\.", r"\[INTERRUPTED"],
     )
     def entry(self, line: Line, match: Match) -> None:
-        place = next((_PLACE.match(below.bare) for below in line.after(1)), None)
+        place = first_match(_PLACE, line.after(1))
         if not place and not _NODE.search(match["test"]):
             return
-        finding = self.fail(
-            line, " ".join(match["test"].split()), file=place["place"].rpartition(":")[0] if place else None
-        )
+        file = place["place"].rpartition(":")[0] if place else None
+        finding = self.fail(line, " ".join(match["test"].split()), file=file)
         if place and (block := self._blocks.get(place["place"])) and not finding.error:
             finding.error, finding.excerpt, finding.line = block.error, block.excerpt, block.line
 

@@ -8,6 +8,7 @@ from bot.failures.findings import MAX_FAILURES
 from bot.failures.golang import FATAL, GoRunner, error_in, file_in, tests_in_dump
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import until
 
 TEST = r"(?P<test>(?:Test|Example|Benchmark|Fuzz)\S*)"
 RERUN = r"(?: \(re-run (?P<rerun>\d{1,4})\))?"
@@ -39,7 +40,7 @@ class Go(GoRunner):
 
     @on(FATAL.pattern, hint=["panic: ", "fatal error: "])
     def panic(self, line: Line, match: Match) -> None:
-        dump = [each.text for each in takewhile(lambda each: not _PACKAGE_END.match(each.bare), line.after(1000))]
+        dump = [each.text for each in until(_PACKAGE_END, line.after(1000))]
         if line.indent or not any(text.startswith("goroutine ") or "running tests:" in text for text in dump):
             return
         self.cut_short()
@@ -86,7 +87,7 @@ class Go(GoRunner):
         if not match["test"] or match["time"] == "unknown":
             self.cut_short()
         if match["test"]:
-            output = [each.text for each in takewhile(lambda each: not _PACKAGE_END.match(each.bare), line.after(500))]
+            output = [each.text for each in until(_PACKAGE_END, line.after(500))]
             key = self.key(match["package"], match["test"])
             finding = self.fail(line, key, error=error_in(output), excerpt=[line, *output], file=file_in(output))
             finding.scope = finding.scope or match["package"]
@@ -161,7 +162,7 @@ def _unfinished(line: Line) -> list[str]:
     """The tests of this package that started and have no result, in the order of their last sign of life."""
     running: list[str] = []
     settled = set()
-    for above in takewhile(lambda each: not _PACKAGE_END.match(each.bare), line.before(1000)):
+    for above in until(_PACKAGE_END, line.before(1000)):
         if (mark := _MARK.match(above.bare)) and mark["test"] not in settled:
             settled.add(mark["test"])
             if mark["event"] not in (None, "PAUSE"):

@@ -8,7 +8,7 @@ from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.runner import WATCHED, Match, Runner, on, prefer_untagged
 from bot.failures.runners.blocks import FAR, UNFINISHED, gist, until
-from bot.failures.runners.wrapper import last_words
+from bot.failures.runners.wrapper import CTEST_OWN_LINE, CTEST_RESULT, last_words
 
 CHANNEL = r"(?P<channel>\d+: )?"
 ID = r"(?P<test>[\w/]++\.[^\s,]++)"
@@ -19,7 +19,7 @@ _VERDICT = re.compile(r"\[(?:       OK |  FAILED  |  SKIPPED )\]")
 _STARTED = re.compile(rf"\[ RUN      \] {ID}")
 _FAILED = re.compile(rf"\[  FAILED  \] (?:{ID}|(?P<count>\d{{1,9}}) tests?, listed)")
 _ASSERTION = re.compile(r"(?P<file>\S+?)(?::\d+|\(\d+\)): (?:Failure$|error: (?P<message>.*))")
-_WRAPPER = re.compile(r"={80}$|Start +\d+: |(?:\d+/\d+ +)?Test +#\d+: |\d+% tests passed|<end of output>")
+_WRAPPER = re.compile(rf"={{80}}$|{CTEST_OWN_LINE}|<end of output>")
 
 
 def name_and_family(test: str) -> tuple[str, str]:
@@ -100,7 +100,7 @@ class GoogleTest(Runner):
             if "RUN" not in match["word"]:
                 self.forget(match["test"])
 
-    @on(r"(?:\d+/\d+ +)?Test +#(?P<number>\d+): .*\*\*\*", hint=[r"\*\*\*Exc", r"\*\*\*Timeout", r"\*\*\*Failed"])
+    @on(rf"{CTEST_RESULT}.*\*\*\*", hint=[r"\*\*\*Exc", r"\*\*\*Timeout", r"\*\*\*Failed"])
     def ctest_verdict(self, line: Line, match: Match) -> None:
         if self.running:
             self._blame(line, f"{match['number']}: ", FAR)

@@ -34,7 +34,7 @@ class Jest(Runner):
         return test.rpartition(" › ")[2], _full_name(test)
 
     def command(self, finding: Finding) -> Sequence[str]:
-        seed = ["--randomize", f"--seed={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        seed = ["--randomize", f"--seed={finding.runner_seed}"] if finding.runner_seed else []
         return ["npx", "jest", *filter(None, [finding.file]), "-t", exact_pattern(_full_name(finding.test)), *seed]
 
     @on(
@@ -83,8 +83,7 @@ class Jest(Runner):
             if name not in failed:
                 self.fail(start, name, error=gist(body), excerpt=body, file=stack_file(body)).outcome = "flaky"
         if seed := first_match(_SEED, line.before(2)):
-            for finding in self.findings.values():
-                finding.seed = finding.seed or seed["seed"]
+            self.seed_findings(seed["seed"])
         self.summarize(count("failed", match["counts"]))
         self._file, self._retried = None, {}
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from bot.failures.java import CLASS, EXCEPTION, JavaRunner, stack_trace, thrown
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on
+from bot.failures.runners.blocks import FAR
 
 _TRACE_END = re.compile(r"^\d+\) |^FAILURES!!!|^(?:FAILED|PASSED|SKIPPED)[ :]|^={20}|^JUnit \w+:|^Test run finished")
 
@@ -15,7 +16,7 @@ class JUnit(JavaRunner):
 
     @on(r"There (?:was|were) \d+ (?:failure|error)s?:$", hint=["There was 1 ", "There were "])
     def junit4_failures(self, line: Line, match: Match) -> None:
-        for below in line.after(5000):
+        for below in line.after(FAR):
             if below.bare.startswith(("FAILURES!", "ERRORS!", "There w")):
                 return
             if entry := re.match(rf"\d+\) (?P<test>.+\({CLASS}\))(?P<error>\S.*)?$", below.bare):
@@ -23,7 +24,7 @@ class JUnit(JavaRunner):
 
     @on(
         r"(?:Method|Class)Source \[className = '(?P<owner>[^']+)'(?:, methodName = '(?P<method>[^']+)')?",
-        hint="Source \\[className",
+        hint=r"Source \[className",
     )
     def junit5_failure(self, line: Line, match: Match) -> None:
         if any(below.bare.startswith("=> ") for below in line.after(1)):

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on
-from bot.failures.runners.blocks import FAR, gist, indented
+from bot.failures.runners.blocks import FAR, gist, headings_above, indented
 from bot.failures.runners.javascript import stack_file
 
 BROWSER = r"[A-Z][A-Za-z ]{1,30} \d[\d.]*+ \([^()]{1,40}\)"
@@ -38,7 +38,8 @@ class Karma(Runner):
         below = next(line.after(1), line)
         if _BROWSER.match(below.bare) or (line.indent and re.match(r"\t\S", below.text)):
             body = [each for each in _details(line) if not _BROWSER.match(each.bare)]
-            self._record(line, " ".join([*_groups(line), match["title"]]), body, match["title"])
+            groups = [group.bare for group in headings_above(line, _is_title, reach=FAR, min_indent=1)]
+            self._record(line, " ".join([*groups, match["title"]]), body, match["title"])
 
     @on(
         rf"{BROWSER}: Executed (?P<ran>\d{{1,9}}) of (?P<total>\d{{1,9}})(?: \((?P<failed>\d{{1,9}}) FAILED\))?"
@@ -63,19 +64,7 @@ def _details(line: Line) -> list[Line]:
     return list(takewhile(lambda below: below.bare and not below.bare.startswith(("✓", "✗", "✖")), line.after(50)))
 
 
-def _groups(line: Line) -> list[str]:
-    """The titles that the line stands under."""
-    groups: list[str] = []
-    depth = line.indent
-    for above in line.before(FAR):
-        if depth <= 2:
-            break
-        if above.indent == depth - 2 and above.text.startswith(" ") and _is_title(above):
-            groups.insert(0, above.bare)
-            depth = above.indent
-    return groups
-
-
 def _is_title(line: Line) -> bool:
     """An error can stand as deep as a title, but follows its browser's name."""
-    return bool(_GROUP.match(line.bare)) and not any(_BROWSER.match(above.bare) for above in line.before(1))
+    looks_like_one = line.text.startswith(" ") and bool(_GROUP.match(line.bare))
+    return looks_like_one and not any(_BROWSER.match(above.bare) for above in line.before(1))

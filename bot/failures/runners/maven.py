@@ -11,6 +11,7 @@ from bot.failures.findings import Finding
 from bot.failures.java import CLASS, JavaRunner, split_id, stack_trace, thrown
 from bot.failures.lines import Line
 from bot.failures.runner import LINE_END, Match, on, prefer_untagged
+from bot.failures.runners.blocks import FAR, until
 
 COUNTS = r"Tests run: \d+, Failures: (?P<failures>\d{1,9}), Errors: (?P<errors>\d{1,9}), Skipped: \d+"
 HEADING = r"(?P<heading>Failed tests|Tests in error|Failures|Errors|Flakes|Flaked tests):(?: +(?P<first>\S.*))?$"
@@ -155,7 +156,7 @@ def _follows_results(line: Line) -> bool:
 
 def _entries(heading: Line, first: str | None) -> Iterator[tuple[Line, str, str, list[str]]]:
     """Each entry's line, test, message and failed attempts. Other lines continue a message."""
-    lines = [heading, *takewhile(lambda below: not _LIST_END.match(below.bare), heading.after(5000))]
+    lines = [heading, *until(_LIST_END, heading.after(FAR))]
     for index, line in enumerate(lines):
         text = line.bare if index else first or ""
         attempts = [

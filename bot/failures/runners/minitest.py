@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on, prefer_untagged
-from bot.failures.runners.blocks import FAR, UNFINISHED, count, first_match, gist, until
+from bot.failures.runners.blocks import BLANK, FAR, UNFINISHED, count, first_match, gist, until
 
 ID = r"(?P<test>(?>[^\s#].*?#test_).*?)"
 
@@ -28,7 +28,7 @@ class Minitest(Runner):
         return test[test.find("#test_") + 1 :], test
 
     def command(self, finding: Finding) -> Sequence[str]:
-        seed = ["--seed", finding.seed] if finding.seed and not finding.seed_variable else []
+        seed = ["--seed", finding.runner_seed] if finding.runner_seed else []
         if finding.scope:
             return ["bin/rails", "test", finding.scope, *seed]
         name = self.identify(finding.test)[0]
@@ -93,6 +93,6 @@ class Minitest(Runner):
         rerun = first_match(_RAILS_RERUN, body)
         body = until(_RAILS_RERUN, body)
         place = rerun or first_match(_TEST_FILE, body)
-        error = _WRAPPING.sub("", gist(until(re.compile("$"), body)))
+        error = _WRAPPING.sub("", gist(until(BLANK, body)))
         finding = self.fail(line, test, error=error, excerpt=[line, *body], file=place["file"] if place else file)
         finding.scope = rerun and rerun["place"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.failures.findings import MAX_FAILURES, Finding
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on
-from bot.failures.runners.blocks import FAR, first_match, gist, indented, until
+from bot.failures.runners.blocks import FAR, first_match, gist, headings_above, indented, until
 from bot.failures.runners.javascript import CANCELLED, SCRIPT, node_command, node_title, stack_file
 
 _PLACE = re.compile(r"test at (?P<file>.+):\d+:\d+$")
@@ -74,12 +74,5 @@ class NodeTest(Runner):
 
 
 def _groups_above(line: Line, reach: int) -> list[str]:
-    groups: list[str] = []
-    depth = line.indent
-    for above in line.before(reach):
-        if depth < 2:
-            break
-        if above.indent == depth - 2 and above.bare.startswith("▶ "):
-            groups.insert(0, above.bare[2:])
-            depth = above.indent
-    return groups
+    groups = headings_above(line, lambda above: above.bare.startswith("▶ "), reach=reach)
+    return [group.bare.removeprefix("▶ ") for group in groups]

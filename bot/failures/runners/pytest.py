@@ -11,6 +11,7 @@ from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.paths import repository_path
 from bot.failures.runner import LINE_END, WATCHED, Match, Runner, on
+from bot.failures.runners.blocks import until
 from bot.failures.tracebacks import FRAME, failure_in, message
 
 # Parameters may hold anything, so they end at the first bracket after which the line goes on as expected.
@@ -59,7 +60,7 @@ class Pytest(Runner):
 
     def command(self, finding: Finding) -> Sequence[str]:
         name, family = self.identify(finding.test)
-        seed = [f"--randomly-seed={finding.seed}"] if finding.seed and not finding.seed_variable else []
+        seed = [f"--randomly-seed={finding.runner_seed}"] if finding.runner_seed else []
         if "::" not in finding.test:
             return ["pytest", *seed, "-k", name]
         return ["pytest", *seed, finding.test if len(finding.test) < 500 else family]
@@ -154,7 +155,7 @@ class Pytest(Runner):
 
     def _blame(self, line: Line, error: str) -> None:
         """The test whose progress line has no verdict, or else the one in the stack that Python dumped."""
-        dump = [line, *takewhile(lambda below: not _STARTED.match(below.bare), line.after(150))]
+        dump = [line, *until(_STARTED, line.after(150))]
         for above in (line, *line.before(300)):
             started = _STARTED.match(above.bare)
             if _VERDICT.search(above.bare[started.end() :] if started else above.bare[:30]):
@@ -191,7 +192,7 @@ class Pytest(Runner):
             line, title = following, following.bare
 
     def _read_section(self, line: Line, title: str, body: Sequence[Line]) -> None:
-        shown = list(takewhile(lambda below: not _CAPTURED.match(below.bare), body))
+        shown = until(_CAPTURED, body)
         margin = min(each.indent for each in (line, *shown) if each.bare)
         report = [below.text[margin:] for below in shown]
         if title.endswith(".py") and any("crashed while running" in text for text in report):
@@ -217,14 +218,14 @@ class Pytest(Runner):
 
     def _test_titled(self, title: str, file: str | None) -> str:
         """Sections come in the order of the progress lines, so tests with one title get theirs in turn."""
-        if tests := self._by_title.get(title.removeprefix("[doctest] ")):
-            return next(
-                (test for test in tests if test in self.findings and not self.findings[test].excerpt), tests[-1]
-            )
+        key = title.removeprefix("[doctest] ")
+        if tests := self._by_title.get(key):
+            without_section = (test for test in tests if test in self.findings and not self.findings[test].excerpt)
+            return next(without_section, tests[-1])
         namesake = self.findings.get(title)
         test = f"{file}::{title}" if namesake and file and namesake.file not in (None, file) else title
-        if test not in self._unnamed.setdefault(title.removeprefix("[doctest] "), []):
-            self._unnamed[title.removeprefix("[doctest] ")].append(test)
+        if test not in self._unnamed.setdefault(key, []):
+            self._unnamed[key].append(test)
         return test
 
     def _verdict(self, line: Line, match: Match, error: str) -> None:

@@ -39,14 +39,13 @@ class RSpec(Runner):
 
     def command(self, finding: Finding) -> Sequence[str]:
         placed = _ID.match(finding.test)
-        seed = ["--seed", finding.seed] if finding.seed and not finding.seed_variable else []
+        seed = ["--seed", finding.runner_seed] if finding.runner_seed else []
         return ["bundle", "exec", "rspec", *([placed["place"]] if placed else ["-e", finding.test]), *seed]
 
     @on(r"Randomized with seed (?P<seed>\d+)", hint="Randomized with seed")
     def random_order(self, line: Line, match: Match) -> None:
         self.seed = match["seed"]
-        for finding in self.findings.values():
-            finding.seed = finding.seed or self.seed
+        self.seed_findings(match["seed"])
 
     @on(r"(?P<title>.+) \(FAILED - (?P<number>\d{1,4})\)$", hint=r"\(FAILED - ")
     def title(self, line: Line, match: Match) -> None:

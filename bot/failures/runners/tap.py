@@ -6,6 +6,7 @@ A `not ok` can be a test, one assertion of a test, or a group whose members fail
 import re
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
+from typing import NamedTuple
 
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
@@ -24,6 +25,14 @@ _LOCATION = re.compile(r"\(?in test file |\(from |Failed test|at ")
 _BATS_FILE = re.compile(r"#.*in test file (?P<file>\S+), line")
 
 
+class _Member(NamedTuple):
+    """A failure that may turn out to be in a group."""
+
+    indent: int
+    test: str
+    is_assertion: bool
+
+
 class Tap(FileRunner):
     name = "tap"
 
@@ -32,8 +41,7 @@ class Tap(FileRunner):
         self._planned: str | None = None
         self._announced = False
         self._read_to = 0
-        self._members: list[tuple[int, str, bool]] = []
-        """Failures that may turn out to be in a group: their depth, their id, and whether they are assertions."""
+        self._members: list[_Member] = []
 
     def identify(self, test: str) -> tuple[str, str]:
         return re.split(" [>›] ", test)[-1], test
@@ -94,7 +102,7 @@ class Tap(FileRunner):
 
     def _read(self, line: Line, title: str, details: list[Line]) -> None:
         fields = _fields(details)
-        members = [member for member in self._members if member[0] > line.indent]
+        members = [member for member in self._members if member.indent > line.indent]
         del self._members[len(self._members) - len(members) :]
         if members and not TEST_FILE.match(title):
             self._enclose(line, title, members, _error(title, fields, details))
@@ -128,17 +136,17 @@ class Tap(FileRunner):
             self.cut_short()
         if line.indent and test in self.findings:
             is_subtest = timed or "# time=" in line.bare
-            self._members.append((line.indent, test, not is_subtest))
+            self._members.append(_Member(line.indent, test, is_assertion=not is_subtest))
 
-    def _enclose(self, line: Line, title: str, members: list[tuple[int, str, bool]], error: str) -> None:
+    def _enclose(self, line: Line, title: str, members: list[_Member], error: str) -> None:
         """A group failed. Its tests get its title before theirs, and its bare assertions become the group."""
-        for test, is_assertion in dict.fromkeys(member[1:] for member in members):
+        for test, is_assertion in dict.fromkeys((member.test, member.is_assertion) for member in members):
             if (finding := self.findings.get(test)) and CANCELLED in finding.error:
                 finding.error = error or finding.error
             fuller = title if is_assertion else test if SCRIPT.match(title) else f"{title} > {test}"
             self.rename(test, fuller)
             if line.indent:
-                self._members.append((line.indent, fuller, False))
+                self._members.append(_Member(line.indent, fuller, is_assertion=False))
 
 
 def _details(line: Line) -> list[Line]:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from bot.failures.findings import Finding
 from bot.failures.lines import Line
 from bot.failures.runner import Match, Runner, on, prefer_untagged
-from bot.failures.runners.blocks import until
+from bot.failures.runners.blocks import first_match, until
 from bot.failures.tracebacks import FRAME, message, raised
 
 # unittest prints `test_add (shop.TestCart)`, and nose `shop.TestCart.test_add(1, 2)`.
@@ -20,6 +20,7 @@ _DOCUMENT = re.compile(r"(?:Doctest: )?(?:\S*/)?(?P<name>[^\s/]+\.(?:rst|txt|md)
 _STARTED = re.compile(rf"(?P<test>{METHOD}|(?=\S*[Tt]est){DOTTED})(?: \.\.\.(?: |$)|(?<=\))$)")
 _VERDICT = re.compile(r"(?:^|\.\.\. )(?:ok|OK|FAIL|ERROR|SKIP(?::.*)?|skipped.*|expected failure)(?: \(\S+\))?$")
 _BLOCK_END = re.compile(r"={20,}$|Ran \d+ tests? in ")
+_RUN_VERDICT = re.compile(r"(?:OK|PASSED|FAILED).*")
 _TRIAL_END = re.compile(r"[=-]{79}$")
 _NOT_LOADED = re.compile(r"Failure: \w+ \(|\S+ \((?:unittest2?|nose2)\.loader\.")
 _FIXTURES = ("setUpClass", "setUpModule", "test suite for")
@@ -83,7 +84,7 @@ class Unittest(Runner):
             self.cut_short()
         if _NOT_LOADED.match(test):
             return
-        body = [below.text for below in takewhile(lambda below: not _BLOCK_END.match(below.bare), line.after(2000))]
+        body = [below.text for below in until(_BLOCK_END, line.after(2000))]
         report = list(takewhile(lambda text: ">> begin captured" not in text, body))
         shown = [text for text in report if not text.startswith("-" * 20)]
         finding = self._record(line, test, raised(shown) or message(shown), [line.text, *shown])
@@ -105,12 +106,12 @@ class Unittest(Runner):
 
     @on(r"Ran \d+ tests? in \d", hint=r"Ran \d+ test")
     def summary(self, line: Line, match: Match) -> None:
-        verdict = next(
-            (below.bare for below in line.after(30) if below.bare.startswith(("OK", "PASSED", "FAILED"))), None
-        )
+        verdict = first_match(_RUN_VERDICT, line.after(30))
         if verdict is None:
             self.cut_short()
-        counts = re.findall(r"(?:\(|, )(?:failures|errors|unexpected successes)=(\d{1,9})", verdict or "")
+        counts = re.findall(
+            r"(?:\(|, )(?:failures|errors|unexpected successes)=(\d{1,9})", verdict[0] if verdict else ""
+        )
         failed = sum(map(int, counts))
         if 0 < failed <= self._blocks:
             # Every failure has its block, so any other verdict was a test's own output.
