@@ -16,10 +16,11 @@ from bot.matching.error_texts import (
     shows_trouble,
     source_lines,
 )
-from bot.matching.mentions import Voice, is_frame, tests_in
-from bot.matching.model import Claim
+from bot.matching.mentions import is_frame
+from bot.matching.model import Claim, tests_in
 from bot.matching.names import is_common
 from bot.matching.vocabulary import MANY_TESTS, ONE_TEST, calls_flaky, without_filler
+from bot.matching.voices import Voice
 
 MAX_PER_POST = 6
 MAX_TRIED = 20
@@ -37,14 +38,14 @@ def error_claims(title: str, voices: Sequence[Voice], claims: Sequence[Claim]) -
     for voice in voices:
         incidental = about_tests or (tests_in(voice.claims) and not _lists_victims(voice))
         quoted = (claim for claim in _quoted_errors(voice) if not incidental or _in_title(claim, gist))
-        found += voice.signs(islice(quoted, MAX_PER_POST))
+        found += voice.sign(islice(quoted, MAX_PER_POST))
     headline = replace(voices[0], place="title")
     titled = next(filter(complains, quoted_spans(title)), gist)
     if (complains(title) or not about_tests) and is_distinctive(titled) and len(words := error_words(titled)) >= 4:
-        found += headline.signs([Claim("error", " ".join(words))])
+        found += headline.sign([Claim("error", " ".join(words))])
     command = re.findall(r"[\w-]+", gist.lower())
     if not (found or about_tests or tests_in(claims)) and calls_flaky(title) and 0 < len(command) <= 3:
-        found += headline.signs([Claim("command", " ".join(command))])
+        found += headline.sign([Claim("command", " ".join(command))])
     return found
 
 

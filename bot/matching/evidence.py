@@ -6,7 +6,8 @@ from bot.matching.descriptions import describes, split_description
 from bot.matching.error_texts import same_error
 from bot.matching.families import as_in_a_log, same_family
 from bot.matching.model import Claim
-from bot.matching.names import fold, is_class, is_file, is_set_apart, owners_agree, same_owner, words_of
+from bot.matching.names import fold, is_class, is_file, is_set_apart, words_of
+from bot.matching.owners import owners_agree, same_owner
 from bot.matching.subjects import Identity, Symptoms
 
 
@@ -89,7 +90,7 @@ def _same_home(claim: Claim, test: Identity) -> bool:
 
 
 def _in_scope(claim: Claim, test: Identity) -> bool:
-    """ "[scala] test_sum" is not Python's `test_sum`."""
+    """The title "[scala] test_sum" does not mean Python's `test_sum`."""
     return not is_set_apart(claim) or not test.owners or tags_fit(claim, test)
 
 

@@ -6,7 +6,8 @@ from hashlib import blake2s
 from bot.failures.model import Cause, Failure
 from bot.matching.families import canonical
 from bot.matching.model import Claim
-from bot.matching.names import fold, is_common, telling, words_of
+from bot.matching.names import fold, is_common, words_of
+from bot.matching.owners import telling
 from bot.matching.subjects import Identity, identify, symptoms_of
 
 MAX_KEY = 200

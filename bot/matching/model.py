@@ -1,5 +1,6 @@
 """What the matcher is given, and what it answers. Profiles are stored as JSON, so they hold plain data only."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,6 +55,14 @@ class Claim:
     """False if only strangers' remarks make this claim."""
     twins_only: bool = False
     """Finds the bot's issue when a person reports the same test, but matches no failure."""
+
+
+def names_a_test(claim: Claim) -> bool:
+    return claim.certain and claim.kind in ("name", "description", "prefix")
+
+
+def tests_in(claims: Iterable[Claim]) -> set[str]:
+    return {claim.text for claim in claims if claim.trusted and names_a_test(claim)}
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Tests whose names are identifiers, in any runner's spelling and as people mangle them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -19,7 +19,6 @@ _IS_TEST = re.compile(r"test[_A-Z0-9-].*(?<!_)|Test[_A-Z0-9].*|should[_A-Z].*|(?
 _TEST_FILE = re.compile(r"(?i:^test[_-]|[_.](?:tests?|spec|unittest|cy|e2e)(?:\.|$))|(?:Tests?|IT|Suite|Spec)\.")
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W_]+")
 _TEST_FOLDERS = frozenset({"test", "tests", "spec", "__tests__", "e2e"})
-_ANY_PROJECT = frozenset({"test", "tests", "src", "spec", "main", "pkg", "java", "cases", "crate", "mod", "lib"})
 
 _CODE_LIKE = re.compile(r"\w[A-Z_\d]|\w[./:#\\$-]+\w")
 URL = re.compile(r"\b(?:https?|ftp|file|wss?)://[^\s)]*")
@@ -79,10 +78,6 @@ def fold(part: str) -> str:
     return re.sub(r"[\W_]", "", stem(part)).lower()
 
 
-def telling(owners: Sequence[str]) -> list[str]:
-    return [owner for owner in owners if fold(owner) not in _ANY_PROJECT]
-
-
 def is_common(name: str) -> bool:
     """Short enough to turn up in many classes."""
     return len(words_of(name)) < 3
@@ -123,33 +118,6 @@ def names_in(line: str) -> Iterator[Claim]:
                 yield replace(claim, kind="group")  # A Bazel target
             else:
                 yield replace(claim, detail=suffix) if suffix.startswith("[") else claim
-
-
-def owners_agree(claimed: Sequence[str], actual: Sequence[str]) -> bool:
-    """The nearest owner must be the same. The next must only be related, since modules get renamed."""
-    # A Rust module's `tests` are its own, not those of the modules inside it.
-    direct = len(claimed) > 1 and len(actual) > 1 and claimed[-1] == actual[-1] == "tests"
-    claimed, actual = telling(claimed), telling(actual)
-    if not claimed or not actual or claimed[-1] == f"test_{actual[-1]}":
-        return True
-    places = [index for index, owner in enumerate(actual) if same_owner(claimed[-1], owner, actual[-1])]
-    if not places or (direct and places[-1] < len(actual) - 1):
-        return False
-    outer = actual[: places[-1]]
-    return len(claimed) == 1 or not outer or any(_related(claimed[-2], owner) for owner in outer)
-
-
-def same_owner(claimed: str, actual: str, nearest: str) -> bool:
-    """`TestIo` may stand for `test_io.py`, but not for a test whose `nearest` owner is another class in it."""
-    if is_class(claimed) and is_class(nearest) and not actual[0].isupper():
-        return False
-    return fold(claimed) == fold(actual) or claimed == f"{actual}_test"
-
-
-def _related(one: str, other: str) -> bool:
-    if is_file(one) or is_file(other):
-        return fold(one) == fold(other)
-    return set(words_of(one)) - _ANY_PROJECT == set(words_of(other)) - _ANY_PROJECT
 
 
 def _expand(found: re.Match[str]) -> str:

@@ -8,7 +8,8 @@ from bot.failures.model import Cause, Failure
 from bot.matching.error_texts import error_words, same_error
 from bot.matching.evidence import case_fit, fits_symptoms, fits_test, is_frame_of, tags_fit
 from bot.matching.model import BY_ERROR, Candidate, Claim, Match, Profile
-from bot.matching.names import is_common, owners_agree
+from bot.matching.names import is_common
+from bot.matching.owners import owners_agree
 from bot.matching.spelling import code_span, spelled
 from bot.matching.subjects import Identity, Symptoms, identify, symptoms_of
 

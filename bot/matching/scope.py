@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.matching.mentions import names_a_test, tests_in
-from bot.matching.model import Claim
+from bot.matching.model import Claim, names_a_test, tests_in
 from bot.matching.names import fold, is_common, is_test_file
 from bot.matching.vocabulary import SEVERAL_TESTS, speaks_of_failure, without_filler
 
@@ -88,7 +87,6 @@ def _narrowed(title: str, claims: list[Claim]) -> list[Claim]:
     titles_a_test = bool(tests & tests_in(titled)) or _describes_a_test(title) or (echoed and not has_subject)
     whole_group = not titles_a_test and (len(tests) > 1 or not opening or bool(SEVERAL_TESTS.search(title)))
     has_identifiers = any(claim.kind == "name" and names_a_test(claim) for claim in titled)
-
     names = {claim.text for claim in claims if claim.kind != "id"}
 
     def stands(claim: Claim) -> bool:
@@ -107,8 +105,6 @@ def _narrowed(title: str, claims: list[Claim]) -> list[Claim]:
                 return claim.certain or claim.place == "title" or not has_identifiers
             case _:
                 # `TestProxy` turned out to be a class.
-                return not (
-                    fold(claim.text) in titled_groups and fold(claim.text) in owners - {*map(fold, claim.owners)}
-                )
+                return fold(claim.text) not in (titled_groups & owners) - {*map(fold, claim.owners)}
 
     return [claim for claim in claims if stands(claim)]

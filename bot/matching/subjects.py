@@ -11,7 +11,8 @@ from bot.matching.descriptions import split_description
 from bot.matching.error_texts import complains, error_words, messages, shows_trouble, source_lines
 from bot.matching.families import as_in_a_log
 from bot.matching.model import Claim
-from bot.matching.names import MAX_NAME, is_class, is_suite, is_test_file, names_in, parts_of, respell, stem, telling
+from bot.matching.names import MAX_NAME, is_class, is_suite, is_test_file, names_in, parts_of, respell, stem
+from bot.matching.owners import telling
 from bot.matching.vocabulary import NETWORK_TROUBLE
 
 MAX_FRAMES = 8
@@ -56,9 +57,8 @@ class Identity:
         """With its file, where the id alone could be another file's too. Go's file may be just a helper's."""
         file = self.path[-1] if self.path else ""
         ambiguous = (not self.name or not telling(self.owners)) and file not in self.family
-        in_file = (ambiguous and is_test_file(file) and not file.endswith(".go")) or _is_cargo_binary(
-            self.family, self.path
-        )
+        is_own_file = is_test_file(file) and not file.endswith(".go")
+        in_file = (ambiguous and is_own_file) or _is_cargo_binary(self.family, self.path)
         return Claim("family", self.family, self.path if in_file else ())
 
     def as_claims(self) -> Iterator[Claim]:

@@ -62,14 +62,13 @@ class Suggester:
 
 def learn(examples: Sequence[Example]) -> Suggester:
     """`examples` are labelled issues, oldest first."""
-    shared: dict[str, str] = {}
-    texts = [tuple(shared.setdefault(word, word) for word in _words(one.title, one.body)) for one in examples]
+    interned: dict[str, str] = {}
+    texts = [tuple(interned.setdefault(word, word) for word in _words(one.title, one.body)) for one in examples]
     starts = [int(len(examples) * share) for share in BACK_TEST_STARTS] + [len(examples)]
     seen_before = {start: _count(texts[:start]) for start in starts}
+    label_uses = Counter(label for one in examples for label in dict.fromkeys(one.labels))
     rules = []
-    for label, uses in Counter(label for one in examples for label in dict.fromkeys(one.labels)).most_common(
-        MAX_LABELS
-    ):
+    for label, uses in label_uses.most_common(MAX_LABELS):
         if uses < MIN_SUPPORT + MIN_CUE_ISSUES:
             break
         has_label = [label in one.labels for one in examples]

@@ -4,15 +4,27 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.matching import vocabulary
 from bot.matching.error_claims import error_claims
 from bot.matching.error_texts import complains
-from bot.matching.mentions import Voice, hear, mentions_in_title, names_a_test
-from bot.matching.model import Claim, Profile, RecordedError, Remark, Thread
+from bot.matching.model import Claim, Profile, RecordedError, Remark, Thread, names_a_test
 from bot.matching.posts import MAX_LINE, MAX_POST, spoken
 from bot.matching.profiles import build_profile
 from bot.matching.scope import focus
-from bot.matching.vocabulary import CI, FLAKE, calls_flaky, is_flaky_label, own_words, speaks_of_failure, without_filler
+from bot.matching.titles import mentions_in_title
+from bot.matching.vocabulary import (
+    CI,
+    CI_SERVICE,
+    FLAKE,
+    REQUEST_LABEL,
+    REQUEST_TITLE,
+    TESTING,
+    calls_flaky,
+    is_flaky_label,
+    own_words,
+    speaks_of_failure,
+    without_filler,
+)
+from bot.matching.voices import Voice, hear
 
 PROFILE_VERSION = 1
 MAX_REMARKS = 200
@@ -45,7 +57,7 @@ def read_thread(thread: Thread) -> Profile:
     wants_a_name = headlined and not any(map(names_a_test, titled))
     for voice in voices:
         if headlined or _reports_failure(voice):
-            claims += voice.signs(voice.claims + voice.asides if wants_a_name else voice.claims)
+            claims += voice.sign(voice.claims + voice.asides if wants_a_name else voice.claims)
     claims = focus(title, claims)
     if not about_ci:
         claims = [claim for claim in claims if claim.certain or (headlined and claim.place == "title")]
@@ -62,7 +74,7 @@ def reports_flaky_test(thread: Thread) -> bool:
     title = spoken(thread.title[:MAX_LINE])
     profile = read_thread(replace(thread, remarks=()))
     names_tests = any(names_a_test(claim) or claim.kind in ("group", "line") for claim in profile.claims)
-    about_tests = names_tests or (calls_flaky(title) and bool(vocabulary.TESTING.search(title)))
+    about_tests = names_tests or (calls_flaky(title) and bool(TESTING.search(title)))
     return about_tests and bool(profile.called_flaky_by)
 
 
@@ -86,17 +98,21 @@ def _duplicate_of(remarks: Sequence[Remark]) -> int | None:
     return next((int(found[1]) for found in verdicts if found and not found[0].startswith(">")), None)
 
 
+def _is_marked_flaky(title: str, labels: Sequence[str]) -> bool:
+    return calls_flaky(title) or any(map(is_flaky_label, labels))
+
+
 def _is_request(title: str, labels: Sequence[str], titled: Sequence[Claim]) -> bool:
-    if calls_flaky(title) or any(map(is_flaky_label, labels)):
+    if _is_marked_flaky(title, labels):
         return False
     if speaks_of_failure(title) and (CI.search(title) or any(claim.certain for claim in titled)):
         return False
-    return bool(vocabulary.REQUEST_TITLE.match(title)) or any(map(vocabulary.REQUEST_LABEL.search, labels))
+    return bool(REQUEST_TITLE.match(title)) or any(map(REQUEST_LABEL.search, labels))
 
 
 def _headlines_a_failure(title: str, labels: Sequence[str], titled: Sequence[Claim]) -> bool:
     """The title or a label already says that a test fails, so a bare name anywhere in the thread is enough."""
-    if calls_flaky(title) or any(map(is_flaky_label, labels)):
+    if _is_marked_flaky(title, labels):
         return True
     if any(speaks_of_failure(label) and CI.search(label) for label in labels):
         return True
@@ -119,10 +135,6 @@ def _says_that_tests_fail(line: str) -> bool:
 
 def _announces_ci(title: str, thread: Thread) -> bool:
     """A user's bug report quotes errors too, but a test that hits one has found a real bug."""
-    if (
-        FLAKE.search(title)
-        or CI.search(title)
-        or vocabulary.CI_SERVICE.search(own_words(spoken(thread.body[:MAX_POST])))
-    ):
+    if FLAKE.search(title) or CI.search(title) or CI_SERVICE.search(own_words(spoken(thread.body[:MAX_POST]))):
         return True
     return any(is_flaky_label(label) or CI.search(label) for label in thread.labels)
