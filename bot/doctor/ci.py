@@ -9,6 +9,8 @@ import aiohttp
 from bot.config import CiServer
 from bot.doctor.findings import Finding, fault, ok
 
+_TIMEOUT_SECONDS = 15
+
 
 def check_ci_server(server: CiServer, environ: Mapping[str, str]) -> Iterator[Finding]:
     if server.token_env and server.token_env not in environ:
@@ -23,12 +25,12 @@ async def _ask_jenkins(server: CiServer, environ: Mapping[str, str]) -> Finding:
     if server.token_env:
         login = f"{server.user}:{environ[server.token_env]}"
         headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-    url, timeout = f"{server.url}/api/json?tree=mode", aiohttp.ClientTimeout(total=15)
+    url, timeout = f"{server.url}/api/json?tree=mode", aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS)
     try:
         async with aiohttp.request("GET", url, headers=headers, timeout=timeout, allow_redirects=False) as response:
             return _judge(server, response)
     except (aiohttp.ClientError, TimeoutError) as error:
-        cause = str(error) or "no answer in 15 seconds"
+        cause = str(error) or f"no answer in {_TIMEOUT_SECONDS} seconds"
         return fault(f"{server.url} cannot be reached ({cause}).", "Check its url under [[ci]], and the network.")
 
 

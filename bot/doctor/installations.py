@@ -16,6 +16,7 @@ from bot.doctor.findings import Finding, fault, ok, warning
 from bot.github.manifest import PERMISSIONS
 
 MAX_REPOSITORIES = 200  # of one installation: each costs a request from the running server's rate limit
+_PROBLEMS_SHOWN = 5
 _LEVELS = {"read": 1, "write": 2, "admin": 3}
 
 
@@ -71,12 +72,11 @@ def _check_configuration(repository: Repository) -> Iterator[Finding]:
         if error.status == 404:
             return
         raise
-    where, cure = (
-        f"{repository.full_name}/{CONFIG_PATH}",
-        "Push a correction. Its last good version applies until then.",
-    )
+    where = f"{repository.full_name}/{CONFIG_PATH}"
+    cure = "Push a correction. Its last good version applies until then."
     if isinstance(file, list) or file.type != "file" or file.size > MAX_BYTES:
         yield fault(f"{where} is not a file of at most {MAX_BYTES // 1024} KiB.", cure)
     elif problems := parse_layer(file.decoded_content).problems:
-        more = f" And {len(problems) - 5} more." if len(problems) > 5 else ""
-        yield fault(f"{where}, {' '.join(map(str, problems[:5]))}{more}", cure)
+        shown, rest = problems[:_PROBLEMS_SHOWN], problems[_PROBLEMS_SHOWN:]
+        more = f" And {len(rest)} more." if rest else ""
+        yield fault(f"{where}, {' '.join(map(str, shown))}{more}", cure)
