@@ -8,6 +8,7 @@ GTEST_HEADER = "[==========] Running 1 test from 1 test suite.\n"
 GTEST_PASSED = "[==========] 1 test from 1 test suite ran. (1 ms total)\n[  PASSED  ] 1 test.\n"
 
 FRAGMENTS = {
+    "test_cart.py::test_adds": "test_cart.py::test_adds ('RERUN', {'yellow': True}) [ 50%]\n",
     "Cart › adds": "● Cart › adds\n\n    expect(received).toBe(expected)\n",
     "adds": "  ● adds\n\n    Error: no\n      at add (src/cart.js:3:1)\n",
     "adds up": "    ✕ adds up (5 ms)\n",
@@ -37,6 +38,7 @@ FRAGMENTS = {
 }
 
 HARMLESS = [
+    "test_cart.py::test_adds 2031-01-01 09:00:00 ERROR [db] trying again\nPASSED\n",
     "● docker.service - Docker Application Container Engine\n     Loaded: loaded\n",
     "FAIL a.test.js\n  ● Console\n\n    console.error\n      Error: no\n      at f (a.test.js:1:1)\n",
     "  ●  Cannot log after tests are done.\n\n      at f (a.test.js:1:1)\n",

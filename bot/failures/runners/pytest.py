@@ -133,10 +133,11 @@ class Pytest(Runner):
         self._verdict(line, match, match["error"] or "")
 
     @on(
-        rf"{ID}{MOVED} (?:.{0, 300}?[ '])??(?P<word>FAILED|ERROR|RERUN)(?:', .*| +\[[^\]]*\].*| \(.*)?$",
+        rf"{ID}{MOVED} (?:.[ '])??(?P<word>FAILED|ERROR|RERUN)(?:', .*| +\[[^\]]*\].*| \(.*)?$",
         hint=["FAIL", "ERROR", "RERUN"],
     )
     def id_then_verdict(self, line: Line, match: Match) -> None:
+        """The verdict follows at once, or as `('RERUN', …)`. Further on, the word is the test's own output."""
         if not re.search(r" (?:PASSED|SKIPPED|XFAIL)\b", line.bare[match.end("test") :]):
             self._verdict(line, match, "")
 
