@@ -51,7 +51,7 @@ ignore = "nightly*"
 ## Mistakes
 
 An unknown key or a wrong value breaks the whole file. While a repository's file is broken, its last good version stays
-in force. A pull request that changes the file gets a check that names each mistake, its line and the nearest valid key.
+in force. On a pull request that edits the file, a check lists the mistakes, each with its line and the nearest key.
 A broken `config.toml` stops start-up. `samehere doctor` checks all three layers.
 
 For completion in an editor, copy [samehere.schema.json](samehere.schema.json) next to the file, and make its first line

@@ -47,10 +47,10 @@ class LabelsTable(Table):
 
 class IssuesTable(Table):
     open: Literal["evidence", "always", "never"] = "evidence"
-    """When a failure that matches no issue opens one. With "evidence", a trusted run opens it at once, and a pull
-    request's failure does once something shows that it is not that pull request's doing."""
+    """When a failure that matches no issue opens one. With "evidence", a failure in a trusted run is enough, and one
+    in a pull request waits for a sign that the change did not cause it."""
     comments_per_day: int = Field(default=3, ge=0, le=1000)
-    """New comments on one issue in a day. Further hits are added to the bot's latest text there, by an edit."""
+    """New comments on one issue in a day. After that, the bot edits its last post there to list further hits."""
     new_per_job: int = Field(default=3, ge=1, le=100)
     """Issues that one job may open. The remaining tests are listed in the last of them."""
     new_per_day: int = Field(default=20, ge=0, le=10_000)
@@ -60,7 +60,7 @@ class IssuesTable(Table):
     reopen_within_days: int = Field(default=30, ge=0, le=36_500)
     """Reopen an issue that was closed as completed within this many days. An older one gets a successor."""
     close_when_fixed: bool = False
-    """Close the bot's own issues once the passes since the last hit are under 1% likely by chance."""
+    """Close an issue that the bot opened once luck is under 1% likely to explain the passes after its last hit."""
     excerpts: bool = True
     """Quote the failing lines of the log, with secrets redacted."""
     assign_owners: bool = False
@@ -69,7 +69,7 @@ class IssuesTable(Table):
 
 class BranchesTable(Table):
     trusted: Globs = ()
-    """Globs on the branches that count like the default branch, such as "release/*"."""
+    """Globs such as "release/*": branches whose runs are trusted as the default branch's are."""
 
 
 class PullsTable(Table):
@@ -154,6 +154,6 @@ class OperatorConfig(Config):
     github: GitHubTable = GitHubTable()
     """How fast the bot may write."""
     ci: tuple[CiServer, ...] = Field(default=(), strict=False)
-    """Other CI servers. Logs are fetched from GitHub and from these, and from nowhere else."""
+    """Other CI servers. Besides GitHub, the bot asks only these for logs."""
     retention: RetentionTable = RetentionTable()
     """How long records are kept."""

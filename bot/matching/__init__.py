@@ -1,4 +1,4 @@
-"""Issue text to claims; a failure and claims to a match with its reason."""
+"""Reads what each issue claims, and finds the one whose claim fits a failure."""
 
 from bot.matching.keys import lookup_keys
 from bot.matching.model import Candidate, Claim, Match, Profile, RecordedError, Remark, Thread
