@@ -37,7 +37,7 @@ def test_different_errors_do_not(one, other):
         "RuntimeError: checkout failed, FlexNet error -15,570",
         "ConnectionRefusedError: [Errno 111] Connection refused",
         "org.acme.BindTransportException: Failed to bind to [9300-9400]",
-        "MXNetError: Check failed: e == cudaSuccess CUDA: unspecified launch failure",
+        "EngineError: Check failed: state == kReady GPU: device lost during upload",
     ],
 )
 def test_distinctive(error):
