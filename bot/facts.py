@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from bot.failures import Cause, Failure
@@ -14,6 +15,19 @@ DAY = 24 * HOUR
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
+
+
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def is_pretended(number: int | None) -> bool:
+    """Whether this is the number of an issue that a dry run would have opened."""
+    return number is not None and number < 0
+
+
+def real_number(number: int | None) -> int | None:
+    return None if is_pretended(number) else number
 
 
 def subject_of(found: Failure | Cause) -> str:

@@ -12,9 +12,10 @@ from aiohttp import web
 
 from bot.background import running
 from bot.config import OperatorConfig
+from bot.credentials import AppCredentials
 from bot.github.auth import GitHubApp
 from bot.queue.worker import Worker
-from bot.settings import AppCredentials, Settings, SettingsError
+from bot.settings import Settings, SettingsError
 from bot.store import operations
 from bot.web.dashboard import Dashboard
 from bot.web.health import Health
@@ -48,15 +49,17 @@ async def serving(settings: Settings, operator: OperatorConfig) -> AsyncIterator
             await work.enter_async_context(running(keep_up(services, webhook.refused)))
 
         setup = Setup(settings, services.session, start_work)
+        dashboard = Dashboard(services, has_app=lambda: webhook.secret is not None)
         site = web.Application(client_max_size=LARGEST_DELIVERY)
         site.add_routes(
             [
                 web.post("/webhook", webhook.receive),
                 web.get("/healthz", health.healthz),
                 web.get("/metrics", health.metrics),
+                *setup.routes(),
+                *dashboard.routes(),
             ]
         )
-        site.add_routes([*setup.routes(), *Dashboard(services, lambda: webhook.secret is not None).routes()])
         # The set-up link's token would end up in an access log.
         runner = web.AppRunner(site, access_log=None, shutdown_timeout=REQUEST_GRACE_SECONDS)
         await runner.setup()

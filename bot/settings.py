@@ -14,8 +14,6 @@ from dotenv.parser import parse_stream
 from bot.credentials import FILE_NAME, AppCredentials, CredentialsError, load_credentials, read_private_key
 from bot.saved_text import UNREADABLE, decode
 
-__all__ = ["AppCredentials", "Settings", "SettingsError", "load_settings", "load_token_settings"]
-
 MAX_FILE_BYTES = 1024 * 1024
 _SERVER_ONLY = ("DATABASE_URL", "HOST", "PORT", "PUBLIC_URL")
 _KEY_CURE = "Use the whole .pem file from the App's settings on GitHub, under Private keys."
@@ -45,14 +43,14 @@ class Settings:
 def load_settings(environ: Mapping[str, str] | None = None, directory: Path | None = None) -> Settings:
     directory = (directory or Path.cwd()).absolute()
     env = _merged(_read_dotenv(directory / ".env"), os.environ if environ is None else environ)
-    return _settings(env, directory, _app_from_environment(env, directory) or _saved_app(directory / "data"))
+    return _settings(env, directory, _app(env, directory))
 
 
 def load_token_settings(read_dotenv: bool = True) -> Settings:
     """For commands that take a token, or else the App. They run in projects whose PORT or DATABASE_URL is not ours."""
     directory = Path.cwd()
     env = _merged(_read_dotenv(directory / ".env") if read_dotenv else {}, os.environ)
-    app = None if "GITHUB_TOKEN" in env else _app_from_environment(env, directory) or _saved_app(directory / "data")
+    app = None if "GITHUB_TOKEN" in env else _app(env, directory)
     settings = _settings({name: value for name, value in env.items() if name not in _SERVER_ONLY}, directory, app)
     if settings.token is None and app is None:
         raise SettingsError("GITHUB_TOKEN is not set. Set it to a token that can read the repository: `gh auth token`.")
@@ -122,11 +120,15 @@ def _path(written: str, directory: Path) -> Path:
     return directory / os.path.expanduser(written)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
 
 
+def _app(env: Mapping[str, str], directory: Path) -> AppCredentials | None:
+    return _app_from_environment(env, directory) or _saved_app(directory / "data")
+
+
 def _app_from_environment(env: Mapping[str, str], directory: Path) -> AppCredentials | None:
+    has_key = "GITHUB_PRIVATE_KEY" in env or "GITHUB_PRIVATE_KEY_PATH" in env
     given = {
         "GITHUB_APP_ID": "GITHUB_APP_ID" in env,
-        "GITHUB_PRIVATE_KEY (or GITHUB_PRIVATE_KEY_PATH)": "GITHUB_PRIVATE_KEY" in env
-        or "GITHUB_PRIVATE_KEY_PATH" in env,
+        "GITHUB_PRIVATE_KEY (or GITHUB_PRIVATE_KEY_PATH)": has_key,
         "GITHUB_WEBHOOK_SECRET": "GITHUB_WEBHOOK_SECRET" in env,
     }
     if not any(given.values()):
@@ -193,11 +195,22 @@ def _github_addresses(url: str) -> tuple[str, str]:
     return parts.geturl(), parts.geturl().removesuffix("/api/v3")
 
 
-def _database_url(url: str, directory: Path) -> str:
+def postgres_address(url: str) -> str | None:
+    """The address in the driver's spelling; None if it is not PostgreSQL's."""
+    kind, rest = _database_kind(url)
+    return f"postgresql://{rest}" if kind in ("postgres", "postgresql") and rest else None
+
+
+def _database_kind(url: str) -> tuple[str, str]:
+    """The scheme without any `+driver`, and what follows it."""
     scheme, _, rest = url.partition("://")
-    kind = scheme.lower().partition("+")[0]
-    if kind in ("postgres", "postgresql") and rest:
-        return f"postgresql://{rest}"
+    return scheme.lower().partition("+")[0], rest
+
+
+def _database_url(url: str, directory: Path) -> str:
+    if address := postgres_address(url):
+        return address
+    kind, rest = _database_kind(url)
     if kind == "sqlite" and rest.startswith("/") and rest[1:] not in ("", ":memory:"):
         return f"sqlite:///{_path(rest[1:], directory)}"
     raise SettingsError("DATABASE_URL must be sqlite:///PATH (a file) or postgresql://USER:PASSWORD@HOST/NAME.")

@@ -14,15 +14,15 @@ def copy_database(
     import asyncio
 
     from bot.cli.startup import configured
+    from bot.settings import postgres_address
     from bot.store.database import SQLITE
 
-    scheme, _, rest = url.strip().partition("://")
-    if scheme.lower().partition("+")[0] not in ("postgres", "postgresql") or not rest:
+    if (target := postgres_address(url.strip())) is None:
         raise Fault("URL must be postgresql://USER:PASSWORD@HOST/NAME.")
     with configured() as (settings, _):
         if not settings.database_url.startswith(SQLITE):
             raise Fault("DATABASE_URL must still name the SQLite file to copy from. Change it after the copy.")
         from bot.queue.moving import move
 
-        rows, tasks = asyncio.run(move(settings.database_url, f"postgresql://{rest}"))
+        rows, tasks = asyncio.run(move(settings.database_url, target))
     typer.echo(f"Copied {rows} rows and {tasks} waiting tasks. Set DATABASE_URL to the new database, and start again.")

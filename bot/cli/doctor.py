@@ -4,27 +4,26 @@ from collections import Counter
 
 import typer
 
-from bot.cli.exits import Fault
+from bot.cli.exits import Fault, as_fault
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
 
 def doctor() -> None:
     """Check the App, its installations, the database, CI credentials and the configuration."""
+    from bot.cli.terminal import one_line
     from bot.doctor import examine
     from bot.settings import SettingsError, load_settings
 
-    try:
+    with as_fault(SettingsError):
         settings = load_settings()
-    except SettingsError as error:
-        raise Fault(str(error)) from None
     levels: Counter[str] = Counter()
     for subject, finding in examine(settings):
         levels[finding.level] += 1
         level = typer.style(f"{finding.level:<8}", fg=_COLOURS[finding.level], bold=True)
-        typer.echo(f"{level} {subject}: {_printable(finding.text)}")
+        typer.echo(f"{level} {subject}: {one_line(finding.text)}")
         if finding.cure:
-            typer.echo(f"{'':<8} {_printable(finding.cure)}")
+            typer.echo(f"{'':<8} {one_line(finding.cure)}")
     counts = f"{_count(levels['fault'], 'fault')}, {_count(levels['warning'], 'warning')}"
     if levels["fault"]:
         raise Fault(f"{counts}. Each is named above, with its cure.")
@@ -32,9 +31,4 @@ def doctor() -> None:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'s' * (number != 1)}"
-
-
-def _printable(text: str) -> str:
-    """Findings quote servers and repositories' files, which must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"

@@ -36,7 +36,8 @@ def explain(
         try:
             reading = read_file(name)
         except OSError as error:
-            reading, all_opened = Reading(problem=f"Cannot open the file: {error.strerror or error}."), False
+            reading = Reading(problem=f"Cannot open the file: {error.strerror or error}.")
+            all_opened = False
         matches = tracker.match_all(reading) if tracker else {}
         if as_json:
             print(json.dumps(_as_json(name, reading, matches)), flush=True)

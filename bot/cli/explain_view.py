@@ -46,7 +46,9 @@ def _summary(reading: Reading) -> str:
     counts = [f"{outcomes.count(outcome)} {outcome}" for outcome in ("failed", "flaky") if outcome in outcomes]
     if counts:
         return ", ".join(counts)
-    return "no test failed" if reading.cause else "not read" if reading.problem else "no failure found"
+    if reading.cause:
+        return "no test failed"
+    return "not read" if reading.problem else "no failure found"
 
 
 def _headline(subject: Failure | Cause) -> Text:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.exits import Fault
+from bot.cli.exits import Fault, as_fault
 from bot.cli.inputs import read_file, repository_name
 
 
@@ -28,14 +28,13 @@ def gate(
         readings = {file: read_file(file) for file in files}
     except OSError as error:
         raise Fault(f"Cannot open {error.filename}: {error.strerror}.") from error
-    try:
+    with as_fault(SettingsError):
         # A .env here belongs to the change under test.
         settings = load_token_settings(read_dotenv="GITHUB_TOKEN" not in os.environ)
-        if settings.token is None:
-            raise Fault("GITHUB_TOKEN is not set. Give this step the workflow's token.")
+    if settings.token is None:
+        raise Fault("GITHUB_TOKEN is not set. Give this step the workflow's token.")
+    try:
         in_force = quarantines(settings.api_url, settings.token, name, label, app)
-    except SettingsError as error:
-        raise Fault(str(error)) from error
     except GithubException as error:
         raise Fault(
             f"GitHub answered {error.status}. The token has to read the issues and contents of {name}."

@@ -87,11 +87,8 @@ def _profiled(entry: _Issue, is_open: bool) -> Issue:
     )
     if entry.is_by_app and (marker := marker_in(issue.body)):
         issue = as_own(issue, marker)
-    posts = (
-        [_Post(body=each) if isinstance(each, str) else each for each in entry.comments]
-        if isinstance(entry.comments, list)
-        else []
-    )
+    listed = entry.comments if isinstance(entry.comments, list) else []
+    posts = [_Post(body=each) if isinstance(each, str) else each for each in listed]
     comments = [
         post.as_comment(issue.number) for post in posts if not post.is_by_app and not marker_in(post.body or "")
     ]

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Iterator
 
-from bot.cli.exits import Fault
+from bot.cli.exits import Fault, as_fault
 from bot.cli.inputs import repository_name
 from bot.cli.tracker import Tracker
 from bot.config import ConfigError, OperatorConfig
@@ -18,9 +18,8 @@ from bot.store.database import DatabaseError
 def with_token(name: str) -> Iterator[Settings]:
     """Within the block, whatever stops the work ends the command with one line."""
     try:
-        yield load_token_settings()
-    except (SettingsError, ConfigError, DatabaseError) as error:
-        raise Fault(str(error)) from error
+        with as_fault(SettingsError, ConfigError, DatabaseError):
+            yield load_token_settings()
     except Refused as refusal:
         raise Fault(
             f"GitHub answered {refusal}. Check that GITHUB_TOKEN is valid and has access to {name}."

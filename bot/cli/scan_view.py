@@ -8,8 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 
 from bot.cli.terminal import plain
-from bot.facts import Activity
-from bot.github.api import timestamp
+from bot.facts import Activity, is_pretended, real_number, timestamp
 from bot.messages.markdown import counted
 from bot.scan.preview import Preview
 from bot.store.overview import Flake
@@ -54,10 +53,8 @@ class ProgressBar:
 
 def show(preview: Preview) -> None:
     console = Console(highlight=False)
-    period = (
-        f": {counted(preview.jobs, 'job')} in {counted(preview.days, 'day')}, of which {preview.failed_jobs:,} failed"
-    )
-    console.print(plain(preview.repository, "bold") + plain(period))
+    seen = f"{counted(preview.jobs, 'job')} in {counted(preview.days, 'day')}"
+    console.print(plain(preview.repository, "bold") + plain(f": {seen}, of which {preview.failed_jobs:,} failed"))
     console.print(_table(preview.flakes[:FLAKES_SHOWN]) if preview.flakes else "\nNo flaky test showed itself.\n")
     if (more := len(preview.flakes) - FLAKES_SHOWN) > 0:
         console.print(f"and {more} more; --json lists them\n", style="dim")
@@ -66,27 +63,32 @@ def show(preview: Preview) -> None:
     for note in preview.notes:
         console.print(plain(note, "yellow"))
     if not preview.applied:
-        console.print("Nothing was written." + " Add --apply to do this." * bool(preview.actions), style="dim")
+        hint = " Add --apply to do this." if preview.actions else ""
+        console.print(f"Nothing was written.{hint}", style="dim")
 
 
 def _table(flakes: list[Flake]) -> Table:
     table = Table("Pulls hit", "Failed", "Rate", "Issue", box=box.SIMPLE_HEAD)
     table.add_column("Test or error", overflow="fold")
     for flake in flakes:
-        issue = "none" if flake.issue is None else f"#{flake.issue}" if flake.issue > 0 else "new"
-        table.add_row(
-            str(flake.pulls), f"{flake.occurrences} of {flake.runs}", f"{flake.rate:.0%}", issue, plain(flake.test)
-        )
+        failed = f"{flake.occurrences} of {flake.runs}"
+        table.add_row(str(flake.pulls), failed, f"{flake.rate:.0%}", _issue_cell(flake.issue), plain(flake.test))
     return table
 
 
+def _issue_cell(number: int | None) -> str:
+    if number is None:
+        return "none"
+    return "new" if is_pretended(number) else f"#{number}"
+
+
 def _sentence(action: Activity) -> str | None:
-    if action.action not in _WORDS or (action.thread or 0) < 0:
+    if action.action not in _WORDS or is_pretended(action.thread):
         return None
-    words = _WORDS[action.action][action.outcome == "done"]
-    if action.outcome == "refused":
-        words = f"Was refused: {action.action}"
-    return f"{words}{f' #{action.thread}' if action.thread else ''}: {action.why}"
+    pretended, done = _WORDS[action.action]
+    words = {"pretended": pretended, "done": done, "refused": f"Was refused: {action.action}"}[action.outcome]
+    where = f" #{action.thread}" if action.thread else ""
+    return f"{words}{where}: {action.why}"
 
 
 def as_data(preview: Preview) -> dict[str, object]:
@@ -100,8 +102,8 @@ def as_data(preview: Preview) -> dict[str, object]:
             {
                 "test": flake.test,
                 "error": flake.error,
-                "issue": _real(flake.issue),
-                "would_open_issue": flake.issue is not None and flake.issue < 0,
+                "issue": real_number(flake.issue),
+                "would_open_issue": is_pretended(flake.issue),
                 "occurrences": flake.occurrences,
                 "pull_requests": flake.pulls,
                 "runs": flake.runs,
@@ -114,7 +116,7 @@ def as_data(preview: Preview) -> dict[str, object]:
         "actions": [
             {
                 "action": each.action,
-                "issue": _real(each.thread),
+                "issue": real_number(each.thread),
                 "outcome": each.outcome,
                 "why": each.why,
                 "text": each.text,
@@ -123,7 +125,3 @@ def as_data(preview: Preview) -> dict[str, object]:
         ],
         "notes": preview.notes,
     }
-
-
-def _real(number: int | None) -> int | None:
-    return number if number and number > 0 else None

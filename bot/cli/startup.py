@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from bot.cli.exits import Fault
+from bot.cli.exits import Fault, as_fault
 from bot.config import ConfigError, OperatorConfig, load_operator_config
 from bot.settings import Settings, SettingsError, load_settings
 from bot.store.database import DatabaseError, DatabaseUnavailable
@@ -13,9 +13,8 @@ from bot.store.database import DatabaseError, DatabaseUnavailable
 def configured() -> Iterator[tuple[Settings, OperatorConfig]]:
     """Within the block, a fault of the set-up ends the command with one line."""
     try:
-        settings = load_settings()
-        yield settings, load_operator_config(settings.config_path)
-    except (SettingsError, ConfigError, DatabaseError) as error:
-        raise Fault(str(error)) from error
+        with as_fault(SettingsError, ConfigError, DatabaseError):
+            settings = load_settings()
+            yield settings, load_operator_config(settings.config_path)
     except DatabaseUnavailable as error:
         raise Fault(f"DATABASE_URL: the database is unavailable ({error}).") from error

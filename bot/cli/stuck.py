@@ -1,7 +1,6 @@
 """`samehere stuck` and `samehere retry`. Both work beside a running server."""
 
 import json
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
@@ -14,13 +13,13 @@ def stuck(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON o
     import asyncio
 
     from bot.cli.startup import configured
+    from bot.cli.terminal import one_line
 
     with configured() as (settings, _):
         entries = asyncio.run(_entries(settings.database_url))
     for entry in entries:
         line = "{id}  {at}  {repository}  {kind}  {error}".format_map(entry)
-        # An error can quote text from outside, which must not steer the terminal.
-        typer.echo(json.dumps(entry) if as_json else "".join(each if each.isprintable() else " " for each in line))
+        typer.echo(json.dumps(entry) if as_json else one_line(line))
     if not as_json:
         typer.echo("Mend the cause, then run `samehere retry ID` or `--all`." if entries else "Nothing is stuck.")
 
@@ -42,6 +41,7 @@ def retry(
 
 
 async def _entries(url: str) -> list[dict[str, str]]:
+    from bot.facts import timestamp
     from bot.store import operations
     from bot.store.database import existing_database
 
@@ -51,7 +51,7 @@ async def _entries(url: str) -> list[dict[str, str]]:
     return [
         {
             "id": each.id,
-            "at": datetime.fromtimestamp(each.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "at": timestamp(each.at),
             "repository": names.get(each.repo, f"installation {each.installation}"),
             "kind": each.kind,
             "error": each.error,

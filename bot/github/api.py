@@ -2,12 +2,12 @@
 
 import base64
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
-from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import msgspec
 
 from bot.errors import Refused, Unavailable
+from bot.facts import timestamp
 from bot.github import payloads
 from bot.github.auth import Access
 from bot.github.client import Redirected
@@ -19,10 +19,6 @@ PREFIX = "/repos/{+repo}"
 DUPLICATE_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { duplicateOf { number repository { databaseId } } } }
 }"""
-
-
-def timestamp(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 async def unless_gone(call: Awaitable[T]) -> T | None:
@@ -78,9 +74,8 @@ class RepoApi:
         """`admin`, `write`, `triage`, `read` or `none`."""
         answer = await unless_gone(self._get(dict[str, Any], "/collaborators/{login}/permission", login=login)) or {}
         # Triage, and custom roles built on it, show as `read` in `permission`.
-        can_triage = answer.get("role_name") == "triage" or (answer.get("user") or {}).get("permissions", {}).get(
-            "triage"
-        )
+        rights = (answer.get("user") or {}).get("permissions", {})
+        can_triage = answer.get("role_name") == "triage" or rights.get("triage")
         permission: str = answer.get("permission", "none")
         return "triage" if can_triage and permission == "read" else permission
 

@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import jinja2
 
+from bot.facts import is_pretended
+
 TEXT_LIMIT = 60_000
 """A margin under GitHub's 65,536 characters."""
 
@@ -33,11 +35,11 @@ def url(address: str) -> str:
 
 
 def reference(number: int) -> str:
-    return f"#{number}" if number > 0 else "a new issue"
+    return "a new issue" if is_pretended(number) else f"#{number}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def day(at: float) -> str:

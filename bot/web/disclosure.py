@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Config
-from bot.facts import Activity, Issue, Job, Occurrence, Repo
+from bot.facts import Activity, Issue, Job, Occurrence, Repo, is_pretended, real_number
 from bot.store.operations import Stuck
 from bot.store.overview import Flake
 from bot.web import views
@@ -48,8 +48,8 @@ class Disclosure:
             kind="error" if flake.is_error else "test",
             test=flake.test if quote or not flake.is_error else UNNAMED_ERROR,
             error=flake.error if quote else None,
-            issue=_real(flake.issue),
-            would_open_issue=_is_pretended(flake.issue),
+            issue=real_number(flake.issue),
+            would_open_issue=is_pretended(flake.issue),
             occurrences=flake.occurrences,
             pull_requests=flake.pulls,
             runs=flake.runs,
@@ -61,7 +61,8 @@ class Disclosure:
 
     def issue_title(self, issue: Issue, flake: Flake) -> str | None:
         """A real issue's title is as public as its repository. One that was never opened may be an error."""
-        return issue.title if issue.number > 0 or issue.failure or self.may_quote(flake.quotable) else None
+        may_be_an_error = is_pretended(issue.number) and not issue.failure
+        return None if may_be_an_error and not self.may_quote(flake.quotable) else issue.title
 
     def unmatched(self, occurrence: Occurrence, job: Job, occurrences: int) -> views.Unmatched:
         return views.Unmatched(
@@ -75,7 +76,7 @@ class Disclosure:
     def hit(self, occurrence: Occurrence, job: Job) -> views.Hit:
         return views.Hit(
             job=job_view(job, occurrence.found.step_line),
-            issue=_real(occurrence.issue),
+            issue=real_number(occurrence.issue),
             verdict=occurrence.verdict,
             retried=occurrence.is_retried_away,
             why=self._note(occurrence, job),
@@ -101,8 +102,8 @@ class Disclosure:
             at=moment(entry.at),
             action=entry.action,
             outcome=entry.outcome,
-            thread=_real(entry.thread),
-            would_open_issue=_is_pretended(entry.thread),
+            thread=real_number(entry.thread),
+            would_open_issue=is_pretended(entry.thread),
             why=entry.why if quote or not why_is_a_title or entry.why.startswith("Flaky test: ") else None,
             text=entry.text if quote or not entry.text else None,
         )
@@ -121,11 +122,3 @@ class Disclosure:
     def _note(self, occurrence: Occurrence, job: Job) -> str | None:
         """The reason for a match can tell what the error was. The reasons for leaving a failure are fixed words."""
         return occurrence.note if self.may_quote(job.quotable) or not occurrence.counted else None
-
-
-def _is_pretended(number: int | None) -> bool:
-    return number is not None and number < 0
-
-
-def _real(number: int | None) -> int | None:
-    return None if _is_pretended(number) else number
