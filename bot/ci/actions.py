@@ -44,9 +44,15 @@ def run_of(check: payloads.CheckRun) -> int | None:
 
 def as_check(job: payloads.ActionsJob) -> payloads.CheckRun:
     """The check run that GitHub made for this job."""
-    app, link = payloads.App(slug=APP_SLUG), job.html_url
     return payloads.CheckRun(
-        job.check_run, job.name, job.head_sha, job.conclusion, job.completed_at, link, link, app=app
+        id=job.check_run,
+        name=job.name,
+        head_sha=job.head_sha,
+        conclusion=job.conclusion,
+        completed_at=job.completed_at,
+        html_url=job.html_url,
+        details_url=job.html_url,
+        app=payloads.App(slug=APP_SLUG),
     )
 
 

@@ -41,8 +41,15 @@ def result_of_check(check: payloads.CheckRun) -> Result | None:
     """None for one that was cancelled or skipped, or is still running."""
     if check.conclusion not in ("success", *FAILED):
         return None
-    at, passed = check.completed_at.timestamp() if check.completed_at else time.time(), check.conclusion == "success"
-    return Result(check.id, check.name, check.head_sha, passed, at, check.details_url or "", check)
+    return Result(
+        id=check.id,
+        name=check.name,
+        sha=check.head_sha,
+        passed=check.conclusion == "success",
+        finished_at=check.completed_at.timestamp() if check.completed_at else time.time(),
+        link=check.details_url or "",
+        check=check,
+    )
 
 
 def result_of_status(status: payloads.Status, commit: payloads.Commit, branches: Sequence[str] = ()) -> Result | None:
@@ -50,5 +57,13 @@ def result_of_status(status: payloads.Status, commit: payloads.Commit, branches:
     description = (status.description or "").casefold()
     if status.state not in ("success", *FAILED) or re.search(r"\b(aborted|cancell?ed)\b", description):
         return None
-    at, link, passed = status.updated_at.timestamp(), status.target_url or "", status.state == "success"
-    return Result(status.id, status.context, commit.sha, passed, at, link, None, tuple(branches), commit.committed_at)
+    return Result(
+        id=status.id,
+        name=status.context,
+        sha=commit.sha,
+        passed=status.state == "success",
+        finished_at=status.updated_at.timestamp(),
+        link=status.target_url or "",
+        branches=tuple(branches),
+        committed_at=commit.committed_at,
+    )

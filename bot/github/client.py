@@ -111,12 +111,16 @@ class Client(GitHubAPI):
                 raise Unavailable("GitHub rejects the App's credentials")
         self._allowance.note(response.headers)
         self._raise_for(response, content)
-        return response.status, response.headers, without_lone_surrogates(content) if b"\\ud" in content else content
+        if b"\\ud" in content:
+            content = without_lone_surrogates(content)
+        return response.status, response.headers, content
 
     def _raise_for(self, response: aiohttp.ClientResponse, content: bytes) -> None:
         status, is_json = response.status, response.content_type.endswith("json")
         # An empty answer to a GET must not pass for an empty list.
-        if status == 304 or (status < 300 and (is_json if content else (status, response.method) != (200, "GET"))):
+        may_be_empty = status != 200 or response.method != "GET"
+        is_usable = is_json if content else may_be_empty
+        if status == 304 or (status < 300 and is_usable):
             return
         if 300 <= status < 400:
             raise Redirected(status, response.headers.get("location", ""))

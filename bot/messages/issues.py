@@ -34,8 +34,7 @@ def new_issue(action: Open, hits: Sequence[Hit], quote: bool, owners: Sequence[s
     marker = Marker(
         "issue",
         subject=case.occurrence.subject,
-        failure=failure
-        and Failure(failure.test, failure.name, failure.family, failure.runner, error=error, file=failure.file),
+        failure=_essentials(failure, error) if failure else None,
         cause=Cause(error) if cause and error else None,
         title=digest(title),
         record=_record_digest(record),
@@ -75,6 +74,10 @@ def with_record(body: str, record: Record | None) -> str:
 
 def closing_as_fixed(failures: int, runs: int, passes: int, answers: str) -> str:
     return marked(render("fixed", failures=failures, runs=runs, passes=passes), Marker("reply", answers=answers))
+
+
+def _essentials(failure: Failure, error: str) -> Failure:
+    return Failure(failure.test, failure.name, failure.family, failure.runner, error=error, file=failure.file)
 
 
 def _record_text(record: Record) -> str:

@@ -42,6 +42,10 @@ def marked(text: str, marker: Marker) -> str:
     return f"{text}\n\n{_spelt(marker)}"
 
 
+def before_marker(text: str) -> str:
+    return text.partition(f"<!-- samehere:{VERSION}")[0].rstrip()
+
+
 def marker_in(text: str) -> Marker | None:
     """Only to be trusted in a text whose author is the bot."""
     found = _last_in(text)

@@ -63,7 +63,7 @@ def find_home(
     ]
     claimed = [_home(originals[match.issue], match) for match in matches]
     watched = [
-        Home(originals[watch.issue], Match(watch.issue, "error", "the issue watches this error", (watch.by,)), True)
+        _watching_home(originals[watch.issue], watch)
         for watch in watches
         if watch.issue in originals and holds(watch, found.error)
     ]
@@ -76,3 +76,7 @@ def _home(issue: Issue, match: Match) -> Home:
     if issue.number != match.issue:
         match = replace(match, reason=f"in its duplicate #{match.issue}, {match.reason}")
     return Home(issue, match)
+
+
+def _watching_home(issue: Issue, watch: Watch) -> Home:
+    return Home(issue, Match(watch.issue, "error", "the issue watches this error", (watch.by,)), by_hand=True)

@@ -43,10 +43,10 @@ def placement(
 
 
 def latest_streak(hits: Sequence[Hit]) -> Hit | None:
-    """The hit that ends the longest current run of failures on a trusted branch, if that is long enough to tell."""
+    """The newest hit on a trusted branch, if it ends a run of failures that is long enough to tell."""
     latest = {hit.slot: hit for hit in sorted(hits, key=lambda hit: (hit.at, hit.streak)) if hit.trusted}
-    longest = max(latest.values(), key=lambda hit: (hit.at, hit.streak), default=None)
-    return longest if longest and longest.streak >= BROKEN_STREAK else None
+    newest = max(latest.values(), key=lambda hit: (hit.at, hit.streak), default=None)
+    return newest if newest and newest.streak >= BROKEN_STREAK else None
 
 
 def record_of(hits: Sequence[Hit], broken: Hit | None) -> Record:

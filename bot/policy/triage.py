@@ -132,7 +132,8 @@ def _openings(groups: Sequence[Sequence[Case]], repo: Repo, opened: Opened, conf
             why = "opening issues is switched off"
         elif len(openings) >= room:
             why = f"{limit} is reached"
-            unclaimed += [failure.family] if (failure := group[0].occurrence.failure) else []
+            if failure := group[0].occurrence.failure:
+                unclaimed.append(failure.family)
         else:
             evidence, first = proven[0]
             ordered = [first, *(case for case in group if case is not first)]

@@ -41,16 +41,26 @@ def next_attempt(task: Task, error: Exception, now: float) -> Task | None:
     allowed = ATTEMPTS_WHEN_UNAVAILABLE if isinstance(error, Unavailable) else ATTEMPTS_WHEN_UNEXPECTED
     if isinstance(error, Refused) or task.attempt + 1 >= allowed:
         return None
-    delay = max(min(FIRST_DELAY * 2**task.attempt, LONGEST_DELAY), error.wait if isinstance(error, Unavailable) else 0)
+    backoff = min(FIRST_DELAY * 2**task.attempt, LONGEST_DELAY)
+    delay = max(backoff, error.wait) if isinstance(error, Unavailable) else backoff
     return msgspec.structs.replace(task, attempt=task.attempt + 1, due_at=now + delay)
 
 
 async def retry_stuck(database: Database, queue: Queue, work: Sequence[operations.Stuck]) -> None:
     if work:
-        tasks, now = [msgspec.json.decode(each.task, type=Task) for each in work], time.time()
+        now = time.time()
+        tasks = [msgspec.json.decode(each.task, type=Task) for each in work]
         await queue.put([msgspec.structs.replace(task, attempt=0, due_at=0.0, created_at=now) for task in tasks])
         # One that has failed again meanwhile is a newer row, and stays.
         await database.write(lambda connection: operations.drop_stuck(connection, work))
+
+
+def _outcome(error: Exception | None, successor: Task | None) -> str:
+    if error is None:
+        return "done"
+    if isinstance(error, Later):
+        return "waiting"
+    return "retry" if successor else "stuck"
 
 
 def _stuck_id(task: Task) -> str:
@@ -137,15 +147,20 @@ class Worker:
     async def _conclude(self, claim: Claim, error: Exception | None) -> None:
         task, now = claim.task, time.time()
         successor = next_attempt(task, error, now) if error else None
-        outcome = "done" if not error else "waiting" if isinstance(error, Later) else "retry" if successor else "stuck"
         if error and not successor and not task.chore:
             await self._put_aside(claim, _stuck(task, error, now))
         else:
-            # A task that succeeds has done all that a stuck one with its key was to do.
-            find = partial(operations.stuck_by_id, id=_stuck_id(task))
-            if task.key and not error and (earlier := await self._database.read(find)):
-                await self._database.write(partial(operations.drop_stuck, work=earlier))
+            if task.key and not error:
+                await self._drop_stuck_twin(task)
             await self._queue.finish(claim, successor)
+        self._report(task, error, _outcome(error, successor))
+
+    async def _drop_stuck_twin(self, task: Task) -> None:
+        """A task that succeeds has done all that a stuck one with its key was to do."""
+        if earlier := await self._database.read(partial(operations.stuck_by_id, id=_stuck_id(task))):
+            await self._database.write(partial(operations.drop_stuck, work=earlier))
+
+    def _report(self, task: Task, error: Exception | None, outcome: str) -> None:
         self._metrics.tasks.labels(task.kind, outcome).inc()
         expected = isinstance(error, Later | Refused | Unavailable | None)
         log.log(

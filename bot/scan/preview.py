@@ -14,6 +14,7 @@ from bot.scan.history import Step, steps_since
 from bot.scan.workspace import persistently, workspace
 from bot.settings import Settings
 from bot.store.overview import Flake, flakes
+from bot.store.overview_bot import job_counts
 from bot.store.repository import Store
 from bot.work.reconcile import end_dry_run, has_work, reconcile
 from bot.work.repository import Repository
@@ -75,7 +76,8 @@ async def _take(steps: list[Step], progress: Progress) -> list[str]:
                 await persistently(step, progress.note)
             except Unavailable as error:
                 left_out.append(f"A run was left out ({error}). Scan again to add it.")
-            progress.count(done := done + 1, len(steps))
+            done += 1
+            progress.count(done, len(steps))
 
     workers = [asyncio.create_task(work()) for _ in range(SIDE_BY_SIDE)]
     try:
@@ -95,12 +97,13 @@ def _start_afresh(since: float, store: Store) -> None:
 
 def _preview(repo: Repository, days: int, started: float, notes: list[str], store: Store) -> Preview:
     since = started - days * DAY
+    counts = job_counts(store.connection, [store.repo_id], since)[store.repo_id]
     return Preview(
         repository=repo.facts.name,
         days=days,
         applied=not repo.config.dry_run,
-        jobs=store.jobs.count_since(since),
-        failed_jobs=store.jobs.count_since(since, failed=True),
+        jobs=counts.total,
+        failed_jobs=counts.failed,
         flakes=flakes(store, since, FLAKES_LISTED),
         actions=store.activity.since(started),
         notes=notes,

@@ -31,9 +31,6 @@ class Activities(Rows[Activity]):
     def since(self, at: float) -> list[Activity]:
         return self.select(self.table.c.at >= at, order=[self.table.c.at])
 
-    def latest(self, limit: int) -> list[Activity]:
-        return self.select(order=[self.table.c.at.desc()], limit=limit)
-
 
 class Store:
     def __init__(self, connection: sa.Connection, repo_id: int) -> None:

@@ -54,9 +54,8 @@ class Pulls(StaleRows[Pull]):
         )
 
     def _mark_by_failure(self, condition: Condition) -> None:
-        if numbers := set(
-            self.connection.scalars(sa.select(jobs.c.pull).where(_failed_on_heads(self.repo), condition))
-        ):
+        failing = sa.select(jobs.c.pull).where(_failed_on_heads(self.repo), condition)
+        if numbers := set(self.connection.scalars(failing)):
             self.mark_where(pulls.c.number.in_(numbers))
 
 
@@ -105,9 +104,6 @@ class Jobs(StaleRows[Job]):
         has_failures = sa.exists().where(occurrences.c.repo == self.repo, occurrences.c.job == jobs.c.key)
         self.update(stale=0)
         self.mark_where(jobs.c.finished_at >= since, has_failures)
-
-    def count_since(self, since: float, *, failed: bool = False) -> int:
-        return self.count(jobs.c.finished_at >= since, *([~jobs.c.passed] if failed else []))
 
     def on_branch(self, slot: str, branch: str, limit: int) -> list[BranchRun]:
         """This job's latest runs on a branch of the repository itself, those of the newest commit first."""
