@@ -19,7 +19,7 @@ from bot.settings import Settings
 from bot.store.repository import Store
 from bot.work.configuration import load_configuration
 from bot.work.index import catch_up
-from bot.work.orders import ensure_recalled
+from bot.work.recall import ensure_recalled
 from bot.work.repository import Identity, Repository, description
 from bot.work.services import Services, open_services
 
@@ -40,7 +40,8 @@ async def persistently(work: Callable[[], Awaitable[T]], notify: Notify) -> T:
                 notify(f"Waiting {wait.seconds:.0f} s for {wait}")
             await asyncio.sleep(wait.seconds)
         except Unavailable:
-            if (failures := failures + 1) >= ATTEMPTS:
+            failures += 1
+            if failures >= ATTEMPTS:
                 raise
             await asyncio.sleep(2 ** (failures - 1))
 
@@ -82,7 +83,5 @@ async def _sign_in(services: Services, name: str) -> tuple[Access, str]:
 
 def _cache_file(settings: Settings, name: str) -> Path:
     home = Path(settings.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    host = URL(settings.api_url).host
-    return (
-        home / "samehere" / f"{host}-{name.replace('/', '-').lower()}-{digest(settings.api_url + name.lower())[:6]}.db"
-    )
+    host, name = URL(settings.api_url).host, name.lower()
+    return home / "samehere" / f"{host}-{name.replace('/', '-')}-{digest(settings.api_url + name)[:6]}.db"

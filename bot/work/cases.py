@@ -29,7 +29,8 @@ class Cases:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._is_private = (repo := store.repo()) is not None and repo.private
+        repo = store.repo()
+        self._is_private = repo is not None and repo.private
         self._watches = store.watches.all()
         self._homes: dict[tuple[str, str], Home | None] = {}
         self._pull = cache(store.pulls.get)
@@ -62,8 +63,7 @@ class Cases:
             candidates = store.issues.claiming(lookup_keys(found), occurrence.subject)
             corrections = store.corrections.of(occurrence.subject)
             watches = [watch for watch in self._watches if holds(watch, found.error)]
-            issues = with_originals(
-                store, candidates | {each.issue for each in corrections} | {each.issue for each in watches}
-            )
+            named = {each.issue for each in corrections} | {each.issue for each in watches}
+            issues = with_originals(store, candidates | named)
             self._homes[key] = find_home(found, issues, candidates, corrections, watches)
         return self._homes[key]

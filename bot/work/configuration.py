@@ -16,13 +16,13 @@ async def load_configuration(repo: Repository) -> None:
     layers, problems = dict(repo.facts.layers), []
     for name, repository in sources.items():
         try:
-            layer = parse_layer(
-                await repo.api.file(CONFIG_PATH, repository=repository if name == "owner" else None) or b""
-            )
+            content = await repo.api.file(CONFIG_PATH, repository=repository if name == "owner" else None)
         except Refused as refusal:
             # The App need not be installed on the owner's repository.
-            problems += [f"{repository}/{CONFIG_PATH} cannot be read: {refusal.message}"] * (name == "own")
+            if name == "own":
+                problems.append(f"{repository}/{CONFIG_PATH} cannot be read: {refusal.message}")
             continue
+        layer = parse_layer(content or b"")
         problems += [_located(problem, repository) for problem in layer.problems]
         if not layer.problems:
             layers[name] = layer.values
@@ -35,10 +35,12 @@ async def check_configuration(repo: Repository, number: int, sha: str) -> None:
         if check.name == CONFIG_CHECK and check.app and check.app.slug == repo.identity.handle:
             return
     problems = parse_layer(await repo.api.file(CONFIG_PATH, sha) or b"").problems
-    output, conclusion = config_check(problems), "failure" if problems else "success"
+    output = config_check(problems)
+    conclusion = "failure" if problems else "success"
     deed = Deed("check", number, Urgency.PULL, f"it changes {CONFIG_PATH}", output["summary"])
     await perform(repo, deed, lambda: repo.api.create_check(CONFIG_CHECK, sha, conclusion, output))
 
 
 def _located(problem: Problem, repository: str) -> str:
-    return f"{repository}/{CONFIG_PATH}{f', line {problem.line}' if problem.line else ''}: {problem.message}"
+    line = f", line {problem.line}" if problem.line else ""
+    return f"{repository}/{CONFIG_PATH}{line}: {problem.message}"

@@ -81,7 +81,8 @@ class Dispatcher:
             await self._in_repository(claim, delivery)
 
     async def _in_repository(self, claim: Claim, delivery: Delivery | None) -> None:
-        services, app, told = self._services, self._app, delivery.repository if delivery else None
+        services, app = self._services, self._app
+        told = delivery.repository if delivery else None
         facts = await self._facts(claim.task, told)
         access = app.access(facts.installation)
         async with installations.shared_pause(services, facts.installation, access.allowance) as suspended:
@@ -102,7 +103,7 @@ class Dispatcher:
     async def _facts(self, task: Task, told: payloads.Repository | None) -> Repo:
         database = self._services.database
         facts = await database.read(lambda connection: Store(connection, task.repo).repo())
-        if told and facts and told.private > facts.private:
+        if told and facts and told.private and not facts.private:
             # A repository that has turned private leaves the public pages at once, even if GitHub is down.
             facts = await database.write(partial(_noted, told, facts.installation), scope=task.repo)
         # A late delivery must not bring back a repository that was removed, nor undo a transfer.
@@ -117,7 +118,9 @@ class Dispatcher:
 def _noted(told: payloads.Repository, installation: int, connection: sa.Connection) -> Repo | None:
     store = Store(connection, told.id)
     store.add_repo(Repo(id=told.id, installation=installation, swept_at=time.time(), **description(told)))
-    store.change_repo(installation=installation, **({"private": True} if told.private else {}))
+    store.change_repo(installation=installation)
+    if told.private:
+        store.change_repo(private=True)
     return store.repo()
 
 

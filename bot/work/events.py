@@ -10,7 +10,7 @@ from bot.ci.results import Result, result_of_check, result_of_status
 from bot.commands.grammar import added_commands
 from bot.commands.labels import spelt_as
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY
-from bot.facts import digest
+from bot.facts import Issue, digest
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.payloads import Delivery
@@ -68,9 +68,8 @@ async def issue_changed(event: Event, delivery: Delivery, repo: Repository) -> N
     if delivery.action == "labeled" and label:
         await repo.write(partial(note_labelling, issue, [label.name], user))
         if spelt_as(label.name, [repo.config.labels.quarantine]):
-            await repo.enqueue(
-                "command", by_label(issue.number, login_of(issue.user), user, issue.updated_at.timestamp())
-            )
+            order = by_label(issue.number, login_of(issue.user), user, issue.updated_at.timestamp())
+            await repo.enqueue("command", order)
     has_commands = await _queue_commands(repo, delivery, issue, issue)
     if delivery.action == "opened" and repo.config.labels.suggest and not (issue.labels or has_commands):
         await repo.enqueue("suggest", issue.number)
@@ -150,17 +149,20 @@ async def _take_if_news(repo: Repository, issue: payloads.Issue, sender: payload
         return
     stored = await repo.read(lambda store: store.issues.get(issue.number))
     if stored and stored.updated_at == issue.updated_at.timestamp():
-        labels = {label.name for label in issue.labels}
-        if (stored.is_open, stored.title, set(stored.labels), stored.locked) != (
-            issue.state == "open",
-            issue.title,
-            labels,
-            issue.locked,
-        ):
+        if _disagree(stored, issue):
             issue = await unless_gone(repo.api.issue(issue.number)) or issue
         elif repo.identity.is_self(sender):
             return
     await take_issue(repo, issue)
+
+
+def _disagree(stored: Issue, told: payloads.Issue) -> bool:
+    return (
+        stored.is_open != (told.state == "open")
+        or stored.title != told.title
+        or set(stored.labels) != {label.name for label in told.labels}
+        or stored.locked != told.locked
+    )
 
 
 async def _queue_commands(
@@ -169,7 +171,8 @@ async def _queue_commands(
     thread: payloads.Issue | payloads.Pull,
     text: payloads.Issue | payloads.Pull | payloads.Comment,
 ) -> bool:
-    body, edit = text.body or "", delivery.changes.body if delivery.changes and delivery.action == "edited" else None
+    body = text.body or ""
+    edit = delivery.changes.body if delivery.changes and delivery.action == "edited" else None
     # The bot's own texts show commands as examples, and stay so when a person edits them.
     by_people = not delivery.sender.is_bot and not (text.user and text.user.is_bot)
     if "@" not in body or not by_people or not (edit or delivery.action in ("opened", "created")):

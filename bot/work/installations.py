@@ -32,9 +32,8 @@ async def installation_changed(services: Services, task: Task, delivery: Deliver
     elif delivery.action == "removed":
         removed = {each.id for each in delivery.repositories_removed}
         # One that was transferred may belong to another installation by now.
-        moved = {
-            repo.id for repo in await services.database.read(operations.all_repos) if repo.installation != installation
-        }
+        repos = await services.database.read(operations.all_repos)
+        moved = {repo.id for repo in repos if repo.installation != installation}
         await forget_repositories(services, sorted(removed - moved), task.created_at)
     elif delivery.action == "suspend":
         await services.database.write(partial(operations.set_standing, installation=installation, suspended=True))

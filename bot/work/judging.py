@@ -1,29 +1,25 @@
 """Carrying out policy's decision on one job: counting its failures, reopening issues and opening new ones."""
 
 import time
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 
 from bot.errors import Later, Refused
-from bot.facts import DAY, Hit, Issue, Job
+from bot.facts import DAY, Hit, Job
 from bot.github.pacing import Urgency
-from bot.messages.issues import new_issue
 from bot.policy.case import Case
 from bot.policy.evidence import SHARED_WITHIN
-from bot.policy.hits import hit_of, may_quote
 from bot.policy.homes import leads_to
 from bot.policy.triage import Action, Count, Discard, Leave, Open, Opened, triage
 from bot.policy.verdicts import Verdict
 from bot.store.repository import Store
 from bot.work.cases import Cases
-from bot.work.index import catch_up, look_if_unclear, refresh_profiles
+from bot.work.index import catch_up, look_if_unclear
 from bot.work.inspection import list_files
-from bot.work.mirror import absorb_issues, forget_issue, judge_again
-from bot.work.new_issues import ensure_labels, owners_for
+from bot.work.mirror import absorb_issues, forget_issue
+from bot.work.new_issues import open_issue
 from bot.work.repository import Repository
 from bot.work.writing import Deed, perform
-
-EARLIER_HITS_LISTED = 10
 
 
 class Judge:
@@ -55,7 +51,7 @@ class Judge:
         if self._wait:
             raise self._wait
         try:
-            await _open(self._repo, action)
+            await open_issue(self._repo, action)
         except Later as wait:
             self._wait = wait
             raise
@@ -90,7 +86,9 @@ def _gather(job: Job, store: Store) -> tuple[list[Case], Opened]:
     cases = [case for case in Cases(store).of(job) if not case.occurrence.counted]
     issues = store.issues
     opened = Opened(
-        issues.count_own(first_job=job.key), issues.count_own(since=time.time() - DAY), issues.count_untouched()
+        for_job=issues.count_own(first_job=job.key),
+        today=issues.count_own(since=time.time() - DAY),
+        untouched=issues.count_untouched(),
     )
     return cases, opened
 
@@ -104,17 +102,20 @@ def _note(actions: list[Action], store: Store) -> None:
                 issue = case.home.issue.number if case.home else None
                 store.occurrences.change(case.job.key, case.occurrence.id, issue=issue, note=why)
             case Count(cases, hit):
-                store.hits.add([hit])
-                store.issues.change(hit.issue, record_due=True)
-                for case in cases:
-                    note = hit.reason
-                    store.occurrences.change(case.job.key, case.occurrence.id, issue=hit.issue, counted=True, note=note)
-                    if case.has_different_error:
-                        waiting = store.occurrences.uncounted(case.occurrence.subject, hit.at - SHARED_WITHIN)
-                        store.jobs.mark_keys({each.job for each in waiting if each.kind == case.occurrence.kind})
-                store.pulls.mark_pointing_to([hit.issue], [Verdict.REPORTED, Verdict.DIFFERENT])
-                if hit.pull:
-                    store.pulls.mark(hit.pull)
+                _count(cases, hit, store)
+
+
+def _count(cases: Sequence[Case], hit: Hit, store: Store) -> None:
+    store.hits.add([hit])
+    store.issues.change(hit.issue, record_due=True)
+    for case in cases:
+        store.occurrences.change(case.job.key, case.occurrence.id, issue=hit.issue, counted=True, note=hit.reason)
+        if case.has_different_error:
+            waiting = store.occurrences.uncounted(case.occurrence.subject, hit.at - SHARED_WITHIN)
+            store.jobs.mark_keys({each.job for each in waiting if each.kind == case.occurrence.kind})
+    store.pulls.mark_pointing_to([hit.issue], [Verdict.REPORTED, Verdict.DIFFERENT])
+    if hit.pull:
+        store.pulls.mark(hit.pull)
 
 
 async def _reopen(repo: Repository, hit: Hit) -> bool:
@@ -128,59 +129,3 @@ async def _reopen(repo: Repository, hit: Hit) -> bool:
         await repo.write(lambda store: forget_issue(store, hit.issue))
         return False
     return True
-
-
-async def _open(repo: Repository, action: Open) -> None:
-    """The new issue's marker holds its hits. Its failures are then judged again, and find it like any other."""
-    case = action.cases[0]
-    hits = [
-        replace(hit_of(action.cases, 0, repo.config), teaches=True),
-        *await repo.read(partial(_earlier_hits, repo, case)),
-    ]
-    labels = await ensure_labels(repo, action.labels, Urgency.ISSUE)
-    owners, assignees = await owners_for(repo, case.occurrence.failure)
-    title, body = new_issue(action, hits, may_quote(case, repo.config), owners)
-    deed = Deed("open", None, Urgency.ISSUE, title, body, creates=True)
-    try:
-        created = await perform(
-            repo, deed, partial(repo.api.create_issue, title, body, labels, assignees), absorb_issues
-        )
-    except Refused as refusal:
-        if refusal.status != 410:
-            raise
-        await repo.change(lambda store: store.jobs.mark(case.job.key), has_issues=False)
-        return
-    if created is None:
-        await repo.change(
-            partial(_pretend, case, Issue(number=0, title=title, body=body, labels=tuple(labels)), hits), pretended=True
-        )
-    elif dropped := [label for label in labels if label not in {each.name for each in created.labels}]:
-        deed = Deed("label", created.number, Urgency.ISSUE, "GitHub dropped the new issue's labels")
-        await perform(repo, deed, partial(repo.api.add_labels, created.number, dropped))
-    await repo.write(lambda store: store.jobs.mark(case.job.key))
-    await refresh_profiles(repo)
-
-
-def _earlier_hits(repo: Repository, case: Case, store: Store) -> list[Hit]:
-    """The same failure in jobs that were judged before, and had to wait for evidence."""
-    occurrence, cases = case.occurrence, Cases(store)
-    waiting = store.occurrences.uncounted(occurrence.subject, occurrence.at - SHARED_WITHIN)
-    jobs = store.jobs.keyed({each.job for each in waiting if each.kind == occurrence.kind})
-    judged = sorted(
-        (job for job in jobs.values() if not job.stale and job.key != case.job.key), key=lambda job: job.finished_at
-    )
-    return [
-        hit_of([each for each in cases.of(job) if each.occurrence.subject == occurrence.subject], 0, repo.config)
-        for job in judged[-EARLIER_HITS_LISTED:]
-    ]
-
-
-def _pretend(case: Case, draft: Issue, hits: list[Hit], store: Store) -> None:
-    """In a dry run, later failures have to find the issue that would have been opened."""
-    number = min((issue.number for issue in store.issues.pretended()), default=0) - 1
-    occurrence, now = case.occurrence, time.time()
-    issue = replace(draft, number=number, created_at=now, updated_at=now, state_since=now, first_job=case.job.key)
-    issue = replace(issue, own=True, subject=occurrence.subject, failure=occurrence.failure, cause=occurrence.cause)
-    store.issues.add([issue])
-    store.hits.add(replace(hit, issue=number, state="pretended") for hit in hits)
-    judge_again(store, issue)

@@ -49,7 +49,8 @@ def absorb_issues(identity: Identity, listed: Iterable[payloads.Issue], store: S
             if issue.subject:
                 judge_again(store, issue)
         elif issue != old:
-            store.issues.put(replace(issue, stale=old.stale + (_what_claims(issue) != _what_claims(old))))
+            claims_changed = _what_claims(issue) != _what_claims(old)
+            store.issues.put(replace(issue, stale=old.stale + 1 if claims_changed else old.stale))
     store.issues.add(new)
 
 
@@ -81,7 +82,7 @@ def _absorb_pull(store: Store, payload: payloads.Pull, repository: str) -> Pull:
         is_open=payload.state == "open",
         fixes=fixed_issues(f"{payload.title}\n{payload.body or ''}", repository),
     )
-    pull = replace(pull, updated_at=payload.updated_at.timestamp(), stale=pull.stale + (pull != old))
+    pull = replace(pull, updated_at=payload.updated_at.timestamp(), stale=pull.stale if pull == old else pull.stale + 1)
     store.pulls.put(pull)
     return pull
 
@@ -113,20 +114,17 @@ def note_labelling(seen: payloads.Issue, labels: Iterable[str], by: str, store: 
     if (issue := store.issues.get(seen.number)) is None:
         return
     remarks = store.comments.by_people([issue.number])[issue.number]
-    wrote_since = (issue.title, issue.body) != (seen.title, seen.body or "") or any(
-        remark.author == issue.author and remark.updated_at > seen.updated_at.timestamp() for remark in remarks
-    )
-    endorsed = issue.endorsed or (by != issue.author and not wrote_since)
+    seen_at = seen.updated_at.timestamp()
+    edited_since = (issue.title, issue.body) != (seen.title, seen.body or "")
+    commented_since = any(remark.author == issue.author and remark.updated_at > seen_at for remark in remarks)
+    endorsed = issue.endorsed or (by != issue.author and not edited_since and not commented_since)
     labelled_by = issue.labelled_by | dict.fromkeys(labels, by)
     store.issues.change(issue.number, labelled_by=labelled_by, endorsed=endorsed, touched=True, stale=issue.stale + 1)
 
 
 def _issue(payload: payloads.Issue, old: Issue | None) -> Issue:
-    created_at, updated_at, is_open = (
-        payload.created_at.timestamp(),
-        payload.updated_at.timestamp(),
-        payload.state == "open",
-    )
+    created_at, updated_at = payload.created_at.timestamp(), payload.updated_at.timestamp()
+    is_open = payload.state == "open"
     if not is_open:
         state_since = payload.closed_at.timestamp() if payload.closed_at else updated_at
     elif old and old.is_open:

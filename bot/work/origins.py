@@ -73,9 +73,8 @@ async def origin_of_run(repo: Repository, run: Run) -> Origin:
     if not run.head_label.startswith(":"):
         listed = [await take_pull(repo, payload) async for payload in repo.api.pulls("all", run.head_label)]
     # A pull request's run on an older commit is still its own.
-    fitting = [pull for pull in listed if pull.head_sha == run.sha] or [
-        pull for pull in listed if pull.is_open or is_pull_event
-    ]
+    on_this_commit = [pull for pull in listed if pull.head_sha == run.sha]
+    fitting = on_this_commit or [pull for pull in listed if pull.is_open or is_pull_event]
     if pull := _likeliest(fitting or (stored if is_pull_event else [])):
         return Origin(pull=pull)
     return Origin(None if run.from_fork else run.branch)

@@ -22,7 +22,8 @@ _NOT_IN_THE_WAY = ("success", "neutral", "skipped")
 
 
 def status_of(pull: Pull, config: Config, store: Store) -> Status:
-    failed, cases = [job for job in store.jobs.latest_of(pull) if not job.passed], Cases(store)
+    failed = [job for job in store.jobs.latest_of(pull) if not job.passed]
+    cases = Cases(store)
     standing = [case for job in failed for case in cases.of(job) if not case.occurrence.is_retried_away]
     return Status(pull, failed, [Judged(case, verdict_of(case, config)) for case in standing])
 
@@ -77,11 +78,10 @@ async def _write_comment(repo: Repository, status: Status) -> None:
     if (comments and comments[0].body == text) or (repo.config.dry_run and pull.shown == digest(text)):
         return
     deed = Deed("tell author", number, Urgency.PULL, f"the checks on {pull.head_sha[:7]}", text, creates=not comments)
-    call = (
-        partial(repo.api.edit_comment, comments[0].id, text)
-        if comments
-        else partial(repo.api.create_comment, number, text)
-    )
+    if comments:
+        call = partial(repo.api.edit_comment, comments[0].id, text)
+    else:
+        call = partial(repo.api.create_comment, number, text)
     try:
         if await perform(repo, deed, call, absorb_comments) is None:
             await repo.write(lambda store: store.pulls.change(number, shown=digest(text)))

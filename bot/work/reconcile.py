@@ -8,8 +8,8 @@ from bot.errors import Later, Refused, Unavailable
 from bot.store.repository import Store
 from bot.work.judging import Judge
 from bot.work.mirror import forget_issue
-from bot.work.orders import ensure_recalled
 from bot.work.pulls import assess_pull, update_comment
+from bot.work.recall import ensure_recalled
 from bot.work.repository import Repository
 from bot.work.reruns import start_rerun
 from bot.work.threads import update_thread

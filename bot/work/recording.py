@@ -20,7 +20,7 @@ def job_for(result: Result, key: str, origin: Origin) -> Job:
         key=key,
         name=result.name,
         slot=slot_of(result.name),
-        series=f"{'queue ' * origin.queued}{result.name.casefold()}",
+        series=f"queue {result.name.casefold()}" if origin.queued else result.name.casefold(),
         sha=result.sha,
         url=result.page,
         passed=result.passed,
@@ -68,7 +68,8 @@ def _save(job: Job, readings: Sequence[Reading], store: Store) -> None:
     found = occurrences_of(job, reading)
     if earlier and found:
         store.occurrences.drop_uncounted(job.key)
-    store.jobs.put(replace(job, problem=reading.problem, stale=(earlier.stale if earlier else 0) + bool(found)))
+    stale = earlier.stale if earlier else 0
+    store.jobs.put(replace(job, problem=reading.problem, stale=stale + 1 if found else stale))
     store.occurrences.add(found)
     _mark_same_commit(job, store)
     # A pull request's verdict turns when the job starts or stops failing on its base.

@@ -31,7 +31,8 @@ async def start_rerun(repo: Repository, rerun: Rerun) -> None:
         if "already running" in refusal.message:
             raise Unavailable("the workflow has not quite ended") from refusal
         if rerun.request:
-            text, marker = replies.refused("rerun", refusal.message), Marker("reply", answers=f"rerun {rerun.request}")
+            text = replies.refused("rerun", refusal.message)
+            marker = Marker("reply", answers=f"rerun {rerun.request}")
             await reply_once(repo, rerun.pull, text, marker, rerun.at - MINUTE, Urgency.COMMAND)
         await _set_state(repo, rerun, "dropped")
 

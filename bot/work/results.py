@@ -28,7 +28,10 @@ async def record_result(repo: Repository, result: Result, patient: bool) -> None
         await _from_actions(repo, result, result.check, run, patient)
         await _learn_attempts(repo, result.sha, run)
     elif build := build_at(result.link, repo.services.operator.ci, repo.facts.name):
-        await (_pass_from_jenkins if result.passed else _failure_from_jenkins)(repo, result, build, patient)
+        if result.passed:
+            await _pass_from_jenkins(repo, result, build, patient)
+        else:
+            await _failure_from_jenkins(repo, result, build, patient)
     else:
         await _from_elsewhere(repo, result)
 
@@ -44,9 +47,8 @@ async def _from_actions(repo: Repository, result: Result, check: payloads.CheckR
         job_for(result, key, origin), slot=slot, series=f"{run.event} {slot}", run=run.id, committed_at=run.committed_at
     )
     if result.passed:
-        await _record_pass(
-            repo, replace(job, attempt=0), partial(actions.job_log, session, repo.api, check.id), patient
-        )
+        download = partial(actions.job_log, session, repo.api, check.id)
+        await _record_pass(repo, replace(job, attempt=0), download, patient)
     elif (details := await actions.job_of(repo.api, run.id, check.id)) is None:
         await record(repo, job, await check_readings(repo.api, check))
     elif not actions.is_carried_over(details):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.config import Config
-from bot.facts import Issue
+from bot.facts import Issue, is_pretended
 from bot.github.pacing import Urgency
 from bot.messages.issues import closing_as_fixed
 from bot.messages.markers import marker_in
@@ -49,9 +49,10 @@ def _fixed(config: Config, store: Store) -> list[Fixed]:
     for issue in store.issues.own_open():
         hits = store.hits.on(issue.number)
         # A quarantined test fails without failing its job, so that job's passes say nothing of it.
-        if not hits or issue.number < 0 or is_quarantined(issue, config):
+        if not hits or is_pretended(issue.number) or is_quarantined(issue, config):
             continue
-        slots, recorded = {hit.slot for hit in hits}, store.jobs.keyed([hit.job for hit in hits[-50:]])
+        slots = {hit.slot for hit in hits}
+        recorded = store.jobs.keyed([hit.job for hit in hits[-50:]])
         last = max(recorded.values(), key=lambda job: (job.finished_at, job.sequence), default=None)
         was_reopened = issue.state_reason == "reopened" and issue.state_since > hits[-1].at
         passes = store.jobs.count_trusted_passes(slots, issue.state_since if was_reopened else last or hits[-1].at)
@@ -62,7 +63,8 @@ def _fixed(config: Config, store: Store) -> list[Fixed]:
 
 
 async def _close(repo: Repository, fixed: Fixed) -> None:
-    number, answers = fixed.issue.number, f"fixed {fixed.last_job} {fixed.issue.state_since:.0f}"
+    number = fixed.issue.number
+    answers = f"fixed {fixed.last_job} {fixed.issue.state_since:.0f}"
     replies = await repo.read(lambda store: store.comments.by_bot(number, "reply"))
     text = closing_as_fixed(fixed.failures, fixed.runs, fixed.passes, answers)
     has_said_so = any((marker := marker_in(reply.body)) and marker.answers == answers for reply in replies)
@@ -70,6 +72,5 @@ async def _close(repo: Repository, fixed: Fixed) -> None:
         deed = Deed("comment", number, Urgency.ISSUE, "it looks fixed", text, creates=True)
         await perform(repo, deed, partial(repo.api.create_comment, number, text), absorb_comments)
     deed = Deed("close", number, Urgency.ISSUE, f"{fixed.passes} passes since the last hit")
-    await perform(
-        repo, deed, partial(repo.api.edit_issue, number, state="closed", state_reason="completed"), absorb_issues
-    )
+    close = partial(repo.api.edit_issue, number, state="closed", state_reason="completed")
+    await perform(repo, deed, close, absorb_issues)

@@ -1,10 +1,11 @@
 """The one comment that a person's new issue may get: labels that fit, and its twin."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 
 from bot.commands.labels import spelt_as
-from bot.facts import Issue
+from bot.facts import Issue, is_pretended
 from bot.github.pacing import Urgency
 from bot.matching import Candidate, Match, Thread, reports_flaky_test, twin_of
 from bot.matching.suggestions import MAX_BODY, Example, Suggester, learn
@@ -28,24 +29,22 @@ async def suggest(repo: Repository, number: int) -> None:
         fitting = list(repo.config.labels.flaky)
     else:
         fitting = (await _suggester(repo)).suggest(issue.title, issue.body)
-    # The command in the suggestion creates no label, and must not be a way into quarantine.
-    usable = (
-        [name for name in await repo.api.labels() if not spelt_as(name, [repo.config.labels.quarantine])]
-        if fitting
-        else []
-    )
-    labels = [label for name in fitting if (label := spelt_as(name, usable))]
+    labels = await _usable(repo, fitting) if fitting else []
     if labels or twin:
         text = replies.suggestion(labels, twin, repo.handle)
         await reply_once(repo, number, text, Marker("reply", answers="suggestion"), issue.created_at, Urgency.ISSUE)
 
 
+async def _usable(repo: Repository, names: Sequence[str]) -> list[str]:
+    """The command in the suggestion creates no label, and must not be a way into quarantine."""
+    existing = [name for name in await repo.api.labels() if not spelt_as(name, [repo.config.labels.quarantine])]
+    return [label for name in names if (label := spelt_as(name, existing))]
+
+
 def _twin(issue: Issue, store: Store) -> Match | None:
     others = store.issues.numbered(store.issues.claiming(issue.profile.keys) - {issue.number}).values()
-    return twin_of(
-        issue.profile,
-        [Candidate(each.number, True, each.profile) for each in others if each.is_open and each.number > 0],
-    )
+    real_and_open = [each for each in others if each.is_open and not is_pretended(each.number)]
+    return twin_of(issue.profile, [Candidate(each.number, True, each.profile) for each in real_and_open])
 
 
 async def _suggester(repo: Repository) -> Suggester:

@@ -13,6 +13,7 @@ from bot.errors import Later, Refused, Unavailable
 from bot.facts import Activity
 from bot.github.client import RateLimited
 from bot.github.pacing import Urgency, next_write_at
+from bot.messages.markers import before_marker
 from bot.store import operations
 from bot.store.repository import Store
 from bot.work.installations import scope_of
@@ -38,12 +39,16 @@ class Deed:
     creates: bool = False
     """Doing it twice would show twice, so after an unclear result the index has to be brought up to date first."""
 
-    def logged(self, outcome: Literal["done", "pretended", "refused"], why: str = "") -> list[Activity]:
-        text = self.text.partition("<!-- samehere:1")[0].rstrip()[:TEXT_KEPT]
-        id, why = uuid.uuid4().hex, why or self.why
-        return [
-            Activity(id=id, at=time.time(), action=self.action, thread=self.thread, why=why, text=text, outcome=outcome)
-        ]
+    def logged(self, outcome: Literal["done", "pretended", "refused"], why: str = "") -> Activity:
+        return Activity(
+            id=uuid.uuid4().hex,
+            at=time.time(),
+            action=self.action,
+            thread=self.thread,
+            why=why or self.why,
+            text=before_marker(self.text)[:TEXT_KEPT],
+            outcome=outcome,
+        )
 
 
 async def perform(
@@ -55,7 +60,7 @@ async def perform(
     """Make the call and `record` its answer. In a dry run, only note what would have been done, and return None."""
     counter = repo.services.metrics.writes
     if repo.config.dry_run:
-        await repo.write(lambda store: store.activity.add(deed.logged("pretended")))
+        await repo.write(lambda store: store.activity.add([deed.logged("pretended")]))
         counter.labels(deed.action, "pretended").inc()
         return None
     await _give_way_to_commands(repo)
@@ -77,24 +82,28 @@ async def perform(
         raise
     except Refused as refusal:
         entry = deed.logged("refused", refusal.message)
-        await repo.write(lambda store: store.activity.add(entry))
+        await repo.write(lambda store: store.activity.add([entry]))
         await may_land_until(before)
         counter.labels(deed.action, "refused").inc()
         raise
 
     def remember(store: Store) -> None:
-        store.activity.add(deed.logged("done"))
+        store.activity.add([deed.logged("done")])
         if record:
             record(repo.identity, [answer], store)
 
-    await (repo.change(remember, unclear_until=before) if deed.creates else repo.write(remember))
+    if deed.creates:
+        await repo.change(remember, unclear_until=before)
+    else:
+        await repo.write(remember)
     counter.labels(deed.action, "done").inc()
     return answer
 
 
 async def _give_way_to_commands(repo: Repository) -> None:
     """A long run of paced writes would keep the repository's lane for minutes."""
-    task, command = repo.claim and repo.claim.task, WRITERS["command"]
+    task = repo.claim.task if repo.claim else None
+    command = WRITERS["command"]
     if task and task.priority < command and await repo.services.queue.has_due(task.lane, command):
         raise Later(0, "a command goes first")
 

@@ -1,28 +1,21 @@
-"""Verbs about a pull request's failures: filing them, correcting their match, and running them again."""
+"""Verbs about a pull request's failures: filing them, and correcting their match."""
 
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
-from bot.ci import actions
-from bot.ci.jenkins_links import build_at
-from bot.ci.results import FAILED
 from bot.commands.grammar import Shape
 from bot.errors import Later
-from bot.facts import Correction, Issue, Pull
+from bot.facts import Correction, Issue
 from bot.messages import replies
 from bot.policy.case import Case
 from bot.policy.homes import leads_to
-from bot.policy.reruns import REQUESTS_PER_COMMIT, Rerunnable, may_request, named, requested_reruns
 from bot.store.repository import Store
 from bot.work.cases import with_originals
 from bot.work.index import catch_up
 from bot.work.judging import Judge
-from bot.work.origins import known_pull, known_run
 from bot.work.pulls import status_of
-from bot.work.repository import Repository
 from bot.work.verbs.table import Arguments, Mistake, Request, Who, verb
 
 # A command can overtake the reading of the log that it is about.
@@ -45,34 +38,11 @@ async def flaky(request: Request, arguments: Arguments) -> None:
         raise Mistake(replies.not_filed(results[0].occurrence.note))
 
 
-@verb("rerun", "", Shape.NONE, Who.AUTHOR, on="a pull request")
-async def rerun(request: Request, arguments: Arguments) -> None:
-    """Run the failed jobs again, once their workflow has ended."""
-    await run_ci(request, ())
-
-
-@verb("run ci", "[JOB, …]", Shape.OPTIONAL_LIST, Who.AUTHOR, on="a pull request")
-async def run_ci(request: Request, names: Arguments) -> None:
-    """Run the jobs whose names contain JOB again; with `[all]`, the failed ones."""
-    repo, key, pull = request.repo, request.order.key, await _pull(request)
-    jobs = await _rerunnable(repo, pull) if pull.is_open else []
-    names = () if "all" in map(str.casefold, names) else names
-    if not (chosen := named(jobs, names)):
-        raise Mistake(replies.nothing_to_rerun(names, [job.name for job in jobs]))
-    if not may_request(await repo.read(lambda store: store.reruns.of_commit(pull.head_sha)), key):
-        raise Mistake(replies.rerun_limit(REQUESTS_PER_COMMIT))
-    reruns = [
-        replace(each, attempt=(await repo.api.run(each.run)).run_attempt) if each.run else each
-        for each in requested_reruns(key, pull, chosen, bool(names), time.time())
-    ]
-    await repo.write(lambda store: store.reruns.add(reruns))
-    await repo.write(lambda store: store.pulls.mark(pull.number))
-
-
 @verb("same as", "#N [TEST]", Shape.ISSUE, Who.TRIAGE, lasting=True)
 async def same_as(request: Request, arguments: Arguments) -> None:
     """On a pull request: its failure belongs in issue N, for good. On an issue: hand its claims to N."""
-    repo, thread, target = request.repo, request.order.thread, await _issue(request, arguments[0])
+    repo, thread = request.repo, request.order.thread
+    target = await _issue(request, arguments[0])
     if request.order.on_pull:
         cases = await _failures(request, arguments[1:])
         if len({case.occurrence.subject for case in cases}) > 1:
@@ -88,7 +58,8 @@ async def same_as(request: Request, arguments: Arguments) -> None:
 @verb("not", "#N [TEST]", Shape.ISSUE, Who.TRIAGE, lasting=True)
 async def not_the_same(request: Request, arguments: Arguments) -> None:
     """On a pull request: its failure does not belong in issue N, for good. On an issue: take its claims back."""
-    repo, thread, target = request.repo, request.order.thread, await _issue(request, arguments[0])
+    repo, thread = request.repo, request.order.thread
+    target = await _issue(request, arguments[0])
     if request.order.on_pull:
         cases = await _failures(request, arguments[1:])
         if wrong := [case for case in cases if _is_matched_to(case, target.number)]:
@@ -101,15 +72,9 @@ async def not_the_same(request: Request, arguments: Arguments) -> None:
     raise Mistake(replies.not_matched(target.number))
 
 
-async def _pull(request: Request) -> Pull:
-    if pull := await known_pull(request.repo, request.order.thread):
-        return pull
-    raise Mistake(replies.nothing_failed())
-
-
 async def _failures(request: Request, names: Arguments) -> list[Case]:
     repo = request.repo
-    status = await repo.read(partial(status_of, await _pull(request), repo.config))
+    status = await repo.read(partial(status_of, await request.pull(), repo.config))
     cases = [judged.case for judged in status.judged]
     if chosen := [case for case in cases if not names or _is_called(case, names[0])]:
         return chosen
@@ -180,36 +145,12 @@ def _hand_over(number: int, target: int, store: Store) -> None:
     store.issues.mark(number)
 
 
-async def _rerunnable(repo: Repository, pull: Pull) -> list[Rerunnable]:
-    """Asked of GitHub, which also knows the jobs that the bot has not read yet, or ignores."""
-    jobs, links, sha = [], [], pull.head_sha
-    # Anyone can open a pull request whose head is a branch's commit, and that branch's jobs may deploy.
-    is_on_branch = not pull.fork and repo.trusts(pull.head_label.partition(":")[2])
-    is_on_branch = is_on_branch or await repo.api.contains(repo.facts.default_branch, sha)
-    for check in await repo.api.check_runs(sha):
-        if run := actions.run_of(check):
-            known = await known_run(repo, run)
-            is_own_push = known.event == "push" and known.head_label == pull.head_label and not is_on_branch
-            if known.event.startswith("pull_request") or is_own_push:
-                jobs.append(Rerunnable(check.name, check.conclusion in FAILED, check.id, run))
-        else:
-            links.append((check.name, check.conclusion, check.details_url))
-    links += [(status.context, status.state, status.target_url) for status in await repo.api.latest_statuses(sha)]
-    for name, state, link in links:
-        build = build_at(link or "", repo.services.operator.ci, repo.facts.name)
-        if build and (build.pull == pull.number or not (is_on_branch or repo.trusts(build.branch or ""))):
-            jobs.append(Rerunnable(name, state in FAILED, build=link if build.ambiguous else build.url))
-    return jobs
-
-
 def _is_called(case: Case, name: str) -> bool:
     if (failure := case.occurrence.failure) is None:
         return bool(case.occurrence.cause and name in case.occurrence.cause.victims)
     tail = re.compile(rf"(?:^|\W){re.escape(name)}$", re.IGNORECASE)
-    return (
-        any(tail.search(spelling) for spelling in (failure.test, failure.family))
-        or failure.name.casefold() == name.casefold()
-    )
+    ends_with_it = any(tail.search(spelling) for spelling in (failure.test, failure.family))
+    return ends_with_it or failure.name.casefold() == name.casefold()
 
 
 def _is_matched_to(case: Case, number: int) -> bool:

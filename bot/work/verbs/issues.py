@@ -7,7 +7,7 @@ from functools import partial
 from bot.commands.grammar import Shape
 from bot.commands.labels import spelt_as
 from bot.commands.watching import LONGEST_TEXT, claims_unrelated, is_generic
-from bot.facts import DAY, Issue, Watch, digest
+from bot.facts import DAY, Issue, Occurrence, Watch, digest
 from bot.github.pacing import Urgency
 from bot.matching import claimed_tests, merge_profiles
 from bot.messages import replies
@@ -33,12 +33,7 @@ async def watch(request: Request, arguments: Arguments) -> None:
     repo, rule = request.repo, _watch(request, arguments[0])
     if len(rule.text) > LONGEST_TEXT:
         raise Mistake(replies.watch_too_long(LONGEST_TEXT))
-    since = time.time() - BACK_TEST_DAYS * DAY
-    matched = await repo.read(
-        lambda store: [
-            each for each in store.occurrences.recent(since, BACK_TEST_FAILURES) if holds(rule, each.found.error)
-        ]
-    )
+    matched = await repo.read(partial(_back_test, rule))
     if is_generic(rule.text) or claims_unrelated(matched):
         raise Mistake(replies.watch_too_common(rule.text, matched))
 
@@ -111,6 +106,11 @@ async def unquarantine(request: Request, arguments: Arguments) -> None:
 def _watch(request: Request, text: str) -> Watch:
     text = " ".join(text.split())
     return Watch(issue=request.order.thread, id=digest(text.casefold()), text=text, by=request.order.user)
+
+
+def _back_test(rule: Watch, store: Store) -> list[Occurrence]:
+    recent = store.occurrences.recent(time.time() - BACK_TEST_DAYS * DAY, BACK_TEST_FAILURES)
+    return [each for each in recent if holds(rule, each.found.error)]
 
 
 def _covered(number: int, store: Store) -> Quarantine:

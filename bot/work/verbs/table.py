@@ -1,4 +1,4 @@
-"""The table of verbs, and what a handler is given."""
+"""The table of verbs, what a handler is given, and who may call it."""
 
 import enum
 from collections.abc import Awaitable, Callable
@@ -8,12 +8,17 @@ from typing import Literal
 import msgspec
 
 from bot.commands.grammar import Command, Shape
-from bot.facts import Correction
+from bot.errors import Refused
+from bot.facts import Correction, Pull
 from bot.messages import replies
 from bot.policy.quarantine import Quarantine
+from bot.work.origins import known_pull
 from bot.work.repository import Repository
 
 Arguments = tuple[str, ...]
+Place = Literal["an issue", "a pull request"]
+
+COMMANDS_PER_TEXT = 10
 
 
 class Order(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -68,6 +73,11 @@ class Request:
             self._role = await self.repo.api.role(self.order.user)
         return self._role in ("triage", "write", "maintain", "admin")
 
+    async def pull(self) -> Pull:
+        if pull := await known_pull(self.repo, self.order.thread):
+            return pull
+        raise Mistake(replies.nothing_failed())
+
 
 class Who(enum.StrEnum):
     ANYONE = "Anyone"
@@ -87,7 +97,7 @@ class Verb:
     who: Who
     does: str
     handler: Handler
-    place: Literal["an issue", "a pull request"] | None
+    place: Place | None
     needs_index: bool
     lasting: bool
     """On an issue its effect lives only in the database, so it is read back from GitHub if that is lost."""
@@ -102,20 +112,49 @@ def verb(
     shape: Shape,
     who: Who,
     *,
-    on: Literal["an issue", "a pull request"] | None = None,
+    on: Place | None = None,
     needs_index: bool = False,
     lasting: bool = False,
 ) -> Callable[[Handler], Handler]:
     """The first line of the handler's docstring is what `help` says of it."""
 
     def register(handler: Handler) -> Handler:
-        does = (handler.__doc__ or "").partition("\n")[0]
         VERBS[name] = Verb(
-            name, f"{name} {arguments}".strip(), shape, who, does, handler, on, needs_index or lasting, lasting
+            name=name,
+            usage=f"{name} {arguments}".strip(),
+            shape=shape,
+            who=who,
+            does=(handler.__doc__ or "").partition("\n")[0],
+            handler=handler,
+            place=on,
+            needs_index=needs_index or lasting,
+            lasting=lasting,
         )
         return handler
 
     return register
+
+
+async def carry_out(request: Request, command: Command) -> bool:
+    """Returns whether it succeeded. If not, the request's replies say why."""
+    verb, order = VERBS[command.verb], request.order
+    try:
+        if verb.place and (verb.place == "a pull request") != order.on_pull:
+            raise Mistake(replies.wrong_place(verb.name, verb.place))
+        is_its_author = verb.who is Who.AUTHOR and order.user == order.thread_author
+        is_entitled = is_its_author or verb.who in (Who.ANYONE, Who.BY_LABEL)
+        if not is_entitled and not await request.may_triage():
+            raise Mistake(replies.not_allowed(verb.name, verb.who is Who.AUTHOR))
+        if command.malformed:
+            raise Mistake(replies.usage(request.repo.handle, verb.usage))
+        await verb.handler(request, command.args)
+    except Mistake as mistake:
+        request.replies.append(str(mistake))
+    except Refused as refusal:
+        request.replies.append(replies.refused(verb.name, refusal.message))
+    else:
+        return True
+    return False
 
 
 def shapes() -> dict[str, Shape]:
