@@ -14,7 +14,7 @@ def gate(
     app: Annotated[str | None, typer.Option(metavar="SLUG", help="Trust only this App's lists of tests.")] = None,
     label: Annotated[str | None, typer.Option(help="The quarantine label, if the operator has changed it.")] = None,
 ) -> None:
-    """For CI, after the tests failed: exit 0 only if every failure is quarantined."""
+    """Let a failed test run pass in CI if all that failed is quarantined."""
     from github import GithubException
 
     from bot.gate import quarantines

@@ -14,7 +14,7 @@ def scan(
     apply: Annotated[bool, typer.Option("--apply", help="Really open the issues and write the comments.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Show what the bot would have done over recent CI history. Needs only GITHUB_TOKEN."""
+    """Preview the bot on a repository's recent runs. Needs only GITHUB_TOKEN."""
     import asyncio
 
     from bot.cli.remote import with_token

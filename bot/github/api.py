@@ -4,13 +4,11 @@ import base64
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
-import msgspec
-
 from bot.errors import Refused, Unavailable
 from bot.facts import timestamp
 from bot.github import payloads
 from bot.github.auth import Access
-from bot.github.client import Redirected
+from bot.github.client import Redirected, shaped
 
 T = TypeVar("T")
 
@@ -32,15 +30,15 @@ async def unless_gone(call: Awaitable[T]) -> T | None:
 
 async def repository_named(access: Access, name: str) -> payloads.Repository:
     try:
-        return _convert(await access.client.getitem(PREFIX, {"repo": name}), payloads.Repository)
+        return shaped(await access.client.getitem(PREFIX, {"repo": name}), payloads.Repository)
     except Redirected as redirect:
-        return _convert(await access.client.getitem(redirect.location), payloads.Repository)
+        return shaped(await access.client.getitem(redirect.location), payloads.Repository)
 
 
 async def token_owner(access: Access) -> str | None:
     """None for a workflow's or an App's token, which belongs to no user."""
     try:
-        return _convert(await access.client.getitem("/user"), payloads.User).login
+        return shaped(await access.client.getitem("/user"), payloads.User).login
     except Refused as refusal:
         if refusal.status == 403:
             return None
@@ -58,7 +56,7 @@ class RepoApi:
 
     async def describe(self) -> payloads.Repository:
         answer = await self._access.client.getitem("/repositories/{id}", {"id": self._id})
-        return msgspec.convert(answer, payloads.Repository)
+        return shaped(answer, payloads.Repository)
 
     async def file(self, path: str, ref: str | None = None, repository: str | None = None) -> bytes | None:
         """The file on the default branch, or at `ref`; None if there is none."""
@@ -239,12 +237,12 @@ class RepoApi:
     async def _get(self, shape: type[T], path: str, *, cache: bool = False, **variables: Any) -> T:
         client = self._access.caching_client if cache else self._access.client
         answer = await self._call(lambda: client.getitem(PREFIX + path, {"repo": self.name, **variables}))
-        return _convert(answer, shape)
+        return shaped(answer, shape)
 
     async def _send(self, shape: type[T], method: str, path: str, data: Any, **variables: Any) -> T:
         send = getattr(self._access.client, method)
         answer = await self._call(lambda: send(PREFIX + path, {"repo": self.name, **variables}, data=data))
-        return _convert(answer, shape)
+        return shaped(answer, shape)
 
     async def _call(self, request: Callable[[], Awaitable[Any]]) -> Any:
         try:
@@ -261,7 +259,7 @@ class RepoApi:
         filled = {"repo": self.name, "per_page": PAGE, **variables}
         try:
             async for item in client.getiter(PREFIX + path, filled, iterable_key=key):
-                yield _convert(item, shape)
+                yield shaped(item, shape)
         except Redirected as redirect:
             if await self._follow_rename():
                 raise Unavailable("the repository was renamed") from redirect
@@ -275,13 +273,6 @@ class RepoApi:
         self.name = current.full_name
         await self._on_renamed(current)
         return True
-
-
-def _convert(answer: Any, shape: type[T]) -> T:
-    try:
-        return msgspec.convert(answer, shape)
-    except msgspec.ValidationError as error:
-        raise Unavailable(f"GitHub's answer is not what was asked for: {error}") from error
 
 
 async def _listed(items: AsyncIterator[T]) -> list[T]:

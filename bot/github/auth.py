@@ -5,13 +5,12 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
-import msgspec
 from cachetools import LRUCache, TTLCache
 from gidgethub.apps import get_jwt
 
 from bot.errors import Refused, Unavailable
 from bot.github import payloads
-from bot.github.client import Allowance, Client, Credentials, Redirected
+from bot.github.client import Allowance, Client, Credentials, Redirected, shaped
 
 JWT_SECONDS = 5 * 60
 TOKEN_SECONDS = 55 * 60
@@ -109,7 +108,7 @@ class GitHubApp:
 
     async def slug(self) -> str:
         if self._slug is None:
-            self._slug = msgspec.convert(await self._client.getitem("/app"), payloads.App).slug
+            self._slug = shaped(await self._client.getitem("/app"), payloads.App).slug
         return self._slug
 
     async def is_suspended(self, installation: int) -> bool:
@@ -132,12 +131,12 @@ class GitHubApp:
             if refusal.status == 404:
                 return None
             raise
-        return msgspec.convert(answer, payloads.Identified).id
+        return shaped(answer, payloads.Identified).id
 
     async def delivery_attempts(self) -> AsyncIterator[payloads.DeliveryAttempt]:
         """Newest first."""
         async for item in self._client.getiter("/app/hook/deliveries?per_page=100"):
-            yield msgspec.convert(item, payloads.DeliveryAttempt)
+            yield shaped(item, payloads.DeliveryAttempt)
 
     async def redeliver(self, attempt: int) -> None:
         await self._client.post("/app/hook/deliveries/{id}/attempts", {"id": attempt}, data=b"")

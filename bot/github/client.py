@@ -4,15 +4,18 @@ import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import aiohttp
+import msgspec
 from gidgethub.abc import CACHE_TYPE
 from gidgethub.aiohttp import GitHubAPI
 from yarl import URL
 
 from bot.errors import Later, Refused, Unavailable, retry_after
 from bot.github.payloads import without_lone_surrogates
+
+T = TypeVar("T")
 
 REQUESTER = "samehere"
 API_VERSION = "2022-11-28"
@@ -132,6 +135,13 @@ class Client(GitHubAPI):
         if not 400 <= status < 500 or status == 408 or not is_json or "suspended" in message:
             raise Unavailable(f"GitHub answered {status} {message}".strip())
         raise Refused(status, message)
+
+
+def shaped(answer: object, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(answer, shape)
+    except msgspec.ValidationError as error:
+        raise Unavailable(f"GitHub's answer is not what was asked for: {error}") from error
 
 
 def _message(content: bytes) -> str:

@@ -102,7 +102,6 @@ class ChangedFile(Payload):
 
 
 class App(Payload):
-    id: int = 0
     slug: str = ""
 
 
@@ -224,7 +223,6 @@ class Change(Payload):
 
 
 class Changes(Payload):
-    title: Change | None = None
     body: Change | None = None
     name: Change | None = None
 

@@ -1,4 +1,4 @@
-"""Tests whose names are identifiers, in any runner's spelling and as people mangle them."""
+"""Tests whose names are identifiers, however a runner or a person writes them."""
 
 import re
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""Every word that the bot writes on GitHub."""
+"""The texts of the bot's issues, comments and replies."""

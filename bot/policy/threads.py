@@ -42,11 +42,10 @@ def placement(
     return "edit" if has_text else "silent"
 
 
-def latest_streak(hits: Sequence[Hit]) -> Hit | None:
-    """The newest hit on a trusted branch, if it ends a run of failures that is long enough to tell."""
+def streaks(hits: Sequence[Hit]) -> list[Hit]:
+    """Each job's newest trusted hit, where that ends a run of failures long enough to tell. The longest first."""
     latest = {hit.slot: hit for hit in sorted(hits, key=lambda hit: (hit.at, hit.streak)) if hit.trusted}
-    newest = max(latest.values(), key=lambda hit: (hit.at, hit.streak), default=None)
-    return newest if newest and newest.streak >= BROKEN_STREAK else None
+    return sorted((hit for hit in latest.values() if hit.streak >= BROKEN_STREAK), key=lambda hit: -hit.streak)
 
 
 def record_of(hits: Sequence[Hit], broken: Hit | None) -> Record:

@@ -1,1 +1,1 @@
-"""Tables and migrations, for SQLite and PostgreSQL. State is keyed by repository id."""
+"""The database, on SQLite or PostgreSQL. Rows belong to a repository's id, which outlives a rename."""

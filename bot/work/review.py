@@ -8,7 +8,7 @@ from bot.facts import Issue, is_pretended
 from bot.github.pacing import Urgency
 from bot.messages.issues import closing_as_fixed
 from bot.messages.markers import marker_in
-from bot.policy.threads import latest_streak, looks_fixed
+from bot.policy.threads import looks_fixed, streaks
 from bot.policy.triage import is_quarantined
 from bot.store.repository import Store
 from bot.work.index import ensure_index
@@ -38,7 +38,7 @@ async def review(repo: Repository) -> None:
 
 def _revisit_streaks(store: Store) -> None:
     for issue in store.issues.own_open():
-        if latest_streak(store.hits.on(issue.number, 50)):
+        if streaks(store.hits.on(issue.number, 50)):
             store.issues.change(issue.number, record_due=True)
 
 

@@ -9,7 +9,7 @@ from bot.facts import Comment, Hit, Issue
 from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
 from bot.messages.issues import HITS_PER_WRITE, same_here, with_hits, with_record
-from bot.policy.threads import Record, latest_streak, placement, record_of
+from bot.policy.threads import Record, placement, record_of, streaks
 from bot.store.repository import Store
 from bot.work.index import look_if_unclear
 from bot.work.mirror import absorb_comments, absorb_issues, forget_issue, take_comment, take_issue
@@ -101,7 +101,9 @@ async def _update_record(repo: Repository, number: int) -> None:
 
 def _record(number: int, store: Store) -> Record | None:
     hits = store.hits.on(number)
-    broken = latest_streak(hits)
-    if broken and store.jobs.count_trusted_passes([broken.slot], store.jobs.get(broken.job) or broken.at):
-        broken = None
-    return record_of(hits, broken) if hits else None
+    unbroken = (
+        hit
+        for hit in streaks(hits)
+        if not store.jobs.count_trusted_passes([hit.slot], store.jobs.get(hit.job) or hit.at)
+    )
+    return record_of(hits, next(unbroken, None)) if hits else None

@@ -236,6 +236,7 @@ async def test_the_record_says_broken_for_as_long_as_it_is(world):
     await world.start()
     await fail(world, pytest_log())
     await fail(world, pytest_log())
+    await fail(world, pytest_log(), name="another job")
     (issue,) = world.opened
     assert "**Broken on `main`:** it failed in the last 2 runs" in issue.body
     await fail(world, passing_log(), conclusion="success")

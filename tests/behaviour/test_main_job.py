@@ -1,4 +1,4 @@
-"""A failed check becomes "Same here" on the right issue, or a new labelled issue."""
+"""From a red check to a comment or a new issue."""
 
 import pytest
 

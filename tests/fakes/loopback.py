@@ -1,4 +1,4 @@
-"""A loopback HTTP server that records its requests and misbehaves on demand."""
+"""What the fakes share: serving on 127.0.0.1, a log of requests, and faults to order."""
 
 import asyncio
 import inspect

@@ -89,7 +89,7 @@ class World:
         return await asyncio.to_thread(subprocess.run, command, timeout=120, **options)
 
     async def settle(self, seconds=30):
-        """Wait until every webhook is delivered and no bot has work left, that caused by its own writes included."""
+        """Return once GitHub has nothing to send and no bot has work left, the echoes of its own writes included."""
         webhooks, pending = self.github.webhooks, []
 
         async def settled():

@@ -31,7 +31,7 @@ class Job(CheckRun):
         self.conclude(conclusion)
 
     def rerun(self, log, conclusion="failure"):
-        """Play out this job's next attempt, whether the bot asked for it or a person does now."""
+        """Finish this job's next attempt, first starting it if the bot has not."""
         if self.run.status == "completed":
             self.run.restart([self])
         job = next(job for job in self.run.latest_jobs if job.name == self.name)

@@ -20,10 +20,11 @@ class Commit:
 
     def history(self):
         """This commit and its ancestors, newest first."""
-        commits = [self]
-        while commits[-1].parent:
-            commits.append(commits[-1].parent)
-        return commits
+        line, commit = [], self
+        while commit:
+            line.append(commit)
+            commit = commit.parent
+        return line
 
     def merge_base(self, other):
         theirs = set(other.history())
