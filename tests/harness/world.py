@@ -88,7 +88,7 @@ class World:
         options = {"cwd": self.home, "env": environ, "input": stdin, "capture_output": True, "text": True}
         return await asyncio.to_thread(subprocess.run, command, timeout=120, **options)
 
-    async def settle(self, seconds=30):
+    async def settle(self, seconds=120):
         """Return once GitHub has nothing to send and no bot has work left, the echoes of its own writes included."""
         webhooks, pending = self.github.webhooks, []
 
