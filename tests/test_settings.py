@@ -201,3 +201,10 @@ def test_saved_credentials_that_cannot_be_used_are_named(tmp_path, change, words
     assert words in complaint({}, tmp_path)
     path.write_text("{")
     assert "credentials.json is damaged" in complaint({}, tmp_path)
+
+
+def test_credentials_saved_in_format_1_open(tmp_path):
+    saved = {"format": 1, "app_id": "7", "private_key": PEM, "webhook_secret": "hunter2"}
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "credentials.json").write_text(json.dumps(saved))
+    assert load_settings({}, tmp_path).app == CREDENTIALS
