@@ -11,6 +11,7 @@ from yarl import URL
 
 from bot.ci.download import Log, failure_of, fetched, pour, read_log
 from bot.ci.jenkins_links import Build, path_on
+from bot.config import CiServer
 from bot.errors import Refused, Unavailable
 from bot.failures import Reading, read_jenkins_report
 
@@ -25,6 +26,15 @@ class State(msgspec.Struct, frozen=True):
     @property
     def was_aborted(self) -> bool:
         return self.result in ("ABORTED", "NOT_BUILT")
+
+
+def login_headers(server: CiServer, environ: Mapping[str, str]) -> dict[str, str]:
+    if server.user is None or server.token_env is None:
+        return {}
+    if server.token_env not in environ:
+        raise Refused(401, f"{server.token_env} is not set")
+    login = f"{server.user}:{environ[server.token_env]}"
+    return {"Authorization": "Basic " + base64.b64encode(login.encode()).decode()}
 
 
 class Jenkins:
@@ -59,8 +69,9 @@ class Jenkins:
     async def rebuild(self, build: Build) -> None:
         """Replay keeps the revision and the parameters, which starting the job anew would not."""
         address = URL(build.url + "replay/rebuild", encoded=True)
+        headers = login_headers(build.server, self._environ)
         try:
-            async with self._session.post(address, headers=self._headers(build), allow_redirects=False) as response:
+            async with self._session.post(address, headers=headers, allow_redirects=False) as response:
                 if response.status >= 400:
                     raise failure_of(response)
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -85,16 +96,8 @@ class Jenkins:
         def stays_on_server(url: URL) -> bool:
             return url.origin() == root and path_on(build.server, str(url)) is not None
 
-        async with fetched(self._session, build.url + path, stays_on_server, self._headers(build)) as response:
+        headers = login_headers(build.server, self._environ)
+        async with fetched(self._session, build.url + path, stays_on_server, headers) as response:
             if response.content_type == "text/html":
                 raise Refused(403, f"{root.host} answered with a login page")
             yield response
-
-    def _headers(self, build: Build) -> dict[str, str]:
-        server = build.server
-        if server.user is None or server.token_env is None:
-            return {}
-        if server.token_env not in self._environ:
-            raise Refused(401, f"{server.token_env} is not set")
-        login = f"{server.user}:{self._environ[server.token_env]}"
-        return {"Authorization": "Basic " + base64.b64encode(login.encode()).decode()}

@@ -1,11 +1,11 @@
 """Checks that a configured CI server answers, and accepts the login."""
 
 import asyncio
-import base64
 from collections.abc import Iterator, Mapping
 
 import aiohttp
 
+from bot.ci.jenkins import login_headers
 from bot.config import CiServer
 from bot.doctor.findings import Finding, fault, ok
 
@@ -21,10 +21,7 @@ def check_ci_server(server: CiServer, environ: Mapping[str, str]) -> Iterator[Fi
 
 
 async def _ask_jenkins(server: CiServer, environ: Mapping[str, str]) -> Finding:
-    headers = {}
-    if server.token_env:
-        login = f"{server.user}:{environ[server.token_env]}"
-        headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+    headers = login_headers(server, environ)
     url, timeout = f"{server.url}/api/json?tree=mode", aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS)
     try:
         async with aiohttp.request("GET", url, headers=headers, timeout=timeout, allow_redirects=False) as response:
