@@ -84,6 +84,9 @@ class Jobs(StaleRows[Job]):
         standing = [job for job in attempts if job is last[job.series] or job.is_beside(last[job.series])]
         return sorted(standing, key=lambda job: job.name)
 
+    def any_trusted(self, sha: str) -> bool:
+        return self.exists(jobs.c.sha == sha, jobs.c.trusted)
+
     def passed_on_same_commit(self, job: Job) -> bool:
         return any(not job.is_beside(other) for other in self.select(*self._other_attempts(job), jobs.c.passed))
 

@@ -25,7 +25,7 @@ from bot.work.orders import obey
 from bot.work.reconcile import has_work, reconcile
 from bot.work.repository import Forgotten, Identity, Repository, description
 from bot.work.results import PATIENT_ATTEMPTS, record_result
-from bot.work.review import review
+from bot.work.review import is_worth_a_review, review
 from bot.work.services import Services
 from bot.work.suggestions import suggest
 from bot.work.verbs.table import Order
@@ -135,7 +135,7 @@ async def _do(repo: Repository, task: Task, delivery: Delivery | None) -> None:
         case "result":
             result = msgspec.json.decode(task.payload, type=Result)
             await record_result(repo, result, patient=task.attempt < PATIENT_ATTEMPTS)
-            if result.passed and await repo.read(lambda store: store.issues.has_own_open()):
+            if result.passed and await repo.read(partial(is_worth_a_review, result.sha)):
                 await repo.enqueue("review")
         case "command":
             await obey(repo, msgspec.json.decode(task.payload, type=Order))

@@ -26,6 +26,11 @@ class Fixed:
     last_job: str
 
 
+def is_worth_a_review(sha: str, store: Store) -> bool:
+    """Whether a pass on this commit can change anything. Most passes are pull requests', and cannot."""
+    return store.jobs.any_trusted(sha) and store.issues.has_own_open()
+
+
 async def review(repo: Repository) -> None:
     if not repo.facts.indexed or repo.facts.archived:
         return
