@@ -23,7 +23,6 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from bot.config import OperatorConfig
-from bot.context import open_services
 from bot.failures import Failure
 from bot.model.fingerprints import digest
 from bot.model.issues import Issue
@@ -33,7 +32,8 @@ from bot.model.times import DAY
 from bot.policy.attempts import count_of, occurrence_of
 from bot.policy.flakes import assessed
 from bot.policy.state import assess
-from bot.settings import load_settings
+from bot.queue.context import open_services
+from bot.runtime.settings import load_settings
 from bot.store import operations, tables
 from bot.store.history import Histories
 from bot.store.repo_store import Store

@@ -12,9 +12,9 @@ from bot.ci.jenkins import Jenkins
 from bot.ci.prow import Prow
 from bot.ci.service import Service
 from bot.config import CiServer, matches_any
-from bot.context import RepoContext
 from bot.github.results import Result
 from bot.model.pulls import Rerun
+from bot.queue.context import RepoContext
 
 # Jenkins is last, since its links have the loosest form.
 KINDS: Mapping[str, type[ConfiguredService]] = {each.name: each for each in (CircleCi, Buildkite, Azure, Prow, Jenkins)}

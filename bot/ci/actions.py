@@ -16,8 +16,6 @@ import yaml
 from bot.ci.checks import own_words
 from bot.ci.download import Log, from_storage, pour, read_log
 from bot.ci.service import FinishedJob, Read, RerunCall, Service, after_time_limit, job_of, names_a_failed_test, unread
-from bot.context import RepoContext
-from bot.errors import Refused, ServiceUnavailable
 from bot.failures import Cause, Failure, Reading, combine, read_archive
 from bot.github import payloads
 from bot.github.api import unless_gone
@@ -29,8 +27,10 @@ from bot.policy.artifacts import Sibling, is_upload_of, uploads_in
 from bot.policy.attempts import jobs_summed_up, matrix_of
 from bot.policy.reruns import Rerunnable
 from bot.policy.trust import Trigger
+from bot.queue.context import RepoContext
+from bot.runtime.errors import Refused, ServiceUnavailable
+from bot.runtime.text import decode
 from bot.store.repo_store import Store
-from bot.text import decode
 
 APP_SLUG = "github-actions"
 ARTIFACTS_PER_JOB = 10

@@ -21,9 +21,9 @@ from bot.ci.links import NUMBER, SEGMENT, UUID, BuildLink, origin_of, path_below
 from bot.ci.listings import JobOutcome, ListedBuild, ListedJob, pull_in, seconds_of
 from bot.ci.service import RerunCall, names_a_failed_test
 from bot.config import CiServer
-from bot.errors import Refused
 from bot.failures import Reading, TestCaseResult, read_cases
 from bot.model.pulls import Rerun
+from bot.runtime.errors import Refused
 
 T = TypeVar("T")
 

@@ -27,7 +27,6 @@ from bot.ci.service import (
     unread,
 )
 from bot.config import CiServer, matches_any
-from bot.errors import Refused, ServiceUnavailable
 from bot.failures import Reading, combine
 from bot.failures.reports.xml import ReportLimits, read_xml
 from bot.github.results import Result, bounded
@@ -36,6 +35,7 @@ from bot.model.jobs import Job
 from bot.model.pulls import Rerun
 from bot.policy.reruns import Rerunnable
 from bot.policy.trust import Trigger
+from bot.runtime.errors import Refused, ServiceUnavailable
 
 LOGS_PER_JOB = 200
 REPORTS_PER_JOB = 50

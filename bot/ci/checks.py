@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from bot.ci.service import FinishedJob, Read, Service, job_of, names_a_failed_test, trigger_of
-from bot.context import RepoContext
 from bot.failures import Reading, combine, read_annotations, read_text
 from bot.github.results import Result
 from bot.model.jobs import Job
 from bot.policy.authors import WORKFLOW_LOGIN
 from bot.policy.trust import Trigger
+from bot.queue.context import RepoContext
 
 
 class OtherService(Service):

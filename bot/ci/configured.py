@@ -16,10 +16,10 @@ from bot.ci.links import origin_of
 from bot.ci.server_api import ServerApi
 from bot.ci.service import RerunCall, Service
 from bot.config import CiServer
-from bot.context import RepoContext
 from bot.model.pulls import Rerun
 from bot.model.times import DAY, MINUTE
 from bot.policy.reruns import is_covered
+from bot.queue.context import RepoContext
 from bot.queue.tasks import StartReruns
 
 DOCTOR_SECONDS = 15

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from bot.context import RepoContext
-from bot.errors import Refused, ServiceUnavailable, retry_after
 from bot.failures import LogReader, Reading
+from bot.queue.context import RepoContext
+from bot.runtime.errors import Refused, ServiceUnavailable, retry_after
 
 BATCH_BYTES = 1 << 20
 TAIL_BYTES = 64 << 10

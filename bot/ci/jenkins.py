@@ -27,7 +27,6 @@ from bot.ci.service import (
     unread,
 )
 from bot.config import CiServer
-from bot.errors import Refused, ServiceUnavailable
 from bot.failures import Reading, combine, read_jenkins_report
 from bot.github.results import Result
 from bot.model.fingerprints import digest
@@ -35,6 +34,7 @@ from bot.model.jobs import Job
 from bot.model.pulls import Rerun
 from bot.policy.reruns import Rerunnable
 from bot.policy.trust import Trigger
+from bot.runtime.errors import Refused, ServiceUnavailable
 
 REPORT_BYTES = 64 << 20
 _CASES = "suites[cases[className,name,status,errorDetails,errorStackTrace,flakyFailures[message,type,stackTrace]]]"

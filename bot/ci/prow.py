@@ -16,12 +16,12 @@ from bot.ci.links import NUMBER, SEGMENT, BuildLink, path_below
 from bot.ci.listings import JobOutcome, ListedBuild, ListedJob, seconds_of
 from bot.ci.service import RerunCall, names_a_failed_test
 from bot.config import CiServer
-from bot.errors import Refused
 from bot.failures import Reading, combine
 from bot.messages.markers import Marker, marked, marker_in
 from bot.model.fingerprints import digest
 from bot.model.pulls import Rerun
 from bot.model.times import MINUTE
+from bot.runtime.errors import Refused
 
 # /view/gs/ci-logs/pr-logs/pull/acme_widgets/5/pull-widgets-unit/1870000000000000001
 _BUILD = re.compile(

@@ -12,8 +12,8 @@ import msgspec
 from yarl import URL
 
 from bot.ci.download import TIMEOUT, ServiceRefused, TurnedAway, address_in, failure_of, fetched, no_answer, pour
-from bot.errors import ServiceUnavailable, retry_after
 from bot.github.payloads import without_lone_surrogates
+from bot.runtime.errors import ServiceUnavailable, retry_after
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
-from bot.context import RepoContext
 from bot.failures import Pattern, Reading
 from bot.github.results import Result, bounded
 from bot.model.jobs import Job
 from bot.model.pulls import Rerun
 from bot.policy.reruns import Rerunnable
 from bot.policy.trust import Trigger
+from bot.queue.context import RepoContext
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ def copy_database(
     import asyncio
 
     from bot.cli.startup import configured
-    from bot.settings import postgres_address
+    from bot.runtime.settings import postgres_address
     from bot.store.database import SQLITE
 
     if (target := postgres_address(url.strip())) is None:

@@ -11,10 +11,10 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
 def doctor() -> None:
     """Check the App, its installations, the database, CI credentials and the configuration."""
+    from bot.app.doctor import examine
     from bot.cli.terminal import one_line
-    from bot.doctor import examine
-    from bot.network import check_network_settings
-    from bot.settings import SettingsError, load_settings
+    from bot.runtime.network import check_network_settings
+    from bot.runtime.settings import SettingsError, load_settings
 
     with as_fault(SettingsError):
         settings = load_settings()

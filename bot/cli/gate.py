@@ -17,9 +17,9 @@ def gate(
     """Let a failed test run pass in CI if all that failed is quarantined."""
     from github import GithubException
 
-    from bot.gate import read_rules
+    from bot.local.gate import read_rules
     from bot.policy.quarantine import gate_findings
-    from bot.settings import SettingsError, load_token_settings
+    from bot.runtime.settings import SettingsError, load_token_settings
 
     if not os.environ.get("GITHUB_REPOSITORY"):
         raise Fault("GITHUB_REPOSITORY is not set. Set it to OWNER/NAME.")

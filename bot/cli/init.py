@@ -76,7 +76,7 @@ def _workflow_names(root: Path) -> list[str]:
     """Of those that have runs of their own. GitHub calls a workflow without a name by its path."""
     import yaml
 
-    from bot.text import decode
+    from bot.runtime.text import decode
 
     names = []
     folder = (root / WORKFLOW_PATH).parent
@@ -98,7 +98,7 @@ def _workflow_names(root: Path) -> list[str]:
 def _configuration(root: Path) -> str:
     from github import GithubException
 
-    from bot.settings import SettingsError
+    from bot.runtime.settings import SettingsError
 
     label, unread = None, "The repository's labels were not read."
     try:
@@ -119,8 +119,8 @@ def _flaky_label(root: Path) -> str | None:
 
     from bot.cli.inputs import repository_name
     from bot.matching import is_flaky_label
-    from bot.network import pygithub_options
-    from bot.settings import load_token_settings
+    from bot.runtime.network import pygithub_options
+    from bot.runtime.settings import load_token_settings
 
     # A .env here belongs to the repository, and could send the token elsewhere.
     settings = load_token_settings(read_dotenv=False)

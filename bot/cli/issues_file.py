@@ -12,7 +12,7 @@ from bot.cli.exits import Fault
 from bot.messages.markers import as_own, marker_in
 from bot.model.issues import Comment, Issue
 from bot.policy.claims import INSIDERS, profile_of
-from bot.text import decode
+from bot.runtime.text import decode
 
 MAX_MEGABYTES = 500
 # Offline, neither the App's name nor the repository's aliases are known.

@@ -4,14 +4,14 @@ import asyncio
 import contextlib
 from collections.abc import Iterator
 
+from bot.app.scan import ScanFailed, indexed
 from bot.cli.exits import Fault, as_fault
 from bot.cli.inputs import repository_name
 from bot.cli.progress import ProgressBar
 from bot.cli.tracker import Tracker
 from bot.config import ConfigError, OperatorConfig
-from bot.errors import Refused, Unavailable
-from bot.scan.preview import ScanFailed, indexed
-from bot.settings import Settings, SettingsError, load_token_settings
+from bot.runtime.errors import Refused, Unavailable
+from bot.runtime.settings import Settings, SettingsError, load_token_settings
 from bot.store.database import DatabaseError
 
 

@@ -11,7 +11,7 @@ from bot.cli.exits import Fault, as_fault
 from bot.cli.inputs import repository_name
 
 if TYPE_CHECKING:
-    from bot.workflow.step import Occasion
+    from bot.app.workflow.step import Occasion
 
 # GitHub drops a step's summary that is larger than 1 MiB.
 SUMMARY_LENGTH = 250_000
@@ -22,11 +22,11 @@ def run(state: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave 
     import asyncio
     import logging
 
+    from bot.app.workflow.step import run_once
     from bot.config import ConfigError, load_operator_config
     from bot.messages.markdown import code
-    from bot.settings import SettingsError, load_token_settings
+    from bot.runtime.settings import SettingsError, load_token_settings
     from bot.store.database import DatabaseError
-    from bot.workflow.step import run_once
 
     class AsOneLine(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
@@ -52,8 +52,8 @@ def run(state: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave 
 def _occasion() -> "Occasion":
     import msgspec
 
+    from bot.app.workflow.step import Occasion
     from bot.github.payloads import Delivery, without_lone_surrogates
-    from bot.workflow.step import Occasion
 
     names = ("GITHUB_TOKEN", "GITHUB_REPOSITORY", "GITHUB_WORKFLOW_REF", "GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH")
     if missing := [name for name in names if not os.environ.get(name)]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import msgspec
 from rich.console import Console
 
+from bot.app.scan import Preview
 from bot.cli.terminal import plain
 from bot.messages.markdown import counted
 from bot.model.issues import is_dry_run_issue, real_number
 from bot.model.repos import Activity
-from bot.scan.preview import Preview
 from bot.web.filters import percent
 from bot.web.views import FlakeRow
 

@@ -7,9 +7,9 @@ def serve() -> None:
     """Run the App: webhooks, workers and pages."""
     from urllib.parse import urlsplit
 
+    from bot.app.server import serve_until_stopped
     from bot.cli.startup import configured
-    from bot.server import serve_until_stopped
-    from bot.telemetry import json_logs
+    from bot.runtime.telemetry import json_logs
 
     if sys.platform == "win32":
         from asyncio import run

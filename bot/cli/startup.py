@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bot.cli.exits import Fault, as_fault
 from bot.config import ConfigError, OperatorConfig, load_operator_config
-from bot.settings import Settings, SettingsError, load_settings
+from bot.runtime.settings import Settings, SettingsError, load_settings
 from bot.store.database import DatabaseError, DatabaseUnavailable
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from bot.commands.verbs import Arguments, CommandError, Invocation, Who, verb
-from bot.errors import Later
 from bot.ingest import staleness
 from bot.ingest.index import catch_up
 from bot.messages import replies
@@ -19,6 +18,7 @@ from bot.reconcile.cases import with_originals
 from bot.reconcile.flakes import assess_flakes
 from bot.reconcile.new_issues import plan_issues
 from bot.reconcile.pulls import pull_status
+from bot.runtime.errors import Later
 from bot.store.repo_store import Store
 
 # A command can overtake the reading of the log that it is about.

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from bot.ci import service_of
 from bot.ci.configured import ConfiguredService
 from bot.commands.verbs import Arguments, CommandError, Invocation, Who, verb
-from bot.context import RepoContext
-from bot.errors import Refused, ServiceUnavailable
 from bot.github import payloads
 from bot.github.results import result_of_check, result_of_status
 from bot.ingest import staleness
@@ -15,7 +13,9 @@ from bot.messages import replies
 from bot.model.pulls import Pull
 from bot.policy import reruns
 from bot.policy.reruns import REQUESTS_PER_COMMIT, Rerunnable
+from bot.queue.context import RepoContext
 from bot.queue.tasks import StartReruns
+from bot.runtime.errors import Refused, ServiceUnavailable
 from bot.store.repo_store import Store
 
 # A command is tried again this often for a service that does not answer. Then its reply says so.

@@ -10,8 +10,6 @@ from typing import NamedTuple
 from bot.commands import failures, issues, labels, reruns  # noqa: F401 (importing them fills the table of verbs)
 from bot.commands.grammar import find_commands
 from bot.commands.verbs import COMMANDS_PER_TEXT, VERBS, Invocation, carry_out
-from bot.context import RepoContext
-from bot.errors import Later, Refused
 from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
 from bot.ingest.index import OVERLAP_SECONDS, ensure_index
@@ -22,8 +20,10 @@ from bot.model.repos import CommandRecord
 from bot.model.times import HOUR
 from bot.policy.labels import spelt_as
 from bot.policy.quarantine import LIST_REACTION
+from bot.queue.context import RepoContext
 from bot.queue.tasks import RunCommands
 from bot.reconcile.writing import GitHubWrite, answer_to, has_thumbs_up, perform, reply_once
+from bot.runtime.errors import Later, Refused
 from bot.store.repo_store import Store
 
 

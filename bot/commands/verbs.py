@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.commands.grammar import Command
-from bot.context import RepoContext
-from bot.errors import Refused
 from bot.ingest.pulls import known_pull
 from bot.messages import replies
 from bot.messages.markers import MarkerQuarantine
 from bot.model.issues import Correction
 from bot.model.pulls import Pull
 from bot.policy.claims import TRIAGE_ROLES
+from bot.queue.context import RepoContext
 from bot.queue.tasks import RunCommands
+from bot.runtime.errors import Refused
 
 Arguments = tuple[str, ...]
 Place = Literal["an issue", "a pull request"]

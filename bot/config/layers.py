@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from bot.config.problems import Problem, schema_problems, syntax_problem
 from bot.config.schema import Config, OperatorConfig
-from bot.text import decode
+from bot.runtime.text import decode
 
 CONFIG_PATH = ".github/samehere.toml"
 SHARED_REPOSITORY = ".github"

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bot.failures.model import Cause, Failure, MarkedLine, Reading, TestId
+from bot.failures.model import Cause, Failure, MarkedLine, Reading, Roster, Sighting, TestId
 from bot.failures.patterns import Pattern, pattern_problem
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ __all__ = [
     "MarkedLine",
     "Pattern",
     "Reading",
+    "Roster",
+    "Sighting",
     "TestCaseResult",
     "TestId",
     "combine",

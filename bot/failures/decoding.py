@@ -2,7 +2,7 @@
 
 import codecs
 
-from bot.text import encoding_of
+from bot.runtime.text import encoding_of
 
 HEAD = 64 * 1024
 """How much of a stream is looked at to tell its kind and its encoding."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from bot.failures.framing import printable, split_tag, unframe, without_progress
-from bot.text import decode
+from bot.runtime.text import decode
 
 REACH = 256 * 1024
 """How many bytes `Line.before` and `Line.after` can see."""

@@ -4,6 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 Outcome = Literal["failed", "flaky"]
+Sighting = Literal["passed", "ran", "skipped", "absent", "unknown"]
+"""What an output says of a test that it does not name as failed.
+
+`passed`: that very test passed, or its whole class did with none skipped. `ran`: its class, file or package ran to its
+end, but the test may have been skipped. `absent`: the output lists all that its runner ran, and the test is not there.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +67,8 @@ class Cause:
     step_line: int | None = None
     victims: tuple[str, ...] = ()
     """The ids of the failures that share this error; empty when the job failed outside any test."""
+    scope: str = ""
+    """The class, package or module that an error outside any test names, such as the class whose fork died."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +79,20 @@ class MarkedLine:
     excerpt: str = ""
     line: int | None = None
     step_line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Roster:
+    """The tests that an output shows to have passed or been skipped. Runs of the same tests have equal rosters."""
+
+    passed: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+
+    def sighting_of(self, failure: Failure) -> Sighting:
+        """What this output says of the test that failed elsewhere."""
+        if failure.test in self.skipped:
+            return "skipped"
+        return "passed" if failure.test in self.passed else "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,3 +107,8 @@ class Reading:
     """A sign that more failed than `failures` and `cause` account for, as the line that shows it."""
     marked: tuple[MarkedLine, ...] = ()
     """Where no failed test is named: the lines that may name one."""
+    roster: Roster = Roster()
+    errors: tuple[Cause, ...] = ()
+    """The errors outside any test that stand beside failed tests, such as a dead fork or a build error."""
+    left_out_tests: bool = False
+    """The output shows that some tests did not run: a fork died, or a module was skipped after a failure."""

@@ -4,11 +4,11 @@ import base64
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
-from bot.errors import Refused, Unavailable
 from bot.github import payloads
 from bot.github.auth import Access
 from bot.github.client import Redirected, shaped
 from bot.model.times import timestamp
+from bot.runtime.errors import Refused, Unavailable
 
 T = TypeVar("T")
 

@@ -8,10 +8,10 @@ import aiohttp
 from cachetools import LRUCache, TTLCache
 from gidgethub.apps import get_jwt
 
-from bot.errors import Refused, Unavailable
 from bot.github import payloads
 from bot.github.client import Allowance, Client, Credentials, Redirected, shaped
 from bot.github.conditional import AnswerCache
+from bot.runtime.errors import Refused, Unavailable
 
 JWT_SECONDS = 5 * 60
 TOKEN_SECONDS = 55 * 60

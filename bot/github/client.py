@@ -13,9 +13,9 @@ import msgspec
 from gidgethub.abc import GitHubAPI
 from yarl import URL
 
-from bot.errors import Later, Refused, Unavailable, retry_after
 from bot.github.conditional import AnswerCache
 from bot.github.payloads import without_lone_surrogates
+from bot.runtime.errors import Later, Refused, Unavailable, retry_after
 
 T = TypeVar("T")
 

@@ -1,8 +1,8 @@
 """Reads a repository's configuration files."""
 
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Problem, parse_layer
-from bot.context import RepoContext
-from bot.errors import Refused
+from bot.queue.context import RepoContext
+from bot.runtime.errors import Refused
 
 
 async def load_configuration(repo: RepoContext) -> None:

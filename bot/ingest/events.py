@@ -13,7 +13,6 @@ from bot.ci import service_of
 from bot.ci.actions import run_id_of, run_of
 from bot.commands.grammar import added_commands
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY
-from bot.context import RepoContext
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.payloads import Delivery
@@ -29,6 +28,7 @@ from bot.model.jobs import Run, UnreadResult
 from bot.model.repos import CommandRecord, Repo
 from bot.policy.labels import spelt_as
 from bot.policy.owners import CODEOWNERS_PATHS
+from bot.queue.context import RepoContext
 from bot.queue.tasks import (
     InspectPull,
     LoadConfiguration,

@@ -8,8 +8,6 @@ from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from bot.context import RepoContext
-from bot.errors import Later, Refused
 from bot.github import payloads
 from bot.github.api import PAGE
 from bot.github.client import RateLimited
@@ -19,6 +17,8 @@ from bot.matching import PROFILE_VERSION, Profile
 from bot.model.issues import Issue
 from bot.policy.authors import BotUser
 from bot.policy.claims import profile_of
+from bot.queue.context import RepoContext
+from bot.runtime.errors import Later, Refused
 from bot.store.repo_store import Store
 
 Listed = TypeVar("Listed", payloads.Issue, payloads.Comment)

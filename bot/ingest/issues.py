@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from bot.context import RepoContext
-from bot.errors import Refused
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.ingest import staleness
@@ -16,7 +14,9 @@ from bot.model.issues import Comment, Issue
 from bot.policy.authors import WORKFLOW_LOGIN, BotUser, as_mere_hint, as_mere_record
 from bot.policy.claims import INSIDERS, TRIAGE_ROLES, commenters_who_matter, is_endorsed
 from bot.policy.matches import leads_to
+from bot.queue.context import RepoContext
 from bot.queue.tasks import InspectIssue
+from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 from bot.store.tables import occurrences
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from bot.context import RepoContext
 from bot.github import payloads
 from bot.ingest import staleness
 from bot.ingest.pulls import known_pull, take_pull
@@ -14,6 +13,7 @@ from bot.model.jobs import Commit, Job, Run
 from bot.model.pulls import Pull
 from bot.policy import trust
 from bot.policy.trust import Origin, Trigger
+from bot.queue.context import RepoContext
 from bot.store.repo_store import Store
 
 PULLS_SEARCHED = 300

@@ -10,8 +10,6 @@ from typing import TypeVar
 from bot.ci import configured_services, service_of
 from bot.ci.actions import results_of_run, run_id_of, run_of
 from bot.ci.configured import ConfiguredService
-from bot.context import RepoContext
-from bot.errors import Refused, ServiceUnavailable
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.results import Result, result_of_check, result_of_status
@@ -20,7 +18,9 @@ from bot.ingest.origins import absorb_commits
 from bot.ingest.pulls import take_pull
 from bot.ingest.results import record_result, retry_later
 from bot.model.times import DAY
+from bot.queue.context import RepoContext
 from bot.queue.tasks import ListHistory, RecordCommit, RecordResult, RecordRun, StartReruns, Work
+from bot.runtime.errors import Refused, ServiceUnavailable
 from bot.store.repo_store import Store
 
 T = TypeVar("T")

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 from bot.config import CONFIG_PATH
-from bot.context import RepoContext
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.ingest import staleness
@@ -12,6 +11,7 @@ from bot.ingest.issues import login_of
 from bot.model.pulls import Pull
 from bot.policy.state import is_documentation
 from bot.policy.verdicts import fixed_issues
+from bot.queue.context import RepoContext
 from bot.queue.tasks import CheckConfiguration, ComparePull, InspectPull
 from bot.store.repo_store import Store
 

@@ -12,8 +12,6 @@ from bot.ci import service_of
 from bot.ci.checks import own_words
 from bot.ci.configured import ConfiguredService
 from bot.ci.service import FinishedJob, Read, Service, names_a_failed_test, unread
-from bot.context import RepoContext
-from bot.errors import Refused, ServiceUnavailable
 from bot.failures import Reading, combine
 from bot.github.results import Result
 from bot.ingest import staleness
@@ -22,7 +20,9 @@ from bot.model.jobs import Job, Occurrence
 from bot.model.times import HOUR, MINUTE
 from bot.policy.attempts import count_of, occurrences_of, ran_all_tests
 from bot.policy.state import is_documentation
+from bot.queue.context import RepoContext
 from bot.queue.tasks import RecordResult, StartReruns
+from bot.runtime.errors import Refused, ServiceUnavailable
 from bot.store.repo_store import Store
 
 # A service that does not answer is retried at once for about half a minute, and then after each of these waits.

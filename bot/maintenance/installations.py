@@ -7,9 +7,9 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from bot.context import Services
 from bot.github.client import Allowance
 from bot.github.payloads import Delivery
+from bot.queue.context import Services
 from bot.queue.interface import Task
 from bot.queue.worker import retry_stuck
 from bot.store import operations

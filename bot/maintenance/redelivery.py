@@ -4,12 +4,12 @@ import asyncio
 import logging
 import time
 
-from bot.context import Services
-from bot.errors import Later, Refused
 from bot.github.payloads import DeliveryAttempt
 from bot.ingest.events import is_of_interest
 from bot.model.times import DAY, HOUR
+from bot.queue.context import Services
 from bot.queue.tasks import INSTALLATION_EVENTS, Redeliver
+from bot.runtime.errors import Later, Refused
 from bot.store import operations
 
 log = logging.getLogger(__name__)

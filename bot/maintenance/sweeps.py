@@ -7,13 +7,13 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from bot.context import RepoContext, Services
 from bot.github.api import unless_gone
 from bot.ingest import staleness
 from bot.ingest.index import catch_up
 from bot.maintenance.installations import forget_repositories, resume_unless_suspended
 from bot.model.repos import Repo
 from bot.model.times import DAY, HOUR
+from bot.queue.context import RepoContext, Services
 from bot.queue.interface import Task
 from bot.queue.tasks import Reconcile, Redeliver, StartReruns, Sweep, Upkeep, task_of
 from bot.store import operations

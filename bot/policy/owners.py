@@ -5,7 +5,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from bot.failures import Failure
-from bot.text import decode
+from bot.runtime.text import decode
 
 CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")  # GitHub uses the first that exists
 MAX_BYTES = 3 * 1024 * 1024  # GitHub ignores a larger file

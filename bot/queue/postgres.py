@@ -16,9 +16,9 @@ from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 
-from bot.background import running
 from bot.queue import job_queries
 from bot.queue.interface import Depth, Queue, TakenTask, Task
+from bot.runtime.background import running
 from bot.store.database import POSTGRES_TIMEOUTS, SCHEMA_SCOPE, Database, DatabaseUnavailable
 
 log = logging.getLogger(__name__)

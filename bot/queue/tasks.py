@@ -1,4 +1,4 @@
-"""Every kind of work, and how each is stored. `bot.handlers` has the function for each.
+"""Every kind of work, and how each is stored. `bot.app.handlers` has the function for each.
 
 Kinds and fields are a stored format, since a release may find tasks that the one before it has queued.
 """
@@ -8,10 +8,10 @@ from typing import ClassVar
 import msgspec
 
 from bot.commands.grammar import Command
-from bot.errors import Refused
 from bot.github import manifest, payloads
 from bot.github.results import Result
 from bot.queue.interface import Task
+from bot.runtime.errors import Refused
 
 INSTALLATION_EVENTS = ("installation", "installation_repositories")
 EVENTS = frozenset((*manifest.EVENTS, *INSTALLATION_EVENTS))

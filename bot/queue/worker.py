@@ -9,14 +9,14 @@ from functools import partial
 
 import msgspec
 
-from bot.background import cancel, running
-from bot.errors import Later, Refused, Unavailable
 from bot.failures import redact
 from bot.model.fingerprints import digest
 from bot.queue.interface import Queue, TakenTask, Task
+from bot.runtime.background import cancel, running
+from bot.runtime.errors import Later, Refused, Unavailable
+from bot.runtime.telemetry import Metrics, current_delivery
 from bot.store import operations
 from bot.store.database import Database, DatabaseUnavailable
-from bot.telemetry import Metrics, current_delivery
 
 log = logging.getLogger(__name__)
 

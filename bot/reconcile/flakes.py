@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.config import Config
-from bot.context import RepoContext
 from bot.failures import Failure
 from bot.ingest import staleness
 from bot.model.flakes import Flake
@@ -21,6 +20,7 @@ from bot.policy.own_issues import breakage_to_take, passes_count_from
 from bot.policy.owners import CODEOWNERS_PATHS, owners_of_test
 from bot.policy.state import assess
 from bot.policy.trust import is_trusted_branch
+from bot.queue.context import RepoContext
 from bot.queue.tasks import ComparePull, FindOwners, InspectPull, Work
 from bot.reconcile.cases import Cases
 from bot.store.history import Histories

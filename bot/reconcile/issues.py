@@ -4,8 +4,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from bot.context import RepoContext
-from bot.errors import Refused
 from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
 from bot.ingest.index import look_if_unclear
@@ -14,9 +12,11 @@ from bot.messages.issues import HITS_PER_WRITE, only_counts_differ, same_here, w
 from bot.model.issues import Comment, Hit, HitState, Issue
 from bot.model.times import MINUTE
 from bot.policy.hits import placement
+from bot.queue.context import RepoContext
 from bot.queue.tasks import DeleteTwin, UpdateIssue
 from bot.reconcile.own_issues import close_if_due, close_if_twin, correct_if_open, record_of
 from bot.reconcile.writing import GitHubWrite, check_budget, perform
+from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 
 # After this many hits, a record in which only the counts have changed waits, so that several changes take one edit.

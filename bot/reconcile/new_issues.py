@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from bot.config import Config
-from bot.context import RepoContext
-from bot.errors import Refused
 from bot.github import payloads
 from bot.github.pacing import Urgency
 from bot.ingest import staleness
@@ -25,10 +23,12 @@ from bot.policy.hits import hit_of, may_quote
 from bot.policy.labels import spelt_as
 from bot.policy.state import SHARED_WITHIN
 from bot.policy.triage import NewIssue, Open, Opened, new_issues, triage
+from bot.queue.context import RepoContext
 from bot.queue.tasks import OpenIssues
 from bot.reconcile.cases import Cases, candidates_for, note_left
 from bot.reconcile.flakes import owners_of
 from bot.reconcile.writing import GitHubWrite, check_budget, perform
+from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 
 LABEL_COLOUR = "fbca04"

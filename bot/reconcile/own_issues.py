@@ -6,8 +6,6 @@ from functools import partial
 from typing import Any
 
 from bot.config import Config
-from bot.context import RepoContext
-from bot.errors import Refused
 from bot.github.pacing import Urgency
 from bot.ingest import staleness
 from bot.ingest.index import look_if_unclear
@@ -20,9 +18,11 @@ from bot.model.flakes import Flake
 from bot.model.issues import Issue, is_dry_run_issue
 from bot.policy.overview import EDITED_EVERY, Overview, overview_of
 from bot.policy.own_issues import Standing, corrected_labels, correction_for, labels_of, may_close_as_fixed, original_of
+from bot.queue.context import RepoContext
 from bot.queue.tasks import UpdateOverview
 from bot.reconcile.new_issues import ensure_labels
 from bot.reconcile.writing import GitHubWrite, check_budget, perform
+from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 from bot.store.tables import occurrences
 

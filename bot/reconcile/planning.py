@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import partial
 
 from bot.config import Config
-from bot.context import RepoContext
 from bot.ingest import staleness
 from bot.ingest.issues import forget_issue
 from bot.matching import claimed_on_line
@@ -22,6 +21,7 @@ from bot.policy.attempts import occurrence_of
 from bot.policy.cases import Case
 from bot.policy.hits import hit_of, teaches_a_new_error
 from bot.policy.triage import Count, Discard, Leave, Open, may_show_a_failed_fix, triage
+from bot.queue.context import RepoContext
 from bot.queue.tasks import (
     ComparePull,
     DeleteTwin,

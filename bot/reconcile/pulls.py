@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from bot.config import CONFIG_PATH, parse_layer
-from bot.context import RepoContext
-from bot.errors import Refused
 from bot.github import payloads
 from bot.github.pacing import Urgency
 from bot.github.results import result_of_check, result_of_status
@@ -19,9 +17,11 @@ from bot.model.pulls import Pull
 from bot.policy.attempts import standing_attempts
 from bot.policy.reruns import automatic_reruns, is_wanted
 from bot.policy.verdicts import PullStatus, deserves_a_comment, fix_progress, have_all_passed, status_of
+from bot.queue.context import RepoContext
 from bot.queue.tasks import CheckConfiguration, StartReruns, UpdatePull
 from bot.reconcile.cases import Cases
 from bot.reconcile.writing import GitHubWrite, check_budget, perform
+from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 
 

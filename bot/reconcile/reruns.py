@@ -3,8 +3,6 @@
 from functools import partial
 
 from bot.ci import service_of_rerun
-from bot.context import RepoContext
-from bot.errors import Refused, Unavailable
 from bot.github.pacing import Urgency
 from bot.ingest import staleness
 from bot.messages import replies
@@ -12,9 +10,11 @@ from bot.messages.markers import Marker
 from bot.model.pulls import Rerun, RerunState
 from bot.model.times import MINUTE
 from bot.policy.reruns import is_wanted, may_start
+from bot.queue.context import RepoContext
 from bot.queue.tasks import StartReruns
 from bot.reconcile.pulls import pull_status
 from bot.reconcile.writing import GitHubWrite, check_budget, perform, reply_once
+from bot.runtime.errors import Refused, Unavailable
 from bot.store.repo_store import Store
 
 

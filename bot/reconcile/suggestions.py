@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from bot.context import RepoContext
 from bot.github.pacing import Urgency
 from bot.ingest.index import ensure_index
 from bot.ingest.issues import restore_text
@@ -14,6 +13,7 @@ from bot.messages.markers import Marker
 from bot.model.issues import Issue, is_dry_run_issue
 from bot.policy.claims import TRIAGE_ROLES
 from bot.policy.labels import needing_triage, spelt_as
+from bot.queue.context import RepoContext
 from bot.queue.tasks import SuggestLabels
 from bot.reconcile.writing import reply_once
 from bot.store.repo_store import Store

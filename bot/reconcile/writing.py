@@ -10,8 +10,6 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from bot.context import RepoContext
-from bot.errors import Later, Refused, Unavailable
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.client import RateLimited
@@ -21,6 +19,8 @@ from bot.messages.markdown import TEXT_LIMIT, shortened
 from bot.messages.markers import Marker, marked, split_at_marker
 from bot.model.repos import Activity, Outcome
 from bot.policy.authors import BotUser
+from bot.queue.context import RepoContext
+from bot.runtime.errors import Later, Refused, Unavailable
 from bot.store import operations
 from bot.store.repo_store import Store
 

@@ -16,7 +16,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
-from bot.errors import Unavailable
+from bot.runtime.errors import Unavailable
 
 T = TypeVar("T")
 

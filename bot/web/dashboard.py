@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.context import Services
+from bot.queue.context import Services
 from bot.store.dashboard_lists import repositories
 from bot.store.database import DatabaseUnavailable
 from bot.web.access import CHALLENGE, Password, is_browser

@@ -5,7 +5,7 @@ import time
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from bot.context import Services
+from bot.queue.context import Services
 from bot.store import operations
 from bot.store.database import DatabaseUnavailable
 

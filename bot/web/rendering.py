@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from yarl import URL
 
-from bot.settings import Settings
+from bot.runtime.settings import Settings
 
 _STYLESHEET = files("bot.web").joinpath("style.css").read_text(encoding="utf-8")
 _STYLESHEET_HASH = base64.b64encode(hashlib.sha256(_STYLESHEET.encode()).digest()).decode()

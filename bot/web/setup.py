@@ -14,10 +14,10 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from bot.credentials import AppCredentials, save_credentials
 from bot.github.manifest import manifest
 from bot.github.reach import github_can_reach
-from bot.settings import Settings, SettingsError, public_address
+from bot.runtime.credentials import AppCredentials, save_credentials
+from bot.runtime.settings import Settings, SettingsError, public_address
 from bot.web.access import is_https
 from bot.web.rendering import content_security_policy, get_routes, public_path, render
 

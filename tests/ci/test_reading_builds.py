@@ -2,10 +2,10 @@
 
 from unittest.mock import Mock
 
+from bot.app.scan import scan
 from bot.cli.scan_view import as_data
 from bot.config import OperatorConfig
-from bot.scan.preview import scan
-from bot.settings import load_settings
+from bot.runtime.settings import load_settings
 from tests.behaviour.threads import flaky_issue, said, verdict, visible
 from tests.fakes.builds import Step
 from tests.harness.logs import passing_log, pytest_log

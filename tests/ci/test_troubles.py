@@ -6,8 +6,8 @@ import math
 import aiohttp
 import tomlkit
 
+from bot.app.doctor.ci import check_ci_server, check_unlisted_services
 from bot.config import OperatorConfig
-from bot.doctor.ci import check_ci_server, check_unlisted_services
 from tests.behaviour.threads import flaky_issue, links, said, verdict
 from tests.fakes.builds import Step
 from tests.harness import stored

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 import tomlkit
 
-from bot.credentials import save_credentials
-from bot.doctor import examine
-from bot.doctor.storage import check_database, check_disk
-from bot.settings import load_settings
+from bot.app.doctor import examine
+from bot.app.doctor.storage import check_database, check_disk
+from bot.runtime.credentials import save_credentials
+from bot.runtime.settings import load_settings
 from tests.harness.bots import free_port
 from tests.harness.world import NO_APP
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from bot.gate import read_rules
-from bot.settings import load_settings
+from bot.local.gate import read_rules
+from bot.runtime.settings import load_settings
 from tests.behaviour.threads import MINE, command, fail, flaky_issue, links, said
 from tests.harness.logs import ERROR, TEST, pytest_log
 

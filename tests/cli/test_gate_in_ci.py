@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from github import GithubException
 
-from bot.gate import read_rules
-from bot.settings import load_settings
+from bot.local.gate import read_rules
+from bot.runtime.settings import load_settings
 from tests.harness.logs import TEST, pytest_log
 from tests.harness.runner import Runner, add_program, load_yaml
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from bot.app.scan import scan
 from bot.cli.scan_view import as_data
 from bot.config import OperatorConfig
-from bot.scan.preview import scan
-from bot.settings import load_settings
+from bot.runtime.settings import load_settings
 from tests.behaviour.threads import MINE, command, fail, flaky_issue, links, visible
 from tests.harness.logs import TEST, passing_log, pytest_log
 

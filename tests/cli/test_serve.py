@@ -6,9 +6,9 @@ import socket
 
 import pytest
 
+from bot.app.server import serving
 from bot.config import OperatorConfig
-from bot.server import serving
-from bot.settings import SettingsError, load_settings
+from bot.runtime.settings import SettingsError, load_settings
 from bot.store.database import DatabaseError
 from tests.harness.bots import BotProcess, free_port
 from tests.harness.logs import pytest_log

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.failures import LogReader
-from bot.text import decode
+from bot.runtime.text import decode
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"]
 WESTERN = ['flaky = ["Größe", "ÄÖÜ"]\n', "A=“quoted”\n", "\x1b[31m×\x1b[0m Cart\n", "* @a\n"]

@@ -8,7 +8,7 @@ import time
 import pytest
 from yarl import URL
 
-from bot.background import cancel
+from bot.runtime.background import cancel
 from tests.faults.reports import reports
 from tests.harness.logs import pytest_log
 from tests.harness.pace import shorten_leases

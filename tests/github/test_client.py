@@ -7,9 +7,9 @@ from email.utils import formatdate
 import aiohttp
 import pytest
 
-from bot.errors import Refused, Unavailable, retry_after
 from bot.github.auth import Access, PlainToken, Uninstalled
 from bot.github.client import Allowance, RateLimited
+from bot.runtime.errors import Refused, Unavailable, retry_after
 
 ISSUES = "/repos/acme/widgets/issues"
 JSON = {"Content-Type": "application/json"}

@@ -75,7 +75,9 @@ class InProcessBot(Bot):
 
     async def start(self):
         # Imported here so that tests of the pure packages do not load the whole server.
-        from bot import config, server, settings
+        from bot import config
+        from bot.app import server
+        from bot.runtime import settings
 
         loaded = settings.load_settings(self._environ, self._directory)
         operator = config.load_operator_config(loaded.config_path)

@@ -28,7 +28,7 @@ class HurriedProcess(BotProcess):
     _constants = SHORTER | {
         "bot.reconcile.writing.IN_FLIGHT_SECONDS": 2.5,
         "bot.queue.intake.WRITE_SECONDS": 1.5,
-        "bot.server.STOP_SECONDS": 1.5,
+        "bot.app.server.STOP_SECONDS": 1.5,
         "bot.store.database.SQLITE_SYNCHRONOUS": "OFF",
     }
     launch = staticmethod(partial(Forked, constants=_constants))

@@ -10,8 +10,8 @@ import pytest
 from bot.queue import queue_for
 from bot.queue.interface import Task
 from bot.queue.worker import Worker
+from bot.runtime.telemetry import Metrics
 from bot.store.database import Database, DatabaseUnavailable
-from bot.telemetry import Metrics
 from tests.harness.bots import until
 from tests.harness.pace import hurry, shorten_leases
 

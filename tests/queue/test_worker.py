@@ -3,12 +3,12 @@ from itertools import pairwise
 
 import pytest
 
-from bot.errors import Later, Refused, Unavailable
 from bot.queue import worker
 from bot.queue.interface import Task
 from bot.queue.worker import Worker, next_attempt, retry_stuck
+from bot.runtime.errors import Later, Refused, Unavailable
+from bot.runtime.telemetry import Metrics
 from bot.store import operations
-from bot.telemetry import Metrics
 from tests.harness.bots import until
 
 

@@ -9,10 +9,10 @@ from unittest.mock import Mock
 import pytest
 import sqlalchemy as sa
 
+from bot.app.scan import scan
 from bot.cli import scan_view
 from bot.config import OperatorConfig
-from bot.scan.preview import scan
-from bot.settings import load_settings
+from bot.runtime.settings import load_settings
 from bot.store import tables
 from tests.harness import stored
 from tests.harness.logs import ERROR, TEST, passing_log, pytest_log

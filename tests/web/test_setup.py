@@ -8,9 +8,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from yarl import URL
 
-from bot.credentials import AppCredentials
 from bot.github.reach import github_can_reach
-from bot.settings import load_settings
+from bot.runtime.credentials import AppCredentials
+from bot.runtime.settings import load_settings
 from bot.web.setup import Setup
 from tests.harness.bots import free_port
 

@@ -6,10 +6,10 @@ import zipfile
 import msgspec
 import pytest
 
+from bot.app.workflow.step import Occasion, run_once
 from bot.config import OperatorConfig
 from bot.github.payloads import Delivery
-from bot.settings import load_settings
-from bot.workflow.step import Occasion, run_once
+from bot.runtime.settings import load_settings
 from tests.behaviour.threads import MINE, flaky_issue, visible
 from tests.harness.logs import TEST, passing_log, pytest_log
 from tests.harness.pace import hurry

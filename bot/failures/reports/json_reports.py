@@ -10,7 +10,7 @@ import msgspec
 from bot.failures.model import Outcome, Reading
 from bot.failures.reports.reported_failures import TestCaseResult, read_cases
 from bot.failures.runners.javascript import SCRIPT
-from bot.text import decode
+from bot.runtime.text import decode
 
 MAX_BYTES = 64 * 1024 * 1024
 _MAX_OBJECTS = 1_000_000

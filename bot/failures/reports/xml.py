@@ -15,7 +15,7 @@ from bot.failures.reports.dialect import Dialect
 from bot.failures.reports.dotnet_xml import NUnitReport, TrxReport, XUnitReport
 from bot.failures.reports.junit_xml import JUnitReport, TestNgReport
 from bot.failures.reports.reported_failures import MAX_TEXT
-from bot.text import encoding_of
+from bot.runtime.text import encoding_of
 
 DIALECTS = {
     root: dialect

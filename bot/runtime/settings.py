@@ -11,8 +11,8 @@ from urllib.parse import SplitResult, urlsplit
 
 from dotenv.parser import parse_stream
 
-from bot.credentials import FILE_NAME, AppCredentials, CredentialsError, load_credentials, read_private_key
-from bot.text import decode
+from bot.runtime.credentials import FILE_NAME, AppCredentials, CredentialsError, load_credentials, read_private_key
+from bot.runtime.text import decode
 
 MAX_FILE_BYTES = 1024 * 1024
 _SERVER_ONLY = ("DATABASE_URL", "HOST", "PORT", "PUBLIC_URL")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from bot.app.doctor.app import check_github
+from bot.app.doctor.ci import check_ci_server, check_unlisted_services
+from bot.app.doctor.findings import Finding, about, fault, ok
+from bot.app.doctor.storage import check_database, check_disk
 from bot.config import ConfigError, load_operator_config
-from bot.doctor.app import check_github
-from bot.doctor.ci import check_ci_server, check_unlisted_services
-from bot.doctor.findings import Finding, about, fault, ok
-from bot.doctor.storage import check_database, check_disk
-from bot.settings import Settings
+from bot.runtime.settings import Settings
 
 
 def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:

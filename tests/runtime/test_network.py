@@ -10,8 +10,8 @@ import pytest
 from github import Auth, Github, GithubException
 from yarl import URL
 
-from bot.network import check_network_settings, new_session, pygithub_options
-from bot.settings import SettingsError
+from bot.runtime.network import check_network_settings, new_session, pygithub_options
+from bot.runtime.settings import SettingsError
 from tests.fakes.proxy import Proxy, TlsFront
 from tests.harness.logs import pytest_log
 

@@ -17,13 +17,13 @@ import aiohttp
 import sqlalchemy as sa
 
 from bot.ci.download import from_storage, pour
-from bot.errors import Refused
 from bot.failures import Cause, Failure
 from bot.github import payloads
 from bot.github.api import RepoApi, unless_gone
 from bot.matching import MAX_BODY
 from bot.model.times import DAY
 from bot.reconcile.suggestions import EXAMPLES
+from bot.runtime.errors import Refused
 from bot.store.database import Database, DatabaseError
 from bot.store.repo_store import Store
 from bot.store.tables import comments, flakes, issues, jobs

@@ -12,21 +12,21 @@ from typing import Protocol, TypeVar
 
 from yarl import URL
 
-from bot.background import running
+from bot.app.standalone import Standalone, sign_in, standalone
 from bot.commands.running import restore_commands
 from bot.config import OperatorConfig
-from bot.context import RepoContext, open_services
-from bot.errors import Later, Unavailable
 from bot.ingest import staleness
 from bot.ingest.configuration import load_configuration
 from bot.ingest.past_results import GREEN_RUNS_STOP_AT
 from bot.model.fingerprints import digest
 from bot.model.repos import Activity
 from bot.model.times import DAY
+from bot.queue.context import RepoContext, open_services
 from bot.queue.tasks import ListHistory
 from bot.reconcile.planning import end_dry_run
-from bot.settings import Settings
-from bot.standalone import Standalone, sign_in, standalone
+from bot.runtime.background import running
+from bot.runtime.errors import Later, Unavailable
+from bot.runtime.settings import Settings
 from bot.store import operations
 from bot.store.repo_store import Store
 from bot.store.tables import jobs

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from bot.app.doctor.findings import Finding, fault, ok, warning
 from bot.ci import KINDS, missing_configuration
 from bot.ci.configured import Diagnosis
 from bot.config import CiServer
-from bot.doctor.findings import Finding, fault, ok, warning
 from bot.model.times import DAY
-from bot.network import new_session
+from bot.runtime.network import new_session
 from bot.store.database import SQLITE, Database, DatabaseError
 from bot.store.tables import jobs, repos
 

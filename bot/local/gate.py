@@ -10,10 +10,10 @@ from github.Repository import Repository
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Config, OperatorConfig, merge, parse_layer
 from bot.failures import Pattern
 from bot.messages.markers import marker_in
-from bot.network import pygithub_options
 from bot.policy.authors import WORKFLOW_LOGIN
 from bot.policy.quarantine import PostedList, Quarantine, list_in_force
-from bot.settings import Settings
+from bot.runtime.network import pygithub_options
+from bot.runtime.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)

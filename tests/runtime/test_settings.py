@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.serialization import (
     PublicFormat,
 )
 
-from bot.credentials import AppCredentials, save_credentials
-from bot.settings import SettingsError, load_settings
+from bot.runtime.credentials import AppCredentials, save_credentials
+from bot.runtime.settings import SettingsError, load_settings
 
 
 def pem_of(key, layout=PrivateFormat.TraditionalOpenSSL, passphrase=None):
@@ -62,7 +62,7 @@ def test_defaults(tmp_path):
 
 def test_the_example_file_gives_the_defaults(tmp_path):
     defaults = load_settings({}, tmp_path)
-    example = (Path(__file__).parents[1] / ".env.example").read_text()
+    example = (Path(__file__).parents[2] / ".env.example").read_text()
     (tmp_path / ".env").write_text(re.sub(r"(?m)^# (?!PUBLIC_URL)(?=\w+=)", "", example))
     settings = load_settings({}, tmp_path)
     assert settings.environ["PORT"] == "8080"

@@ -8,8 +8,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.commands.running import restore_commands, run_commands
-from bot.context import RepoContext, RepoDeleted, Services, description
-from bot.errors import Refused
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.auth import GitHubApp, Uninstalled
@@ -26,6 +24,7 @@ from bot.model.repos import Repo
 from bot.model.times import MINUTE
 from bot.policy.authors import BotUser
 from bot.queue import tasks
+from bot.queue.context import RepoContext, RepoDeleted, Services, description
 from bot.queue.interface import TakenTask, Task
 from bot.queue.tasks import INSTALLATION_EVENTS, Webhook, Work, task_of, work_of
 from bot.reconcile.flakes import find_owners
@@ -36,6 +35,7 @@ from bot.reconcile.planning import reconcile
 from bot.reconcile.pulls import check_configuration, update_pull
 from bot.reconcile.reruns import start_reruns
 from bot.reconcile.suggestions import suggest_labels
+from bot.runtime.errors import Refused
 from bot.store import operations
 from bot.store.repo_store import Store
 

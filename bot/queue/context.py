@@ -18,17 +18,17 @@ from bot.github.results import Result
 from bot.matching import Suggester
 from bot.model.repos import Repo
 from bot.model.times import HOUR, MINUTE
-from bot.network import new_session
 from bot.policy.authors import BotUser
 from bot.policy.trust import is_trusted_branch
 from bot.queue import queue_for
 from bot.queue.interface import Queue, TakenTask
 from bot.queue.tasks import Work, task_of
-from bot.settings import Settings
+from bot.runtime.network import new_session
+from bot.runtime.settings import Settings
+from bot.runtime.telemetry import Metrics
 from bot.store import operations
 from bot.store.database import Database
 from bot.store.repo_store import Store
-from bot.telemetry import Metrics
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from github.Installation import Installation
 from github.PaginatedList import PaginatedList
 from github.Repository import Repository
 
+from bot.app.doctor.findings import Finding, fault, ok, warning
 from bot.config import CONFIG_PATH, parse_layer
 from bot.config.layers import MAX_BYTES
-from bot.doctor.findings import Finding, fault, ok, warning
 from bot.github.manifest import PERMISSIONS
 
 MAX_REPOSITORIES = 200  # of one installation: each costs a request from the running server's rate limit

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from bot.app.standalone import SignedIn, Standalone, sign_in, standalone
+from bot.app.workflow import saved_state
+from bot.app.workflow.polling import queue_event, queue_missed
 from bot.commands.running import restore_commands
 from bot.config import OperatorConfig
-from bot.context import RepoContext, Services, open_services
-from bot.errors import Later, Refused, Unavailable
 from bot.github.api import RepoApi
 from bot.github.client import RateLimited
 from bot.github.payloads import Delivery
@@ -19,14 +20,13 @@ from bot.ingest.configuration import load_configuration
 from bot.ingest.past_results import learning
 from bot.messages.markdown import render
 from bot.model.times import DAY, timestamp
-from bot.network import new_session
+from bot.queue.context import RepoContext, Services, open_services
 from bot.queue.worker import retry_stuck
-from bot.settings import Settings
-from bot.standalone import SignedIn, Standalone, sign_in, standalone
+from bot.runtime.errors import Later, Refused, Unavailable
+from bot.runtime.network import new_session
+from bot.runtime.settings import Settings
 from bot.store import operations
 from bot.store.repo_store import Store
-from bot.workflow import saved_state
-from bot.workflow.polling import queue_event, queue_missed
 
 REQUESTS_LEFT = 200
 """All of a repository's workflows share the token's rate limit."""

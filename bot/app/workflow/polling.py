@@ -6,7 +6,6 @@ import time
 
 from bot.ci.actions import run_of
 from bot.commands.grammar import find_commands
-from bot.context import RepoContext
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.payloads import Delivery
@@ -15,6 +14,7 @@ from bot.ingest.events import is_of_interest
 from bot.ingest.index import OVERLAP_SECONDS
 from bot.ingest.pulls import take_pull
 from bot.model.times import DAY, HOUR
+from bot.queue.context import RepoContext
 from bot.queue.tasks import ListHistory, RecordRun, StartReruns, Webhook, Work
 
 # Runs are listed by when they were created, and a job may take six hours.

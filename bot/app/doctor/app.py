@@ -7,12 +7,12 @@ from typing import Any
 from github import Auth, GithubException, GithubIntegration
 from requests.exceptions import ProxyError, SSLError
 
-from bot.doctor.findings import Finding, about, fault, ok, warning
-from bot.doctor.installations import check_installations, missing_permissions
+from bot.app.doctor.findings import Finding, about, fault, ok, warning
+from bot.app.doctor.installations import check_installations, missing_permissions
 from bot.github.manifest import EVENTS, PERMISSIONS
 from bot.github.reach import github_can_reach
-from bot.network import pygithub_options
-from bot.settings import Settings
+from bot.runtime.network import pygithub_options
+from bot.runtime.settings import Settings
 
 Json = dict[str, Any]
 

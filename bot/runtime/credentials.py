@@ -12,7 +12,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
-from bot.text import decode
+from bot.runtime.text import decode
 
 FILE_NAME = "credentials.json"
 _FORMAT = 1

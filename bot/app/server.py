@@ -10,15 +10,15 @@ from collections.abc import AsyncIterator
 
 from aiohttp import web
 
-from bot.background import running
+from bot.app.handlers import AppDispatcher
 from bot.config import OperatorConfig
-from bot.context import open_services
-from bot.credentials import AppCredentials
 from bot.github.auth import GitHubApp
-from bot.handlers import AppDispatcher
 from bot.maintenance.sweeps import keep_up, queue_marked_work
+from bot.queue.context import open_services
 from bot.queue.worker import Worker
-from bot.settings import Settings, SettingsError
+from bot.runtime.background import running
+from bot.runtime.credentials import AppCredentials
+from bot.runtime.settings import Settings, SettingsError
 from bot.store import operations
 from bot.web.dashboard import Dashboard
 from bot.web.health import Health

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from bot.credentials import FILE_NAME
-from bot.doctor.findings import Finding, fault, ok, warning
-from bot.settings import Settings
+from bot.app.doctor.findings import Finding, fault, ok, warning
+from bot.runtime.credentials import FILE_NAME
+from bot.runtime.settings import Settings
 
 _SQLITE = "sqlite:///"
 # A variable that each of these hosts sets. They start every deployment on a fresh disk.

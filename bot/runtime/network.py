@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import certifi
 from yarl import URL
 
-from bot.settings import SettingsError
-from bot.text import decode
+from bot.runtime.settings import SettingsError
+from bot.runtime.text import decode
 
 if TYPE_CHECKING:
     import aiohttp

@@ -11,18 +11,18 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from bot.context import RepoContext, Services, description
-from bot.errors import Later, Refused, Unavailable
+from bot.app.handlers import handle, queue_reconciling
 from bot.github import payloads
 from bot.github.api import repository_named, token_owner
 from bot.github.auth import Access, GitHubApp, PlainToken
-from bot.handlers import handle, queue_reconciling
 from bot.model.repos import Repo
 from bot.policy.authors import WORKFLOW_LOGIN, BotUser
+from bot.queue.context import RepoContext, Services, description
 from bot.queue.interface import TakenTask
 from bot.queue.tasks import work_of
 from bot.queue.worker import Worker
-from bot.settings import Settings
+from bot.runtime.errors import Later, Refused, Unavailable
+from bot.runtime.settings import Settings
 from bot.store.repo_store import Store
 
 POLL_SECONDS = 0.05

@@ -1,0 +1,1 @@
+"""The ways to drive the bot: `serve`, `scan` and `run`, and the checks of `doctor`."""

@@ -1,0 +1,1 @@
+"""The commands that work in a checkout or a CI job, with no queue and no database."""

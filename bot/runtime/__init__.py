@@ -1,0 +1,1 @@
+"""What any process needs: settings, credentials, the network and logging."""
