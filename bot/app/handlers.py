@@ -1,4 +1,4 @@
-"""From a delivery to a task, and from a task to the function that does it."""
+"""The function that does each kind of task, and the dispatcher that signs in for it."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,7 +13,7 @@ from bot.github.api import unless_gone
 from bot.github.auth import GitHubApp, Uninstalled
 from bot.ingest import past_results
 from bot.ingest.configuration import load_configuration
-from bot.ingest.events import handle_webhook, is_of_interest
+from bot.ingest.events import handle_webhook
 from bot.ingest.issues import inspect_issue
 from bot.ingest.pulls import compare_pull, inspect_pull
 from bot.ingest.results import record_delivered
@@ -26,7 +26,7 @@ from bot.policy.authors import BotUser
 from bot.queue import tasks
 from bot.queue.context import RepoContext, RepoDeleted, Services, description
 from bot.queue.interface import TakenTask, Task
-from bot.queue.tasks import INSTALLATION_EVENTS, Webhook, Work, task_of, work_of
+from bot.queue.tasks import INSTALLATION_EVENTS, Webhook, Work, work_of
 from bot.reconcile.flakes import find_owners
 from bot.reconcile.issues import delete_twin, update_issue
 from bot.reconcile.new_issues import open_issues
@@ -79,19 +79,6 @@ HANDLERS: Mapping[type[Work], Callable[[Any, Any], Awaitable[None]]] = {
     tasks.Redeliver: redeliver,
     tasks.Upkeep: upkeep,
 }
-
-
-def task_for(event: str, guid: str, delivery: payloads.Delivery) -> Task | None:
-    """None for a delivery of no interest."""
-    if delivery.installation is None:
-        return None
-    if event in INSTALLATION_EVENTS:
-        repo = 0
-    elif delivery.repository and is_of_interest(event, delivery.action, delivery.state):
-        repo = delivery.repository.id
-    else:
-        return None
-    return task_of(Webhook(event, delivery), delivery.installation.id, repo, delivery=guid)
 
 
 async def handle(repo: RepoContext, work: Work) -> None:

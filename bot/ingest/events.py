@@ -29,7 +29,9 @@ from bot.model.repos import CommandRecord, Repo
 from bot.policy.labels import spelt_as
 from bot.policy.owners import CODEOWNERS_PATHS
 from bot.queue.context import RepoContext
+from bot.queue.interface import Task
 from bot.queue.tasks import (
+    INSTALLATION_EVENTS,
     InspectPull,
     LoadConfiguration,
     RecordResult,
@@ -54,6 +56,19 @@ COMMITS_LISTED = 20
 
 def is_of_interest(event: str, action: str | None, state: str | None = None) -> bool:
     return bool(router.fetch(_routed(event, action, state)))
+
+
+def task_for(event: str, guid: str, delivery: Delivery) -> Task | None:
+    """The task that handles a delivery, or None if the delivery is of no interest."""
+    if delivery.installation is None:
+        return None
+    if event in INSTALLATION_EVENTS:
+        repo = 0
+    elif delivery.repository and is_of_interest(event, delivery.action, delivery.state):
+        repo = delivery.repository.id
+    else:
+        return None
+    return task_of(Webhook(event, delivery), delivery.installation.id, repo, delivery=guid)
 
 
 async def handle_webhook(repo: RepoContext, work: Webhook) -> None:

@@ -9,8 +9,8 @@ from aiohttp import web
 from gidgethub import ValidationFailure
 from gidgethub.sansio import validate_event
 
-from bot.app.handlers import task_for
 from bot.github.payloads import Delivery, Payload, without_lone_surrogates
+from bot.ingest.events import task_for
 from bot.queue.context import Services
 from bot.queue.intake import Intake
 from bot.queue.tasks import EVENTS
