@@ -2,9 +2,11 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+from bot import __version__
 from bot.cli.copy_database import copy_database
 from bot.cli.doctor import doctor
 from bot.cli.exits import Fault
@@ -19,8 +21,18 @@ from bot.cli.stuck import retry, stuck
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"samehere {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def samehere() -> None:
+def samehere(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
     """Takes a failed check to the issue that people already wrote about it."""
 
 
