@@ -90,7 +90,10 @@ def _as_json(name: str, reading: Reading, matches: "Matches") -> dict[str, objec
     def described(subject: failures.Failure | failures.Cause) -> dict[str, object]:
         match = matches.get(subject)
         found = match and {"issue": match.issue, "basis": match.basis, "reason": match.reason}
-        return {**dataclasses.asdict(subject), "match": found}
+        fields = dataclasses.asdict(subject)
+        if isinstance(subject, failures.Failure):
+            fields["rerun"] = str(subject.selection) if fields.pop("selection") else None
+        return {**fields, "match": found}
 
     return {
         "file": name,

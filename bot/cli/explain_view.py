@@ -35,9 +35,9 @@ def show(name: str, reading: Reading, matches: "Mapping[Failure | Cause, Match |
         console.print(_headline(subject), soft_wrap=True)
         for line in _details(subject):
             console.print(Padding(line, (0, 0, 0, 4), expand=False))
-        if isinstance(subject, Failure) and subject.rerun:
+        if isinstance(subject, Failure) and subject.selection:
             # Not wrapped, so that it can be copied.
-            console.print(plain(f"    $ {subject.rerun}", "dim"), soft_wrap=True)
+            console.print(plain(f"    $ {subject.selection}", "dim"), soft_wrap=True)
         if subject in matches:
             console.print(Padding(_verdict(matches[subject]), (0, 0, 0, 4), expand=False))
     console.print()

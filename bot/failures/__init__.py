@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from bot.failures.model import Cause, Failure, MarkedLine, Reading, Roster, Sighting, TestId
 from bot.failures.patterns import Pattern, pattern_problem
+from bot.failures.selection import Selection
 
 if TYPE_CHECKING:
     from bot.failures.log import LogReader, failures_in, read_text
@@ -46,6 +47,7 @@ __all__ = [
     "Pattern",
     "Reading",
     "Roster",
+    "Selection",
     "Sighting",
     "TestCaseResult",
     "TestId",

@@ -1,8 +1,7 @@
 """A failure while it is being pieced together, and its way to a safe, bounded `Failure`."""
 
-import shlex
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
 from bot.failures.lazy_regex import regex
@@ -10,6 +9,7 @@ from bot.failures.lines import Tags
 from bot.failures.model import Failure, Outcome
 from bot.failures.paths import repository_path
 from bot.failures.scopes import file_scope
+from bot.failures.selection import Selection
 
 MAX_FAILURES = 2000
 MAX_ID = 1000
@@ -32,11 +32,11 @@ class DraftFailure:
     tags: Tags = ()
     seed: str | None = None
     seed_variable: str | None = None
-    """The environment variable that takes the seed. It is put before the rerun command."""
+    """The environment variable that takes the seed. The selection sets it."""
     name: str | None = None
     """Set it, and `family`, only where the id alone does not tell."""
     family: str | None = None
-    rerun: str | None = None
+    selection: Selection | None = None
     """Set it where no runner's `command` will be asked."""
     runner: str | None = None
     """Set it where one class reads several runners."""
@@ -45,7 +45,7 @@ class DraftFailure:
     scope: str = ""
     """The crate, binary or package. A file that is needed to tell the test from others is added for you."""
     folder: str = ""
-    """Where the runner ran, from the repository's root. `file` and the rerun command start there."""
+    """Where the runner ran, from the repository's root. `file` and the selection start there."""
 
     @property
     def runner_seed(self) -> str | None:
@@ -66,17 +66,16 @@ class DraftFailure:
             if "SEED=" in text and (found := _SEED_VARIABLE.search(text)):
                 self.seed_variable, self.seed = found["variable"], found["seed"]
 
-    def to_failure(self, runner: str, name: str, family: str, command: Sequence[str] = ()) -> Failure:
+    def to_failure(self, runner: str, name: str, family: str, selection: Selection | None = None) -> Failure:
         runner, family = self.runner or runner, self.family or family
         file = repository_path(self.file) if self.file else None
         # A path that has the folder already was absolute, or shows that the command ran at the root after all.
         folder = "" if file and file.startswith(f"{self.folder}/") else self.folder
         file = f"{folder}/{file}" if file and folder else file
         place = file_scope(runner, family, file) or ("" if family.startswith(f"{self.folder}/") else self.folder)
-        if command and self.seed_variable:
-            command = [f"{self.seed_variable}={self.seed}", *command]
-        rerun = self.rerun or shlex.join(one_line(word, MAX_COMMAND + 1) for word in command)
-        rerun = f"cd {shlex.quote(one_line(folder, MAX_ID))} && {rerun}" if folder and rerun else rerun
+        if selection and self.seed_variable and self.seed:
+            selection = replace(selection, environment=((self.seed_variable, self.seed), *selection.environment))
+        selection = self.selection or selection
         test = one_line(self.test, MAX_ID) or "(unnamed)"
         return Failure(
             test=test,
@@ -89,6 +88,18 @@ class DraftFailure:
             file=one_line(file, MAX_ID) if file else None,
             line=self.line,
             seed=one_line(self.seed, MAX_ID) if self.seed else None,
-            rerun=rerun if 0 < len(rerun) <= MAX_COMMAND else None,
+            selection=_fit_to_keep(replace(selection, folder=selection.folder or folder)) if selection else None,
             scope=one_line(" ".join(filter(None, (self.scope, place))), MAX_ID),
         )
+
+
+def _fit_to_keep(selection: Selection) -> Selection | None:
+    """The selection with its words printable and redacted, or None if it is too long."""
+    # A variable's name tells whether its value is a secret.
+    variables = (one_line(f"{name}={value}", MAX_COMMAND + 1).partition("=") for name, value in selection.environment)
+    safe = Selection(
+        tuple(one_line(argument, MAX_COMMAND + 1) for argument in selection.arguments),
+        tuple((name, value) for name, _, value in variables),
+        one_line(selection.folder, MAX_ID),
+    )
+    return safe if len(str(safe)) <= MAX_COMMAND else None

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.failures.selection import Selection
+
 Outcome = Literal["failed", "flaky"]
 Sighting = Literal["passed", "ran", "skipped", "absent", "unknown"]
 """What an output says of a test that it does not name as failed.
@@ -46,8 +48,8 @@ class Failure:
     step_line: int | None = None
     """The same line counted from the start of its GitHub Actions step."""
     seed: str | None = None
-    rerun: str | None = None
-    """A shell-quoted, one-line command that runs this test again, with its seed."""
+    selection: Selection | None = None
+    """The command that runs this test again, with its seed."""
     scope: str = ""
     """The file, package, crate or binary that tells it from another test of the same family.
     Empty where the family says that already, or the output does not."""

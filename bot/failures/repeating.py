@@ -1,40 +1,53 @@
 """A command that runs a test many times, to bring out a flake or to show that it is gone."""
 
-import re
-import shlex
+from dataclasses import replace
 
-from bot.failures.lazy_regex import regex
 from bot.failures.model import Failure
+from bot.failures.selection import Selection
 
-# What makes a runner repeat a test and stop at its first failure, by the start of its command.
+# What makes a runner repeat a test and stop at its first failure, by the first words of its command.
 _OWN_OPTIONS = {
-    "go test": "-count={times} -failfast",
-    "ginkgo": "--repeat={more} --fail-fast",
-    "bazel test": "--runs_per_test={times} --notest_keep_going",
-    "ctest": "--repeat until-fail:{times}",
-    "npx playwright": "--repeat-each={times} --retries=0 --max-failures=1",
-    "bun test": "--rerun-each={times} --bail",
-    "meson test": "--repeat={times} --maxfail=1",
+    ("go", "test"): ("-count={times}", "-failfast"),
+    ("ginkgo",): ("--repeat={more}", "--fail-fast"),
+    ("bazel", "test"): ("--runs_per_test={times}", "--notest_keep_going"),
+    ("ctest",): ("--repeat", "until-fail:{times}"),
+    ("npx", "playwright"): ("--repeat-each={times}", "--retries=0", "--max-failures=1"),
+    ("bun", "test"): ("--rerun-each={times}", "--bail"),
+    ("meson", "test"): ("--repeat={times}", "--maxfail=1"),
 }
-# --seed 7      --randomly-seed=7      -shuffle=7      MXNET_TEST_SEED=7      --test_env=GTEST_RANDOM_SEED=7
-_SEED_OPTION = r"(?i)(?<!\S)(?:[\w.=-]*seed[= ]|-shuffle=){seed}(?: |$)"
-# cd api && GTEST_FILTER=Cart.Adds ctest …
-_PARTS = regex(r"(?P<cd>cd (?:\S+|'.*?') && )?(?P<command>(?:'?[A-Z_]+=\S+ )*(?P<program>.*))")
 
 
 def repeat_command(failure: Failure, times: int) -> str | None:
-    """A shell-quoted line that runs this test `times` times with fresh seeds, and stops at its first failure."""
-    if not failure.rerun or times < 1:
+    """A line for a shell that runs this test `times` times with fresh seeds, and stops at its first failure."""
+    if not failure.selection or times < 1:
         return None
-    rerun = failure.rerun
-    if failure.seed:
-        rerun = re.sub(_SEED_OPTION.format(seed=re.escape(shlex.quote(failure.seed))), "", rerun).strip()
-    parts = _PARTS.match(rerun)
-    assert parts, "every part is optional"
-    cd, command = parts["cd"] or "", parts["command"]
+    selection = without_seed(failure.selection, failure.seed) if failure.seed else failure.selection
+    arguments = selection.arguments
     for start, options in _OWN_OPTIONS.items():
-        if parts["program"].startswith(f"{start} "):
-            return f"{cd}{command} {options.format(times=times, more=times - 1)}"
-    # Gradle would skip a test that has passed. The brackets keep `exit` from closing the reader's shell.
-    command = command.replace("./gradlew test ", "./gradlew --no-build-cache cleanTest test ", 1)
-    return f"({cd}for i in $(seq {times}); do {command} || exit; done)"
+        if arguments[: len(start)] == start:
+            added = [option.format(times=times, more=times - 1) for option in options]
+            return str(replace(selection, arguments=(*arguments, *added)))
+    if arguments[0] == "./gradlew":  # Gradle would skip a test that has passed.
+        arguments = (arguments[0], "--no-build-cache", "cleanTest", *arguments[1:])
+    change_folder = f"{Selection(('cd', selection.folder))} && " if selection.folder else ""
+    command = Selection(arguments, selection.environment)
+    # The brackets keep `exit` from closing the reader's shell.
+    return f"({change_folder}for i in $(seq {times}); do {command} || exit; done)"
+
+
+def without_seed(selection: Selection, seed: str) -> Selection:
+    """The selection without the options and variables that set this seed."""
+    arguments: list[str] = []
+    for argument in selection.arguments:
+        option, _, value = argument.rpartition("=")
+        if argument == seed and arguments and _takes_seed(arguments[-1]):
+            arguments.pop()
+        elif value != seed or not _takes_seed(option):
+            arguments.append(argument)
+    environment = [(name, value) for name, value in selection.environment if value != seed or not _takes_seed(name)]
+    return Selection(tuple(arguments), tuple(environment), selection.folder)
+
+
+def _takes_seed(name: str) -> bool:
+    """Whether an option or a variable is one like `--randomly-seed`, `MXNET_TEST_SEED` or Go's `-shuffle`."""
+    return name.lower().endswith("seed") or name == "-shuffle"

@@ -11,6 +11,7 @@ from bot.failures.lines import Line, Tags
 from bot.failures.model import Failure
 from bot.failures.paths import Folders
 from bot.failures.scopes import file_scope
+from bot.failures.selection import Selection
 
 WATCHED = "<watched>"
 """As a hint: the lines that hold a text which the runner has passed to `Runner.watch`."""
@@ -120,12 +121,18 @@ class Runner:
         """The words of a command that runs this test again, unquoted. Empty if there is none."""
         return ()
 
+    def environment(self, draft: DraftFailure) -> Mapping[str, str]:
+        """The variables that `command` needs."""
+        return {}
+
     def place(self, line: Line) -> tuple[str, str]:
         """The scope and the folder of a test that fails on this line."""
         return "", self.folder
 
     def to_failure(self, draft: DraftFailure) -> Failure:
-        return draft.to_failure(self.name, *self.identify(draft.test), self.command(draft))
+        arguments = tuple(self.command(draft))
+        selection = Selection(arguments, tuple(self.environment(draft).items())) if arguments else None
+        return draft.to_failure(self.name, *self.identify(draft.test), selection)
 
     def died(self, line: Line) -> None:
         """This line tells of a crash, a kill or the job's time limit: `suspect` the test that was running."""

@@ -1,7 +1,9 @@
 """What tells a test from another of the same family: its file, its crate, or the folder in which its runner ran."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from bot.failures.lazy_regex import regex
 from bot.failures.model import Failure
@@ -11,8 +13,6 @@ _HOLDS_TITLES = regex(r"(?i)^(?>.*?(?:test|spec|e2e|\.cy\b)).*\.(?:[cm]?[jt]sx?|
 # In these a family has its module or namespace, unless it is as short as `TestCart.test_adds`.
 _HOLDS_MODULES = regex(r"\.(?:py|cs|fs|vb)$")
 _WITHOUT_MODULE = regex(r"(?:__main__\.)?(?:[A-Z]\w*\.)?\w+$")
-# -p store --test bank
-_CARGO_TARGET = regex(r"(?:-p (?P<package>[\w-]+)\S* )?--(?P<kind>lib|test|bin|bench|example)(?: (?P<name>\w\S*))?")
 # Cart [BeforeEach] adds up [slow, db]
 GINKGO_NODE = r"\[(?:It|(?:Just|Synchronized|Report)?(?:Before|After)(?:Each|All|Suite)|DeferCleanup[^\]]*)\]"
 GINKGO_LABELS = r"(?<=[^\s\]]) \[[^\[\]]*\]$|(?<=\]) \[[^\[\]]*, [^\[\]]*\]$"
@@ -30,21 +30,25 @@ def file_scope(runner: str, family: str, file: str | None) -> str:
     return file if _HOLDS_TITLES.search(file) or (_HOLDS_MODULES.search(file) and _WITHOUT_MODULE.match(family)) else ""
 
 
-def cargo_scope(options: str) -> str:
+def cargo_scope(options: Sequence[str]) -> str:
     """The test binary that these options of `cargo test` select, such as `store`, `store::bank` or `bin/tool`."""
-    if not (target := _CARGO_TARGET.search(options)):
-        return ""
-    package, kind, name = (target["package"] or "", target["kind"], target["name"] or "")
-    scope = "::".join(filter(None, (package, name))) if kind in ("lib", "test") else f"{kind}/{name}"
+    values = dict(zip_longest(options, options[1:], fillvalue=""))
+    package = values.get("-p", "").partition("@")[0].partition(":")[0]  # without its version
+    scope = ""
+    if "--lib" in values or "--test" in values:
+        scope = "::".join(filter(None, (package, values.get("--test"))))
+    for kind in ("bin", "bench", "example"):
+        if f"--{kind}" in values:
+            scope = f"{kind}/{values[f'--{kind}']}"
     return scope.replace("-", "_")  # as in the binary's file name
 
 
 def with_scope(failure: Failure) -> Failure:
-    """A failure that was stored without a scope, with the id that it would be read with, where its fields tell."""
+    """The failure of a marker that has no scope, with the id that it would be read with, where its fields tell."""
     if failure.runner == "ginkgo":
         return replace(failure, family=ginkgo_family(failure.test))
     if failure.scope or failure.runner != "cargo":
         return replace(failure, scope=failure.scope or file_scope(failure.runner, failure.family, failure.file))
     # A crate's folder usually bears its name: crates/store/src/lib.rs
     crate = None if " - " in failure.family else re.search(r"([\w-]+)/src/(?!main\.rs|bin/)", failure.file or "")
-    return replace(failure, scope=cargo_scope(failure.rerun or "") or (crate[1].replace("-", "_") if crate else ""))
+    return replace(failure, scope=crate[1].replace("-", "_") if crate else "")

@@ -92,7 +92,7 @@ class Disclosure:
                 for each in counts.fails_with
             ],
             cost={"pull_requests": counts.pulls, "reruns": counts.reruns, "minutes": counts.minutes},
-            reproduce=flake.failure.rerun if flake.failure and quote else None,
+            reproduce=str(flake.failure.selection) if quote and flake.failure and flake.failure.selection else None,
             repeat=repeating(flake) if quote else None,
         )
 

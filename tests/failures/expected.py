@@ -14,7 +14,7 @@ from pathlib import Path
 from bot.failures import read_stream
 
 FIXTURES = Path(__file__).parent / "fixtures"
-FIELDS = ("test", "name", "family", "scope", "runner", "outcome", "error", "file", "line", "seed", "rerun")
+FIELDS = ("test", "name", "family", "scope", "runner", "outcome", "error", "file", "line", "seed")
 
 
 def fixtures(*suffixes):
@@ -33,7 +33,9 @@ def read(path):
 def outline(reading):
     return {
         "failures": [
-            {field: value for field in FIELDS if (value := getattr(failure, field))} for failure in reading.failures
+            {field: value for field in FIELDS if (value := getattr(failure, field))}
+            | ({"rerun": str(failure.selection)} if failure.selection else {})
+            for failure in reading.failures
         ],
         "cause": reading.cause and reading.cause.error,
         "finished": reading.finished,

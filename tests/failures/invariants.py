@@ -20,7 +20,7 @@ def check(reading):
             failure.scope,
             failure.file,
             failure.seed,
-            failure.rerun,
+            str(failure.selection),
         ):
             assert not UNSAFE.search(text or "") and "\n" not in (text or "")
     for found in filter(None, (*reading.failures, reading.cause)):

@@ -55,7 +55,7 @@ def test_rerun_and_repeat_run_only_the_failed_test(tmp_path, program, file, sour
     (tmp_path / file).write_text(source)
     # Without a checkout's path, the reader cannot tell which of a stack's files are the project's.
     (failure,) = read_text(run(command)[2].replace(str(tmp_path), "/home/runner/work/shop/shop")).failures
-    assert run(failure.rerun)[:2] == (False, 2)
+    assert run(str(failure.selection))[:2] == (False, 2)
     assert run(repeat_command(failure, 2))[:2] == (True, 4)
     assert run(repeat_command(failure, 9))[:2] == (False, 6)
     assert (tmp_path / "others").read_text() == "x"
@@ -67,7 +67,7 @@ def test_rerun_and_repeat_run_only_the_failed_test(tmp_path, program, file, sour
 )
 def test_repeats_have_no_fixed_seed(name):
     failure = next(failure for failure in read(FIXTURES / f"{name}.log").failures if failure.seed)
-    assert "seed" in failure.rerun.lower() or "-shuffle" in failure.rerun
+    assert failure.seed in str(failure.selection)
     assert not any(word in repeat_command(failure, 50).lower() for word in ("seed", "-shuffle="))
 
 

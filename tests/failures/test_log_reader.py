@@ -99,7 +99,7 @@ def test_a_huge_id_keeps_its_name_and_family():
     (failure,) = read_text(failing({f"{name}[{'p' * 3000}]": "x" * 900})).failures
     assert (failure.name, failure.family) == (name, f"tests/test_shop.py::{name}")
     assert (len(failure.test), len(failure.error)) == (1000, 500)
-    assert failure.rerun == f"pytest {failure.family}"
+    assert failure.selection.arguments == ("pytest", failure.family)
 
 
 def test_a_long_traceback_is_cut_around_its_error():
@@ -111,7 +111,7 @@ def test_a_long_traceback_is_cut_around_its_error():
 
 def test_the_rerun_command_is_quoted():
     (failure,) = read_text(failing({"test_a[$(reboot); 'x']": "KeyError"})).failures
-    assert shlex.split(failure.rerun) == ["pytest", "tests/test_shop.py::test_a[$(reboot); 'x']"]
+    assert shlex.split(str(failure.selection)) == ["pytest", "tests/test_shop.py::test_a[$(reboot); 'x']"]
 
 
 def test_too_many_failures_are_capped_and_said_so():

@@ -116,7 +116,7 @@ def test_a_crate_has_one_scope_with_and_without_its_binarys_line():
 )
 def test_a_subfolder_is_resolved_to_the_repositorys_root(log, file, scope, rerun):
     (failure,) = read_text(log).failures
-    assert (failure.file, failure.scope, failure.rerun) == (file, scope, rerun)
+    assert (failure.file, failure.scope, str(failure.selection)) == (file, scope, rerun)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,6 @@ def test_a_stored_failure_gets_the_scope_that_it_would_be_read_with(name):
     assert [with_scope(replace(failure, scope="")) for failure in failures] == list(failures)
 
 
-def test_a_stored_cargo_failure_gets_its_crate_from_its_command_or_its_file():
+def test_a_stored_cargo_failure_gets_its_crate_from_its_file():
     (failure,) = read_text(cargo("net-io")).failures
-    assert with_scope(replace(failure, scope="")) == failure
-    assert with_scope(replace(failure, scope="", rerun=None, file="crates/net-io/src/lib.rs")).scope == "net_io"
+    assert with_scope(replace(failure, scope="", file="crates/net-io/src/lib.rs")).scope == "net_io"

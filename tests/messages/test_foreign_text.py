@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bot.config import Config
-from bot.failures import Failure
+from bot.failures import Failure, Selection
 from bot.messages import issues, pulls
 from bot.messages.markdown import block
 from bot.messages.markers import Marker, MarkerCorrection, MarkerFailure, MarkerQuarantine, marked, marker_in
@@ -53,7 +53,7 @@ def outside_code(text):
 @seeded
 @given(foreign, foreign, foreign)
 def test_nothing_from_a_log_is_live(test, error, name):
-    failure = Failure(test, test, test, "pytest", error=error, excerpt=error, rerun=test, scope=name)
+    failure = Failure(test, test, test, "pytest", error=error, excerpt=error, selection=Selection((test,)), scope=name)
     flaky = Results(failure, matched()).main("x.x.", name, branch=name).pull({name: "x"}, base=name).case()
     broken = Results(failure).main(".xx", name, branch=name).pull({name: "x"}, base=name).case()
     counts = {"only_on": (name,), "seeds": (error,), "fails_with": (CoFailure("", test, 3, 9),)}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bot.config import Config, parse_layer
-from bot.failures import Cause
+from bot.failures import Cause, Selection
 from bot.matching import Match, Profile, RecordedError
 from bot.messages import issues, pulls, replies
 from bot.model.flakes import CoFailure
@@ -42,7 +42,8 @@ def issue_text(results, topic, unclaimed=(), **more):
 
 
 def issue_for_a_test():
-    results = Results(failure(rerun=f"TEST_SEED=1046 pytest {failure().test}")).main("." * 20).pull().pull()
+    seeded = Selection(("pytest", failure().test), (("TEST_SEED", "1046"),))
+    results = Results(failure(selection=seeded)).main("." * 20).pull().pull()
     return issue_text(results, "flaky", ["tests/test_cache.py::test_expiry"], owners=("@acme/storage",))
 
 

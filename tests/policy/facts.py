@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from hashlib import sha1
 
 from bot.config import Config
-from bot.failures import Cause, Failure
+from bot.failures import Cause, Failure, Selection
 from bot.failures.error_signatures import error_kind
 from bot.matching import Match
 from bot.model.fingerprints import fingerprint_of
@@ -39,7 +39,8 @@ def sha_of(number):
 
 def failure(test="tests/test_upload.py::test_resumes_after_reset", error="ConnectionResetError: peer closed", **more):
     family = test.partition("[")[0]
-    details = {"excerpt": f">       upload(chunks)\nE       {error}", "step_line": 214, "rerun": f"pytest {test}"}
+    details = {"excerpt": f">       upload(chunks)\nE       {error}", "step_line": 214}
+    details["selection"] = Selection(("pytest", test))
     details["file"] = test.partition("::")[0]
     return Failure(test, family.rpartition("::")[2], family, "pytest", error=error, **details | more)
 

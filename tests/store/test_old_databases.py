@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from alembic.script import ScriptDirectory
 
-from bot.failures import Failure
+from bot.failures import Failure, Selection
 from bot.model.fingerprints import fingerprint_of, unscoped_fingerprint_of
 from bot.queue import queue_for, tasks
 from bot.queue.interface import Task
@@ -51,6 +51,7 @@ async def test_every_row_and_task_is_read_back(dump, tmp_path, monkeypatch):
     assert {name: len(found) for name, found in facts.items()} == {name: len(rows[name]) for name in facts}
     assert any(issue.profile.keys and "test_resumes_after_reset" in issue.title for issue in facts["issues"])
     assert "Ça arrive aussi chez moi 🦀" in [comment.body for comment in facts["comments"]]
+    assert all(row.failure.selection for row in facts["occurrences"] if row.failure)
     assert len(queued) == before["inbox"] + before["stuck"]
     kinds = {type(tasks.work_of(task)) for task in queued}
     assert {tasks.RecordResult, tasks.RunCommands, tasks.Webhook, tasks.InspectPull} <= kinds
@@ -70,6 +71,25 @@ async def test_a_stored_test_gets_its_file_into_its_identity_and_keeps_its_addre
         flake = await database.read(lambda connection: Store(connection, repo).flakes.find(address))
 
     assert (flake.name, flake.fingerprint) == ("src/a.test.js › renders correctly", fingerprint_of(flake.failure))
+
+
+async def test_a_stored_command_becomes_a_selection_and_gives_a_cargo_test_its_crate(tmp_path):
+    line = "cd 'my api' && TEST_SEED=7 cargo test -p net-io --lib -- --exact 'it'\"'\"'s $(id)'"
+    old_failure = {"test": "saves", "name": "saves", "family": "saves", "runner": "cargo", "rerun": line}
+    with restored(FIXTURES / "0001.sql", file := tmp_path / "old.db") as old:
+        values = [msgspec.json.encode(old_failure).decode()]
+        old.execute("UPDATE occurrences SET failure = ? WHERE failure LIKE '%test_reads%'", values)
+
+    with closing(Database(f"sqlite:///{file}")) as database:
+        await database.migrate()
+        facts = await database.read(facts_by_table)
+
+    (occurrence,) = [row for row in facts["occurrences"] if row.failure and row.failure.runner == "cargo"]
+    arguments = ("cargo", "test", "-p", "net-io", "--lib", "--", "--exact", "it's $(id)")
+    assert occurrence.failure.selection == Selection(arguments, (("TEST_SEED", "7"),), "my api")
+    assert str(occurrence.failure.selection) == line
+    assert occurrence.failure.scope == "net_io"
+    assert occurrence.fingerprint == fingerprint_of(occurrence.failure)
 
 
 def facts_by_table(connection):

@@ -1,4 +1,4 @@
-"""Tell which runner wrote a report's case, so that it gets the family and the rerun command that it has in a log."""
+"""Tell which runner wrote a report's case, so that it gets the family and the selection that it has in a log."""
 
 import re
 from dataclasses import replace
@@ -49,7 +49,7 @@ def adopt(draft: DraftFailure, case: FailedCase) -> None:
         package = _package(case) if isinstance(runner, Go) else None
         file = repository_path(draft.file or "")
         as_logged = runner.to_failure(replace(draft, test=test, name=None, family=None, file=file, target=package))
-        draft.family, draft.rerun = as_logged.family, as_logged.rerun
+        draft.family, draft.selection = as_logged.family, as_logged.selection
 
 
 def is_javascript(case: FailedCase) -> bool:

@@ -122,7 +122,7 @@ class Cargo(RustRunner):
         self._skipped_later_targets = True
         for key, draft in self.drafts.items():
             if not draft.target:
-                draft.target, draft.scope = match["target"], cargo_scope(match["target"]) or draft.scope
+                draft.target, draft.scope = match["target"], cargo_scope(match["target"].split()) or draft.scope
                 self._binary = draft.scope if key == draft.test else self._binary
 
     @on(r"error: \d+ targets? failed:", hint=["target failed:", "targets failed:"])
@@ -147,4 +147,4 @@ class Cargo(RustRunner):
 
 def _binary(started: Groups) -> str:
     is_program = re.match(r"src.(?:main\.rs|bin\b)", started["source"] or "")
-    return cargo_scope(f"--{'bin' if is_program else 'test'} {started['name']}")
+    return cargo_scope(["--bin" if is_program else "--test", started["name"]])

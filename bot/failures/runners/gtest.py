@@ -1,6 +1,6 @@
 """GoogleTest, also with the `12: ` that a verbose CTest puts before each line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import dropwhile, islice
 
 from bot.failures.drafts import DraftFailure
@@ -49,12 +49,14 @@ class GoogleTest(Runner):
         return name_and_family(test)
 
     def command(self, draft: DraftFailure) -> Sequence[str]:
-        """The log does not name the test program, but Bazel and CTest pass these settings on to it."""
-        seed = ["GTEST_SHUFFLE=1", f"GTEST_RANDOM_SEED={draft.seed}"] if draft.seed else []
+        """The log does not name the test program, but Bazel and CTest pass a filter and a seed on to it."""
         if draft.target and "//" in draft.target:
-            variables = [f"--test_env={variable}" for variable in seed]
+            variables = [f"--test_env={name}={value}" for name, value in _shuffling(draft).items()]
             return ["bazel", "test", draft.target, f"--test_filter={draft.test}", *variables]
-        return [f"GTEST_FILTER={draft.test}", *seed, "ctest", "--output-on-failure"]
+        return ["ctest", "--output-on-failure"]
+
+    def environment(self, draft: DraftFailure) -> Mapping[str, str]:
+        return {} if "//" in (draft.target or "") else {"GTEST_FILTER": draft.test, **_shuffling(draft)}
 
     # Note: Randomizing tests' orders with a seed of 7 .
     @on(rf"{CHANNEL}Note: Randomizing tests' orders with a seed of (?P<seed>\d+)", hint="Randomizing tests")
@@ -198,3 +200,7 @@ def _first_assertion(texts: Sequence[str]) -> tuple[str, str | None]:
                 message.append(below)
             return gist(message), None if found["file"] == "unknown" else found["file"]
     return "", None
+
+
+def _shuffling(draft: DraftFailure) -> dict[str, str]:
+    return {"GTEST_SHUFFLE": "1", "GTEST_RANDOM_SEED": draft.seed} if draft.seed else {}

@@ -1,13 +1,12 @@
 """States and statistics for each test, the order of commits, run counts, and literal names."""
 
+import hashlib
+import re
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 from alembic import op
-
-from bot.failures import Failure, with_scope
-from bot.model.fingerprints import fingerprint_of
 
 revision = "0002"
 down_revision = "0001"
@@ -149,18 +148,55 @@ def upgrade() -> None:
 
 
 def _add_scopes(connection: sa.Connection, table: str, *key: str) -> dict[str, str]:
-    """Give each stored test the identity that the reader gives it now. Returns the old fingerprint for each new one."""
+    """Give each stored test the identity that this schema knows it by. Returns the old fingerprint for each new one."""
     which = " AND ".join(f"{column} = :{column}" for column in ("repo", *key))
     update = sa.text(f"UPDATE {table} SET failure = :failure, fingerprint = :fingerprint WHERE {which}")
     query = sa.text(f"SELECT repo, {', '.join(key)}, fingerprint, failure FROM {table} WHERE failure IS NOT NULL")
     changes, unscoped = [], {}
     for row in connection.execute(query).mappings():
-        old = msgspec.json.decode(row["failure"], type=Failure)
-        if (failure := with_scope(old)) != old:
-            unscoped[fingerprint_of(failure)] = row["fingerprint"]
-            changes.append(
-                {**row, "failure": msgspec.json.encode(failure).decode(), "fingerprint": fingerprint_of(failure)}
-            )
+        old = {"scope": ""} | msgspec.json.decode(row["failure"])
+        if (failure := _with_scope(old)) != old:
+            fingerprint = _fingerprint_of(failure)
+            unscoped[fingerprint] = row["fingerprint"]
+            changes.append({**row, "failure": msgspec.json.encode(failure).decode(), "fingerprint": fingerprint})
     if changes:
         connection.execute(update, changes)
     return unscoped
+
+
+# The rules for a test's identity as they stood at this revision. They are copies, so that its effect never changes.
+
+HOLDS_TITLES = r"(?i)^(?>.*?(?:test|spec|e2e|\.cy\b)).*\.(?:[cm]?[jt]sx?|coffee|vue)$|_spec\.rb$|\.(?:bats|t)$"
+CARGO_TARGET = r"(?:-p (?P<package>[\w-]+)\S* )?--(?P<kind>lib|test|bin|bench|example)(?: (?P<name>\w\S*))?"
+GINKGO_NODE = r"\[(?:It|(?:Just|Synchronized|Report)?(?:Before|After)(?:Each|All|Suite)|DeferCleanup[^\]]*)\]"
+GINKGO_LABELS = r"(?<=[^\s\]]) \[[^\[\]]*\]$|(?<=\]) \[[^\[\]]*, [^\[\]]*\]$"
+
+
+def _fingerprint_of(failure: dict[str, Any]) -> str:
+    test = f"{failure['scope']} › {failure['family']}" if failure["scope"] else failure["family"]
+    return hashlib.sha256(f"test {test}".encode(errors="replace")).hexdigest()[:20]
+
+
+def _with_scope(failure: dict[str, Any]) -> dict[str, Any]:
+    runner, family, file = failure["runner"], failure["family"], failure.get("file") or ""
+    if runner == "ginkgo":
+        words = re.sub(GINKGO_LABELS, "", re.sub(GINKGO_NODE, "", failure["test"]).strip()).split()
+        return failure | {"family": " ".join(words) or failure["test"]}
+    if failure["scope"] or runner == "karma":
+        return failure
+    if runner == "cargo":
+        return failure | {"scope": _cargo_scope(failure.get("rerun") or "", family, file).replace("-", "_")}
+    if not file or file.rpartition("/")[2] in family or ("/" in family and family in file):
+        return failure
+    lacks_module = re.search(r"\.(?:py|cs|fs|vb)$", file) and re.match(r"(?:__main__\.)?(?:[A-Z]\w*\.)?\w+$", family)
+    return failure | {"scope": file} if lacks_module or re.search(HOLDS_TITLES, file) else failure
+
+
+def _cargo_scope(command: str, family: str, file: str) -> str:
+    if target := re.search(CARGO_TARGET, command):
+        if target["kind"] not in ("lib", "test"):
+            return f"{target['kind']}/{target['name'] or ''}"
+        if scope := "::".join(filter(None, (target["package"], target["name"]))):
+            return scope
+    crate = None if " - " in family else re.search(r"([\w-]+)/src/(?!main\.rs|bin/)", file)
+    return crate[1] if crate else ""
