@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 
 from bot.failures import Cause, Failure, with_scope
+from bot.failures.stored_ids import with_corrected_id
 from bot.model.fingerprints import digest, fingerprint_of
 from bot.model.issues import Correction, Hit, Issue, Topic
 
@@ -37,7 +38,7 @@ class MarkerFailure(_Fields, frozen=True):
 
     def as_failure(self) -> Failure:
         failure = Failure(self.test, self.name, self.family, self.runner, error=self.error, file=self.file)
-        return with_scope(failure) if self.scope is None else replace(failure, scope=self.scope)
+        return with_corrected_id(with_scope(failure)) if self.scope is None else replace(failure, scope=self.scope)
 
 
 class MarkerCause(_Fields, frozen=True):
