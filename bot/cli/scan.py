@@ -21,7 +21,7 @@ def scan(
     from bot.cli.remote import with_token
     from bot.cli.scan_view import as_data, show
     from bot.config import load_operator_config
-    from bot.scan import preview
+    from bot.app.scan import preview
 
     name = repository_name(repository)
     try:
