@@ -17,11 +17,11 @@ def scan(
     """Preview the bot on a repository's recent runs. Needs only GITHUB_TOKEN."""
     import asyncio
 
+    from bot.app.scan import preview
     from bot.cli.progress import ProgressBar
     from bot.cli.remote import with_token
     from bot.cli.scan_view import as_data, show
     from bot.config import load_operator_config
-    from bot.app.scan import preview
 
     name = repository_name(repository)
     try:

@@ -1,17 +1,22 @@
-"""Bring a stream in UTF-16 or UTF-32 to UTF-8, chunk by chunk."""
+"""Bring a stream to UTF-8, chunk by chunk."""
 
 import codecs
+from collections.abc import Sequence
 
-from bot.runtime.text import encoding_of
+from bot.runtime.text import UNICODE, encoding_of
 
 HEAD = 64 * 1024
 """How much of a stream is looked at to tell its kind and its encoding."""
 
 
 class Transcoder:
-    """Also turns a file of bare carriage returns into lines. UTF-8 and Windows-1252 pass through, unread."""
+    """Converts from the given encoding, or from the one of the candidates that the stream's head is in.
 
-    def __init__(self) -> None:
+    UTF-8 passes through unread, stray bytes included. A file of bare carriage returns becomes lines.
+    """
+
+    def __init__(self, encoding: str | None = None, candidates: Sequence[str] | None = UNICODE) -> None:
+        self._encoding, self._candidates = encoding, candidates
         self._head: bytearray | None = bytearray()
         self._decoder: codecs.IncrementalDecoder | None = None
         self._returns_end_lines = False
@@ -28,8 +33,8 @@ class Transcoder:
         return chunk.replace(b"\r", b"\n") if self._returns_end_lines else chunk
 
     def _start(self, head: bytes) -> None:
-        # Only UTF-16 and UTF-32 need converting. Their lines hold zero bytes, and their units divide by four.
-        if b"\0" in head and (encoding := encoding_of(head[: len(head) // 4 * 4])).startswith(("utf_16", "utf_32")):
+        encoding = self._encoding or encoding_of(head, self._candidates) or "utf-8"
+        if not encoding.startswith("utf-8"):
             self._decoder = codecs.getincrementaldecoder(encoding)("replace")
-            head = head.decode(encoding, "replace").encode()
-        self._returns_end_lines = b"\r" in head and b"\n" not in head
+        text = head.decode(encoding, "replace")
+        self._returns_end_lines = "\r" in text and "\n" not in text

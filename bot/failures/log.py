@@ -20,8 +20,8 @@ class LogReader:
     Raises `ValueError` for a pattern that `pattern_problem` would refuse.
     """
 
-    def __init__(self, patterns: Sequence[Pattern] = ()) -> None:
-        self._transcoder = Transcoder()
+    def __init__(self, patterns: Sequence[Pattern] = (), encoding: str | None = None) -> None:
+        self._transcoder = Transcoder(encoding)
         self._window = Window()
         self._router = LineRouter(self._window, patterns)
         self._position = 0
@@ -77,13 +77,13 @@ class LogReader:
 
 def read_text(text: str, patterns: Sequence[Pattern] = ()) -> Reading:
     """Read a log, or a piece of one, that is already in memory."""
-    reader = LogReader(patterns)
+    reader = LogReader(patterns, "utf-8")
     reader.feed(text.encode(errors="replace"))
     return reader.finish()
 
 
 def failures_in(text: str) -> tuple[Failure, ...]:
     """The same as `read_text(text).failures`, without the time that the search for the job's own error takes."""
-    reader = LogReader()
+    reader = LogReader(encoding="utf-8")
     reader.feed(text.encode(errors="replace"))
     return assemble(Reading(tuple(reader._read_rest()[0]))).failures

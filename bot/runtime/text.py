@@ -1,27 +1,24 @@
 """Turns bytes into text, however an editor or a program saved them."""
 
-import math
+from collections.abc import Sequence
 
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 
 
 def decode(data: bytes) -> str:
-    """The text, with `\\n` line ends and no byte order marks. A byte that fits no encoding becomes U+FFFD."""
-    text = data.decode(encoding_of(data), errors="replace")
+    """The text of a file in Unicode or Windows-1252, with `\\n` line ends and no byte order marks."""
+    text = data.decode(encoding_of(data, (*UNICODE, "cp1252")) or "cp1252", errors="replace")
     return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def encoding_of(data: bytes) -> str:
-    """Python's name for the encoding of these bytes: UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    from charset_normalizer import from_bytes  # `explain` seldom needs it, and should not wait for it
+def encoding_of(data: bytes, candidates: Sequence[str] | None) -> str | None:
+    """Python's name for the encoding of these bytes, of the candidates or of all. None if they do not look like text.
 
-    def blanks(encoding: str) -> int:
-        head = data[:4096].decode(encoding, errors="ignore")
-        return head.count(" ") + head.count("\n") - head.count("\0")
+    ASCII is called UTF-8, because only the start of the data is looked at.
+    """
+    import chardet  # commands that read no file should not wait for it
 
-    # The library's own ranking expects prose, and takes colour codes or box drawing for a wrong guess.
-    # So it lists every encoding that fits, and the first that shows the most spaces and line ends is taken.
-    # Damaged UTF-8 may fit nothing but UTF-16, so UTF-8 is always among them.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    fitting = {encoding for match in matches for encoding in match.could_be_from_charset}
-    return max([*sorted(fitting, key=_ENCODINGS.index), "utf_8"], key=blanks)
+    name = chardet.detect(
+        data, include_encodings=candidates, no_match_encoding="utf-8", prefer_superset=False, compat_names=False
+    )["encoding"]
+    return "utf-8" if name == "ascii" else name

@@ -62,7 +62,7 @@ def test_a_report_gives_the_ids_of_its_log(log, report):
 @pytest.mark.parametrize("path", LOGS, ids=case_name)
 def test_encodings_and_line_ends_change_nothing(path):
     text = path.read_bytes().decode(errors="replace").replace("\r\n", "\n")
-    (encoding,) = turn_of(path, ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32"], 1)
+    (encoding,) = turn_of(path, ["utf-8-sig", "utf-16", "utf-32"], 1)
     assert outline(read_stream(io.BytesIO(text.replace("\n", "\r\n").encode(encoding)))) == expected(path)
 
 

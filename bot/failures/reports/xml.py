@@ -15,7 +15,6 @@ from bot.failures.reports.dialect import Dialect
 from bot.failures.reports.dotnet_xml import NUnitReport, TrxReport, XUnitReport
 from bot.failures.reports.junit_xml import JUnitReport, TestNgReport
 from bot.failures.reports.reported_failures import MAX_TEXT
-from bot.runtime.text import encoding_of
 
 DIALECTS = {
     root: dialect
@@ -82,21 +81,18 @@ def read_xml(chunks: Iterable[bytes], limits: ReportLimits) -> Reading | None:
 
 
 def _texts(chunks: Iterable[bytes], limits: ReportLimits) -> Iterator[str]:
-    """The document as text that XML allows. Its declared encoding is often wrong, and is not asked."""
-    decoder, held = None, ""
-    for data in _narrowed(chunks, limits):
-        if decoder is None:
-            data = data.removeprefix(codecs.BOM_UTF8).lstrip()
-            decoder = codecs.getincrementaldecoder(encoding_of(data[: data.rfind(b">") + 1]))("replace")
-        text = held + decoder.decode(data)
+    """The document as text that XML allows."""
+    decoder, held = codecs.getincrementaldecoder("utf-8-sig")("replace"), ""
+    for index, data in enumerate(_in_utf_8(chunks, limits)):
+        text = held + decoder.decode(data) if index else decoder.decode(data).lstrip()
         reference = text.rfind("&", -12)
         text, held = (text, "") if reference < 0 else (text[:reference], text[reference:])
         yield _FORBIDDEN.sub("", text)
     yield held
 
 
-def _narrowed(chunks: Iterable[bytes], limits: ReportLimits) -> Iterator[bytes]:
-    transcoder = Transcoder()
+def _in_utf_8(chunks: Iterable[bytes], limits: ReportLimits) -> Iterator[bytes]:
+    transcoder = Transcoder(candidates=None)  # XML may declare any encoding.
     for chunk in chunks:
         limits.size -= len(chunk)
         if limits.spent:
