@@ -1,7 +1,9 @@
-"""Python tracebacks, as pytest, unittest and nose print them."""
+"""Python tracebacks, as test runners print them and as people paste them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 from bot.failures.lazy_regex import regex
 
@@ -9,6 +11,76 @@ from bot.failures.lazy_regex import regex
 FRAME = regex(r'File "(?P<file>[^"]+)", line \d+,? in (?P<function>\S+)')
 _MESSAGE_LINES = 3
 _COMPARISON = ("Expected:", "Actual:", "But was:", "but:", "but was:", "Failed asserting")
+# AssertionError, zmq.error.Again: try later
+_EXCEPTION = regex(r"(?:[\w<>]++\.)*+_?[A-Z]\w*[a-z]\w*+(?::(?: |$)|$)|(?:[a-z]\w*+\.)++(?:timeout|\w*error): ")
+_CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
+# A log viewer's line number, copied along with the line: L2923, 17
+_LINE_NUMBER = regex(r" *+L?\d++")
+_MAX_SOURCE_LINES = 8
+
+
+class Frame(NamedTuple):
+    path: str
+    function: str
+    source: str
+    """The first line of the statement, or empty if the traceback does not show it."""
+    text: str
+    """The frame's own line, as Python prints it."""
+
+    @property
+    def file_name(self) -> str:
+        return re.split(r"[/\\]", self.path)[-1]
+
+
+class Traceback(NamedTuple):
+    start: int
+    """The index of its first frame among the lines that were read."""
+    frames: list[Frame]
+    """Outermost first. Of chained exceptions, those of the last."""
+    error: str
+    """Empty if the text ends before the exception."""
+
+    def excerpt(self, file_name: str) -> list[str]:
+        """The frames in this file, the innermost frame and the exception, so that a deep stack hides none."""
+        lines = ["Traceback (most recent call last):"]
+        for frame in self.frames:
+            if frame.file_name == file_name or frame is self.frames[-1]:
+                lines += [f"  {frame.text}", f"    {frame.source}"] if frame.source else [f"  {frame.text}"]
+        return [*lines, *self.error.splitlines()]
+
+
+def tracebacks_in(lines: Sequence[str]) -> Iterator[Traceback]:
+    """Each traceback among these lines. A paste may have lost its indentation, or gained line numbers."""
+    position = 0
+    while (start := next((at for at in range(position, len(lines)) if FRAME.search(lines[at])), None)) is not None:
+        frames, error, position = _read_traceback(lines, start)
+        is_chained = any(phrase in text for text in lines[position : position + 6] for phrase in _CHAINED)
+        if not (is_chained and any(FRAME.search(text) for text in lines[position : position + 10])):
+            yield Traceback(start, frames, error)
+
+
+def _read_traceback(lines: Sequence[str], start: int) -> tuple[list[Frame], str, int]:
+    """The frames from this line on, their exception, and the index of the line after it."""
+    is_numbered = _LINE_NUMBER.match(lines[start])
+
+    def text_at(index: int) -> str:
+        number = _LINE_NUMBER.match(lines[index]) if is_numbered else None
+        return lines[index][number.end() if number else 0 :].strip()
+
+    frames: list[Frame] = []
+    last_frame = start
+    for index in range(start, len(lines)):
+        text = text_at(index)
+        if found := FRAME.search(text):
+            frames.append(Frame(found["file"], found["function"], text[found.end() :].strip(), found[0]))
+            last_frame = index
+        elif _EXCEPTION.match(text):
+            return frames, message(map(text_at, range(index, len(lines)))), index + 1
+        elif index == last_frame + 1 and frames and not frames[-1].source:
+            frames[-1] = frames[-1]._replace(source=text)
+        elif index > last_frame + _MAX_SOURCE_LINES or "Traceback (most" in text:
+            break
+    return frames, "", last_frame + 1
 
 
 def message(lines: Iterable[str]) -> str:

@@ -15,6 +15,9 @@ UNFINISHED = "The test was still running when its process was killed or crashed"
 TIME_LIMIT = r"was canceled|exceeded|timed out|due to timeout|[Nn]o output|took longer"
 """Tells the job's time limit from the other lines that `Runner.died` is given."""
 BLANK = regex("$")
+CI_LINE = re.compile(rb"##\[group\]|\[Pipeline\]|BUILD (?:FAIL|SUCC)|Finished: [A-Z]|travis_")
+"""Tells a job's whole log from a piece that someone pasted."""
+MAX_PASTE = 256 * 1024
 
 _MESSAGE_LINES = 4
 _AFTER_MESSAGE = regex(

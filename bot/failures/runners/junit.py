@@ -7,7 +7,7 @@ from bot.failures.java import CLASS, EXCEPTION, JavaRunner, stack_trace, thrown
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 from bot.failures.runner import Groups, Runner, on
-from bot.failures.runners.blocks import FAR
+from bot.failures.runners.blocks import CI_LINE, FAR, MAX_PASTE
 
 _TRACE_END = regex(r"^\d+\) |^FAILURES!!!|^(?:FAILED|PASSED|SKIPPED)[ :]|^={20}|^JUnit \w+:|^Test run finished")
 # at shop.CartTest.addsUp(CartTest.java:12)
@@ -19,8 +19,6 @@ _TEST_FRAME_IN_BYTES = re.compile(rb"\((?:I?Test\w+|\w+(?:Tests?|IT|Case))\.java
 _FRAME = regex(r"\W*at |\W*$")
 _CALLS_A_TEST = regex(r"reflect\.\w+\.invoke|^\W*Caused by")
 _HOOK = regex(r"(?i:set_?up|tear_?down|before|after|init|main$|run$|intercept)")
-_CI_LINE = re.compile(rb"##\[group\]|\[Pipeline\]|BUILD (?:FAIL|SUCC)|Finished: [A-Z]|travis_")
-_MAX_PASTE = 256 * 1024
 
 
 class JUnit(JavaRunner):
@@ -80,7 +78,7 @@ class JUnit(JavaRunner):
 
     def _read_bare_trace(self) -> None:
         """People paste a stack trace alone. A job's log has passing tests' too, so there only an assertion counts."""
-        if len(self.line.window.data) > _MAX_PASTE or not _TEST_FRAME_IN_BYTES.search(self.line.window.data):
+        if len(self.line.window.data) > MAX_PASTE or not _TEST_FRAME_IN_BYTES.search(self.line.window.data):
             return
         lines = [self.line, *self.line.before(FAR)][::-1]
         frames: list[tuple[int, Groups]] = []
@@ -100,7 +98,7 @@ class JUnit(JavaRunner):
         if heading is None:
             return
         trace = [line.text for line in lines[heading : index + 2]]
-        if not _CI_LINE.search(self.line.window.data) or re.search("Assert|Comparison", trace[0]):
+        if not CI_LINE.search(self.line.window.data) or re.search("Assert|Comparison", trace[0]):
             error = trace[0].strip("|{} ").partition(" at ")[0]
             self.fail(lines[heading], f"{frame['owner']}.{frame['method']}", error=error, excerpt=trace)
 

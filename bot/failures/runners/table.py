@@ -45,16 +45,6 @@ FORMATS = (
         rerun="behave {file}:{line}",
     ),
     Format(
-        "bitcoin",
-        # 2/3 - wallet_send.py --legacy failed, Duration: 14 s
-        Row(r"(?:\d+/\d+ - )?(?P<test>\S+\.py)(?P<parameters> -.*?)? failed(?: \(.*\))?, Duration", hint="ailed"),
-        # wallet_send.py --legacy | ✖ Failed  | 14 s
-        Row(r"(?P<test>\S+\.py)(?P<parameters> -.*?)? *+\| \S Failed +\|", hint="ailed", message=None),
-        summary=r"ALL +\| \S Failed",
-        summary_hints=("ALL ",),
-        rerun="test/functional/test_runner.py {test}",
-    ),
-    Format(
         "boost",
         # cart.cpp(4): error: in "cart/adds_up": check total == 4 has failed [3 != 4]
         Row(
@@ -282,6 +272,18 @@ FORMATS = (
         Row(r"(?:test )?(?P<test>[\w/-]+) +\.\.\. FAILED(?: \((?P<reason>.*)\))? +\d+ ms$", message=None),
         summary=r"(?P<count>\d+) of \d+ tests failed\.",
         summary_hints=(" tests failed.",),
+    ),
+    Format(
+        "qt",
+        # FAIL!  : CartTest::addsUp(two items) Compared values are not the same
+        #    Actual   (total): 3
+        Row(
+            r"(?:FAIL!|XPASS) +: (?P<suite>[\w:]+)::(?P<test>\w+)(?:\(\)|(?P<parameters>\(.*?\)))(?: (?P<error>.*))?$",
+            hint=("FAIL!", "XPASS"),
+        ),
+        summary=r"Totals: \d+ passed, (?P<count>\d+) failed",
+        summary_hints=("Totals: ",),
+        joiner="::",
     ),
     Format(
         "robot",

@@ -12,7 +12,7 @@ from bot.failures.runner import Runner
 CTEST_RESULT = r"(?:\d+/\d+ +)?Test +#(?P<number>\d+): "
 CTEST_OWN_LINE = rf"Start +\d+: |{CTEST_RESULT}|\d+% tests passed"
 
-_COMPILED = ("gtest", "boost")
+_COMPILED = ("gtest", "boost", "qt")
 _TELLING = (
     regex(r"(?i)Sanitizer: |assert(?:ion)?\b.*\bfail|check failed|what\(\):|segmentation fault|timed out"),
     regex(r"(?i)\b(?:fatal|error|failed|abort(?:ed)?|killed)\b|(?:Error|Exception)\b"),
