@@ -4,7 +4,7 @@ import asyncio
 import re
 import tempfile
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -13,6 +13,7 @@ from typing import Any, Literal
 import msgspec
 import yaml
 
+from bot.ci.actions_steps import WithoutSteps, tolerated_steps
 from bot.ci.checks import own_words
 from bot.ci.download import Log, from_storage, pour, read_log
 from bot.ci.service import FinishedJob, Read, RerunCall, Service, after_time_limit, job_of, names_a_failed_test, unread
@@ -148,9 +149,12 @@ class Actions(Service):
             if details or not (details := await self._details(run.id, result.id)) or details.id == result.id:
                 raise
             log = await self._log(details.id)
-        readings = [log.reading]
         if result.passed:
             return Read(job, log.reading)
+        # One step's errors are why the job failed. Among several, only the API tells which step was allowed to fail.
+        if len(log.steps_with_errors) > 1 and (details := details or await self._details(run.id, result.id)):
+            log = await self._without_tolerated_steps(log, details)
+        readings = [log.reading]
         if names_a_failed_test(*readings):
             job = await self._with_step(job, details, log.reading.failures[0])
             return Read(job, after_time_limit(log.reading) if result.cancelled else log.reading)
@@ -178,10 +182,23 @@ class Actions(Service):
         steps[key] = job.step
         return job
 
-    async def _log(self, job: int) -> Log:
+    async def _without_tolerated_steps(self, log: Log, job: payloads.ActionsJob) -> Log:
+        """Read the log again without the steps that were allowed to fail. A flake that they showed still counts."""
+        if not (tolerated := tolerated_steps(log.steps_with_errors, job.steps)):
+            return log
+        rest = (await self._log(job.id, WithoutSteps(tolerated))).reading
+        named = {(failure.test, failure.id) for failure in rest.failures}
+        flakes = [
+            failure
+            for failure in log.reading.failures
+            if failure.outcome == "flaky" and (failure.test, failure.id) not in named
+        ]
+        return replace(log, reading=replace(rest, failures=(*rest.failures, *flakes)))
+
+    async def _log(self, job: int, rewrite: Callable[[bytes], bytes] = bytes) -> Log:
         try:
             async with from_storage(self.repo.services.session, await self.repo.api.log_location(job)) as response:
-                return await read_log(response, self.repo)
+                return await read_log(response, self.repo, rewrite)
         except Refused as refusal:
             if refusal.status == 404:
                 raise ServiceUnavailable("the log is not there yet") from refusal

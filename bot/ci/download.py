@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import aiohttp
 from yarl import URL
 
 from bot.failures import LogReader, Reading
+from bot.failures.steps import StepWithError
 from bot.queue.context import RepoContext
 from bot.runtime.errors import Refused, ServiceUnavailable, retry_after
 
@@ -34,6 +35,7 @@ class TurnedAway(ServiceUnavailable):
 class Log:
     reading: Reading
     tail: bytes = b""
+    steps_with_errors: Sequence[StepWithError] = ()
 
 
 @contextlib.asynccontextmanager
@@ -126,4 +128,4 @@ async def read_log(
         tail = (tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
 
     repo.services.metrics.log_bytes.inc(await pour(response, feed))
-    return Log(await asyncio.to_thread(reader.finish), tail)
+    return Log(await asyncio.to_thread(reader.finish), tail, reader.steps_with_errors())

@@ -1,14 +1,14 @@
 """What a log says about the job as a whole: where its steps start, that a process died, that a command failed."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 
 from bot.failures.causes import COMPILER_ERROR, DEATH, Clue, errors_above, find_clue
 from bot.failures.lines import Line
 from bot.failures.model import Cause, Failure
 from bot.failures.runner import Groups, Runner, on
+from bot.failures.steps import Steps, StepWithError
 
-_MAX_STEPS = 10_000
+_MAX_SCRIPTS = 10_000
 _MAX_SEARCHES = 20
 # A shell gives 124 for `timeout` and 128 plus the signal's number; Windows gives a negative or a huge status.
 _DEADLY_STATUS = r"(?P<deadly>124|13[0-9]|14[0-3]|-\d+|32212\d{5})"
@@ -42,11 +42,10 @@ class JobLog(Runner):
     def __init__(self, runners: Mapping[str, Runner], notice_deaths: Sequence[str]) -> None:
         super().__init__()
         self._runners, self._notice_deaths = runners, notice_deaths
-        self._failed_steps: set[int] = set()
+        self._steps = Steps()
         self._failed_commands: list[tuple[int, Line]] = []
         """Each line on which CI says that a command failed, and the line from which that command's output starts."""
         self._searched_to = 0
-        self._steps: list[int] = []
         self._clue: Clue | None = None
         self._searches = 0
         self._succeeded = False
@@ -56,8 +55,10 @@ class JobLog(Runner):
 
     def step_line(self, number: int | None) -> int | None:
         """A line's number within its GitHub Actions step."""
-        step = bisect_right(self._steps, number or 0)
-        return number - self._steps[step - 1] + 1 if number and step else None
+        return self._steps.step_line(number)
+
+    def steps_with_errors(self) -> Sequence[StepWithError]:
+        return self._steps.with_errors(draft for runner in self._runners.values() for draft in runner.drafts.values())
 
     def cause(self) -> Cause | None:
         if self._clue is None or self._succeeded:
@@ -66,22 +67,29 @@ class JobLog(Runner):
 
     def may_have_failed_at(self, line: Line, failures: Sequence[Failure]) -> bool:
         """False in a step of GitHub Actions that passed, where another step is known to have failed."""
-        step = bisect_right(self._steps, line.number)
-        if not self._failed_steps or step in self._failed_steps:
+        step = self._steps.step_of(line.number)
+        if not self._steps.failed or step in self._steps.failed:
             return True
-        return any(bisect_right(self._steps, each.line or 0) == step for each in failures if each.outcome == "failed")
+        return any(self._steps.step_of(failure.line) == step for failure in failures if failure.outcome == "failed")
 
     def commands_without(self, failures: Sequence[Failure]) -> Iterator[Line]:
         """The lines on which CI says that a command failed, although none of these tests did in it."""
+        drafts = [draft for runner in self._runners.values() for draft in runner.drafts.values()]
+        failed_on = [failure.line or 0 for failure in failures if failure.outcome == "failed"]
+        failed_on += [draft.last_line for draft in drafts if draft.outcome == "failed"]  # in a later step's retry
         for start, line in self._failed_commands:
-            if not any(start <= (each.line or 0) <= line.number for each in failures if each.outcome == "failed"):
+            if not any(start <= number <= line.number for number in failed_on):
                 yield line
 
     @on(r"Run ", hint=r"##\[group\]Run ")
     def step(self, line: Line, match: Groups) -> None:
-        if len(self._steps) < _MAX_STEPS:
-            self._steps.append(line.number)
+        self._steps.start(line)
         self.folders.of_scripts.clear()
+
+    @on(r"Post job cleanup\.$", hint="Post job cleanup")
+    def cleanup_step(self, line: Line, match: Groups) -> None:
+        if self._steps.current_start:
+            self._steps.start(line, cleans_up=True)
 
     # Working directory is '/home/runner/work/shop/shop/main'
     @on(r"Working directory is '(?P<path>.+)'$", hint="Working directory is '")
@@ -91,7 +99,7 @@ class JobLog(Runner):
     # > web@1.0.0 test /home/runner/work/shop/shop/apps/web
     @on(r"> \S+@\S* test\S* (?P<path>(?:/|[A-Z]:).*)", hint=[" test /", r"\d test:", " test C:", " test D:"])
     def npm_script(self, line: Line, match: Groups) -> None:
-        if len(self.folders.of_scripts) < _MAX_STEPS:
+        if len(self.folders.of_scripts) < _MAX_SCRIPTS:
             self.folders.of_scripts[line.tags] = self.folders.from_root(match["path"])
 
     # Process completed with exit code 1.      The command "make" exited with 2.
@@ -105,7 +113,7 @@ class JobLog(Runner):
         if match["deadly"]:
             self._announce_death(line)
         if line.level == "error" or line.bare.startswith("The command "):  # Actions and Travis say so once a command.
-            start = max([*self._steps[-1:], *(each.number for _, each in self._failed_commands[-1:]), 0])
+            start = max([self._steps.current_start, *(mark.number for _, mark in self._failed_commands[-1:])])
             self._failed_commands = [*self._failed_commands[:_MAX_SEARCHES], (start, line)]
         self._search(line)
 
@@ -150,7 +158,7 @@ class JobLog(Runner):
     def ended(self, last: Line) -> None:
         """A log without any mark of failure may be a fragment, or a tool's plain output."""
         if self._a_test_failed():
-            if not self._failed_steps:
+            if not self._steps.failed:
                 self._note_later_errors(last)
             if self._stops_at_failure:
                 self.cut_short()
@@ -192,8 +200,8 @@ class JobLog(Runner):
 
     def _search(self, mark: Line) -> None:
         """The first failure that says anything wins: later ones tend to be its consequences."""
-        if mark.level == "error" and self._steps and len(self._failed_steps) < _MAX_STEPS:
-            self._failed_steps.add(len(self._steps))
+        if mark.level == "error":
+            self._steps.note_error(mark)
         if self._a_test_failed():
             self._note_later_errors(mark)
             return

@@ -9,6 +9,7 @@ from bot.failures.lines import LINE_HEAD, LINE_TAIL, REACH, Line, Window
 from bot.failures.model import Failure, Reading
 from bot.failures.patterns import Pattern
 from bot.failures.readings import assemble
+from bot.failures.steps import StepWithError
 
 BLOCK = 512 * 1024
 _END = 128 * 1024
@@ -39,6 +40,10 @@ class LogReader:
         everyone = [*runners.values(), job]
         finished = any(runner.summaries for runner in everyone) and all(runner.complete for runner in everyone)
         return assemble(Reading(tuple(failures), job.cause(), finished, self._router.problem, unexplained, marked))
+
+    def steps_with_errors(self) -> Sequence[StepWithError]:
+        """After `finish`: the steps of GitHub Actions that printed an error."""
+        return self._router.runners.job.steps_with_errors()
 
     def _take(self, chunk: bytes) -> None:
         """Read each block that has its full reach behind it, and forget what is out of reach."""

@@ -144,7 +144,10 @@ class Status(Payload):
 
 class Step(Payload):
     number: int
+    name: str = ""
     conclusion: str | None = None
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
 
 
 class ActionsJob(Payload):

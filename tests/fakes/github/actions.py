@@ -25,6 +25,7 @@ class Job(CheckRun):
         self.log = log  # text is framed as Actions does; bytes and a Path are served as they are; None is late
         self.log_expired = False
         self.step = 2  # the number of the step in which it ended
+        self.steps = []  # what the API lists after "Set up job", where that is more than the one step
 
     @property
     def html_url(self):
@@ -73,6 +74,7 @@ class Job(CheckRun):
     def job_json(self):
         progress = self.progress_json()
         set_up = {"number": 1, "name": "Set up job", "status": "completed", "conclusion": "success"}
+        steps = self.steps or [{"number": self.step, "name": "Run script/ci"}]
         return {
             **identity("CR", self.id),
             **progress,
@@ -88,7 +90,7 @@ class Job(CheckRun):
             "head_branch": self.commit.branch,
             "created_at": timestamp(self.created_at),
             "labels": ["ubuntu-latest"],
-            "steps": [progress | set_up, progress | {"number": self.step, "name": "Run script/ci"}],
+            "steps": [progress | step for step in (set_up, *steps)],
         }
 
 
