@@ -17,7 +17,7 @@ def scan(
     """Preview the bot on a repository's recent runs. Needs only GITHUB_TOKEN."""
     import asyncio
 
-    from bot.app.scan import preview
+    from bot.app.scan import scan as scan_history
     from bot.cli.progress import ProgressBar
     from bot.cli.remote import with_token
     from bot.cli.scan_view import as_data, show
@@ -27,7 +27,7 @@ def scan(
     try:
         with with_token(name) as settings, ProgressBar() as progress:
             operator = load_operator_config(settings.config_path)
-            result = asyncio.run(preview.scan(settings, operator, name, days, apply, progress))
+            result = asyncio.run(scan_history(settings, operator, name, days, apply, progress))
     except KeyboardInterrupt:
         typer.echo("Interrupted. Run the same command again to go on from here.", err=True)
         raise typer.Exit(130) from None

@@ -8,6 +8,7 @@ from bot.config.layers import (
     Layer,
     load_operator_config,
     merge,
+    overrides_while_broken,
     parse_layer,
 )
 from bot.config.problems import Problem
@@ -26,5 +27,6 @@ __all__ = [
     "load_operator_config",
     "matches_any",
     "merge",
+    "overrides_while_broken",
     "parse_layer",
 ]

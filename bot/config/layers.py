@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from bot.config.problems import Problem, schema_problems, syntax_problem
 from bot.config.schema import Config, OperatorConfig
+from bot.config.valid_keys import valid_keys_in
 from bot.runtime.text import decode
 
 CONFIG_PATH = ".github/samehere.toml"
@@ -28,12 +29,25 @@ class ConfigError(Exception):
 
 @dataclass(frozen=True)
 class Layer:
-    """One file: the keys that it sets, ready for JSON, or else its problems. A broken file sets nothing."""
+    """One file: the keys that it sets, ready for JSON, and its problems. Of a broken file, the keys that are valid."""
 
     values: dict[str, Any] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
     asks_for_dry_run: bool = False
     """It is broken, and holds something like `dry_run = true`. A typo must not turn a trial into real writes."""
+
+
+def overrides_while_broken(layer: Layer, last_good: Mapping[str, Any]) -> dict[str, Any]:
+    """What goes over the last good version of a file that is broken or cannot be read.
+
+    If no good version set anything, the valid keys apply. The broken ones may have switched off issues or excerpts,
+    which cannot be taken back once they are public, so both are off.
+    """
+    overrides: dict[str, Any] = {"dry_run": True} if layer.asks_for_dry_run else {}
+    if last_good:
+        return overrides
+    issues = layer.values.get("issues", {}) | {"open": "never", "excerpts": False}
+    return layer.values | {"issues": issues} | overrides
 
 
 def parse_layer(data: bytes) -> Layer:
@@ -75,8 +89,6 @@ def _parse(data: bytes, root: type[Config]) -> Layer:
             return _broken(Problem(number, f"The line holds more than {_MAX_DOTS_IN_A_LINE} dots; split it."))
     try:
         return _validate(text, root)
-    except tomllib.TOMLDecodeError as error:
-        return _broken(syntax_problem(error, text))
     except (RecursionError, ValueError):
         return _broken(Problem(None, "The file holds a value that is nested too deeply, or a number that is too long."))
 
@@ -84,9 +96,11 @@ def _parse(data: bytes, root: type[Config]) -> Layer:
 def _validate(text: str, root: type[Config]) -> Layer:
     try:
         return Layer(root.model_validate(tomllib.loads(text)).model_dump(mode="json", exclude_unset=True))
+    except tomllib.TOMLDecodeError as error:
+        return Layer(valid_keys_in(text), (syntax_problem(error, text),))
     except ValidationError as error:
-        return _broken(*schema_problems(error, text, root))
+        return Layer(valid_keys_in(text), schema_problems(error, text, root))
 
 
-def _broken(*problems: Problem) -> Layer:
-    return Layer(problems=problems)
+def _broken(problem: Problem) -> Layer:
+    return Layer(problems=(problem,))

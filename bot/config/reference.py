@@ -50,8 +50,14 @@ ignore = "nightly*"
 
 ## Mistakes
 
-An unknown key or a wrong value breaks the whole file. While a repository's file is broken, its last good version stays
-in force. On a pull request that edits the file, a check lists the mistakes, each with its line and the nearest key.
+Say a file has `comments = false` where the key is `comment`. On the pull request that edits the file, a check names the
+line and the nearest key. If it is merged all the same, then until it is mended:
+
+- its last good version stays in force;
+- if no good version set anything, its valid keys apply, and the bot opens no issue and quotes no log;
+- a `dry_run = true` in it is obeyed, and the gate passes nothing;
+- the dashboard or the job summary lists the mistakes.
+
 A broken `config.toml` stops start-up. `samehere doctor` checks all three layers.
 
 For completion in an editor, copy [samehere.schema.json](samehere.schema.json) next to the file, and make its first line

@@ -1,15 +1,16 @@
 """Reads a repository's configuration files."""
 
-from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Problem, parse_layer
+from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Layer, Problem, overrides_while_broken, parse_layer
 from bot.queue.context import RepoContext
 from bot.runtime.errors import Refused
 
+_NO_GOOD_VERSION = Problem(
+    None, "Until it is mended, its valid keys apply, and the bot opens no issue and quotes no log."
+)
+
 
 async def load_configuration(repo: RepoContext) -> None:
-    """Read the files again if they may have changed.
-
-    A broken one leaves its last good version in force, and a dry run that it asks for is obeyed all the same.
-    """
+    """Read the files again if they may have changed. A broken one never replaces its last good version."""
     if not (seen := repo.row.config_stale):
         return
     sources = {"owner": f"{repo.row.name.partition('/')[0]}/{SHARED_REPOSITORY}", "own": repo.row.name}
@@ -17,16 +18,22 @@ async def load_configuration(repo: RepoContext) -> None:
     for name, repository in sources.items():
         try:
             content = await repo.api.file(CONFIG_PATH, repository=repository if name == "owner" else None)
+            layer = parse_layer(content or b"")
         except Refused as refusal:
-            # The App need not be installed on the owner's repository.
-            if name == "own":
-                problems.append(f"{repository}/{CONFIG_PATH} cannot be read: {refusal.message}")
-            continue
-        layer = parse_layer(content or b"")
-        problems += [_located(problem, repository) for problem in layer.problems]
-        layers[f"{name} dry run"] = {"dry_run": True} if layer.asks_for_dry_run else {}
-        if not layer.problems:
-            layers[name] = layer.values
+            if name == "owner":  # The App need not be installed on the owner's repository.
+                continue
+            had_dry_run = bool(layers.get("own dry run", {}).get("dry_run"))
+            layer = Layer(
+                problems=(Problem(None, f"It cannot be read: {refusal.message}"),), asks_for_dry_run=had_dry_run
+            )
+        # The stored key says "dry run", and holds all that is overridden while the file is broken.
+        if layer.problems:
+            last_good = layers.get(name, {})
+            layers[f"{name} dry run"] = overrides_while_broken(layer, last_good)
+            shown = layer.problems if last_good else (*layer.problems, _NO_GOOD_VERSION)
+            problems += [_located(problem, repository) for problem in shown]
+        else:
+            layers |= {name: layer.values, f"{name} dry run": {}}
     await repo.change(lambda store: store.unmark_config(seen), layers=layers, config_problems=tuple(problems))
     repo.configure()
 

@@ -36,6 +36,29 @@ async def test_the_last_good_version_stays_in_force(world):
     assert await labels_of_next_issue(world) == ["good"]
 
 
+async def test_a_broken_first_file_keeps_its_valid_keys_opens_no_issue_and_quotes_no_log(world):
+    known = world.repo.open_issue("test_resumes_after_reset is flaky")
+    bot = await world.start()
+    await fail(world, pytest_log(error="KeyError: 'before'"))
+    world.configure('[checks]\nignore = "nightly*"\n[issues]\nexcerpt = false')
+    await world.settle()
+
+    ignored = world.job(pytest_log(), name="nightly")
+    counted = world.job(pytest_log(error="ValueError: no customer jane.roe"))
+    await fail(world, pytest_log("t.py::test_other"), name="other")
+
+    assert counted.html_url in known.bot_text
+    assert ignored.html_url not in known.bot_text
+    assert "jane.roe" not in known.bot_text
+    assert not world.opened
+    assert "opens no issue" in (await bot.get("/repos/acme/widgets")).text
+
+    world.configure('[checks]\nignore = "nightly*"')
+    await world.settle()
+    await fail(world, pytest_log("t.py::test_other"), name="other")
+    assert len(world.opened) == 1
+
+
 async def test_a_pull_request_gets_a_check_and_configures_nothing(world):
     await world.start()
     pull = world.repo.open_pull({PATH: '[labels]\n\nflakey = ["x"]\n'}, fork=True)

@@ -74,7 +74,7 @@ def test_a_byte_of_no_known_encoding_matters_only_in_a_value():
 def test_a_mistake_is_named_with_its_line(text, line, words):
     layer = parse_layer(text.encode())
     (problem,) = layer.problems
-    assert (problem.line, layer.values) == (line, {})
+    assert problem.line == line
     assert words in problem.message
 
 
@@ -184,3 +184,27 @@ def test_any_file_gives_lines_that_exist_and_the_last_key_is_found(statements):
 @given(st.binary(min_size=1, max_size=40))
 def test_junk_after_a_mistake_is_still_a_problem(junk):
     assert parse_layer(b"dry_run = 1\n" + junk).problems
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "[pulls]\ncomments = false",
+        "[pulls]\ncomment = False",
+        "[pulls]\ncomment: false",
+        "[pulls\ncomment = false",
+        "[pull]\ncomment = false",
+        "pulls = 3",
+        "[[labels.rules]]\nadd = ['GPU']",
+        "[branches]\ntrusted = [3]",
+    ],
+)
+def test_a_broken_file_keeps_its_valid_keys(mistake):
+    layer = parse_layer(f"[checks]\nignore = ['nightly*']\n{mistake}\n[rerun]\nautomatic = true\n".encode())
+
+    assert layer.problems
+    assert layer.values == {"checks": {"ignore": ["nightly*"]}, "rerun": {"automatic": True}}
+
+
+def test_a_wrong_item_costs_only_itself():
+    assert parse_layer(b"[checks]\nignore = ['nightly*', 3]").values == {"checks": {"ignore": ["nightly*"]}}

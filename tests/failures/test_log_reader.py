@@ -50,9 +50,9 @@ def test_a_run_may_straddle_blocks(name):
 
 def test_an_endless_line_costs_little_memory_and_hides_nothing():
     read_text("the scanner is built once")
-    junk = b"._ \x00\xff\xfe\x01" * 85_000
+    junk = b"._ \x00\xff\xfe" * 100_000
     tracemalloc.start()
-    reading = read_chunks([b"FAILED a.py::" + b"[x " * 1000, *[junk] * 50, b"\n", PLAIN.read_bytes()])
+    reading = read_chunks([b"FAILED a.py::" + b"[x " * 25_000, *[junk] * 50, b"\n", PLAIN.read_bytes()])
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert [failure.test for failure in reading.failures] == [failure.test for failure in read(PLAIN).failures]
