@@ -1,6 +1,7 @@
 """`samehere gate`: let a failed test run pass if all of its failures are quarantined."""
 
 import os
+from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
@@ -15,10 +16,10 @@ def gate(
     label: Annotated[str | None, typer.Option(help="The quarantine label, if the operator has changed it.")] = None,
 ) -> None:
     """Let a failed test run pass in CI if all that failed is quarantined."""
-    from github import GithubException
-
-    from bot.local.gate import read_rules
-    from bot.policy.quarantine import gate_findings
+    from bot.local.actions import annotate
+    from bot.local.quarantines import read_quarantines
+    from bot.local.repository import NotKnown, connect
+    from bot.policy.gate import gate_findings
     from bot.runtime.settings import SettingsError, load_token_settings
 
     if not os.environ.get("GITHUB_REPOSITORY"):
@@ -29,22 +30,17 @@ def gate(
         settings = load_token_settings(read_dotenv="GITHUB_TOKEN" not in os.environ)
     if settings.token is None:
         raise Fault("GITHUB_TOKEN is not set. Give this step the workflow's token.")
+    with as_fault(SettingsError, NotKnown), connect(settings, name) as repository:
+        config = repository.config(may_be_unreadable=label is not None)
+        quarantines = read_quarantines(repository, label or config.labels.quarantine, app)
     try:
-        with as_fault(SettingsError):
-            rules = read_rules(settings, name, label, app)
-    except GithubException as error:
-        raise Fault(
-            f"GitHub answered {error.status}. The token has to read the issues and contents of {name}."
-        ) from error
-    except OSError as error:
-        raise Fault(f"GitHub did not answer ({type(error).__name__}), so nothing counts as quarantined.") from error
-    try:
-        readings = {file: read_file(file, rules.patterns) for file in files}
+        readings = {file: read_file(file, config.checks.reader_patterns) for file in files}
     except OSError as error:
         raise Fault(f"Cannot open {error.filename}: {error.strerror}.") from error
-    findings = gate_findings(readings, rules.quarantines)
+    findings = gate_findings(readings, quarantines, datetime.now(UTC).date())
     for finding in findings:
         # On one line behind a word, so that a test's name cannot be a command to the CI runner.
         typer.echo(" ".join(f"{'ok' if finding.passes else 'FAIL'} {finding.what}: {finding.why}".split()))
     if not all(finding.passes for finding in findings):
         raise typer.Exit(1)
+    annotate(f"Quarantined, and so let through: {', '.join(finding.what for finding in findings)}")

@@ -41,13 +41,43 @@ _ISSUE = re.compile(
 _TEST_AFTER_ISSUE = re.compile(
     rf"[)>]?{_SPACE}++(?P<test>{_QUOTED}|(?P<bare>(?=\w\S{{0,200}}?(?:_|::|\w\w[./]\w\w|(?<=[a-z])[A-Z]))[^\s<,]*[\w\]]))"
 )
+# What a verb without arguments acts on anyway: rerun the failed jobs, quarantine this test
+_OBJECT = (
+    rf"{_LEAD}(?:(?:all|checks?|ci|failed|failing|flaky|issue|it|jobs?|one|please|tests?|the|them|these|this)"
+    rf"(?![\w/\[-]|[.:]+\w){_SPACE}*+)*+"
+)
+_LIMIT = re.compile(rf",?{_SPACE}*+(?:until|till?|for(?! (?:now|me|us)\b))\b", re.IGNORECASE)
+_END = re.compile(
+    rf""",?{_SPACE}*+(?:
+        (?:until|till?){_SPACE}++[`"]?(?P<date>[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})\b[`"]?
+      | for{_SPACE}++(?P<count>[0-9]{{1,9}}|a|one){_SPACE}*+(?P<unit>day|week|month)s?\b
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 # Errors often quote something themselves: "KeyError: "a" is missing".
 _NESTED_QUOTES = r'"(?:(?<=[\s(\[=:])"[^"\s][^"\n]*+"(?=[^"\n]*+")|[^"\n])++"'
 _TEXT = re.compile(rf"{_LEAD}(?P<quoted>{_NESTED_QUOTES}|“[^”\n]++”|{_QUOTED})")
 
 
-def nothing(text: str) -> Arguments:
+def anything(text: str) -> Arguments:
     return Arguments()
+
+
+def nothing(text: str) -> Arguments:
+    """A name or a time limit after the verb is a mistake: without it, the verb would do more than was asked."""
+    start = _end_of(_OBJECT, text)
+    if _is_prose(text, start) and not _LIMIT.match(text, start):
+        return Arguments()
+    return Arguments(length=_end_of(_PHRASE, text.partition("`")[0], start), malformed=True)
+
+
+def optional_end(text: str) -> Arguments:
+    """Its value is a date, or a span such as `7 days`."""
+    found = _END.match(text, _end_of(_OBJECT, text))
+    if not found:
+        return nothing(text)
+    count = found["count"] if (found["count"] or "").isdigit() else "1"
+    return Arguments((found["date"] or f"{count} {found['unit'].lower()}s",), found.end())
 
 
 def required_list(text: str) -> Arguments:

@@ -16,6 +16,8 @@ class Shape(Enum):
     """What follows a verb."""
 
     NONE = auto()
+    ANY = auto()  # help me out
+    OPTIONAL_END = auto()  # quarantine, quarantine for 7 days, quarantine until 2027-03-01
     LIST = auto()  # add [A, B]
     OPTIONAL_LIST = auto()  # run ci, run ci [a, b]
     ISSUE = auto()  # same as #12, or an issue's URL; a test's name may follow
@@ -27,7 +29,9 @@ SHAPES: Mapping[str, Shape] = {
     **dict.fromkeys(("add", "remove", "update", "replace"), Shape.LIST),
     **dict.fromkeys(("same as", "not"), Shape.ISSUE),
     **dict.fromkeys(("watch", "unwatch"), Shape.TEXT),
-    **dict.fromkeys(("rerun", "mute", "unmute", "quarantine", "unquarantine", "help"), Shape.NONE),
+    **dict.fromkeys(("rerun", "mute", "unmute", "unquarantine"), Shape.NONE),
+    "help": Shape.ANY,
+    "quarantine": Shape.OPTIONAL_END,
     "flaky": Shape.OPTIONAL_NAME,
     "run ci": Shape.OPTIONAL_LIST,
 }
@@ -42,6 +46,8 @@ class Command:
 
 _READERS: Mapping[Shape, Callable[[str], arguments.Arguments | None]] = {
     Shape.NONE: arguments.nothing,
+    Shape.ANY: arguments.anything,
+    Shape.OPTIONAL_END: arguments.optional_end,
     Shape.LIST: arguments.required_list,
     Shape.OPTIONAL_LIST: arguments.optional_list,
     Shape.ISSUE: arguments.issue,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 
 from bot.commands.verbs import Arguments, CommandError, Invocation, Who, verb
@@ -11,7 +12,6 @@ from bot.ingest import staleness
 from bot.ingest.issues import take_issue, verify_commenters
 from bot.matching import claimed_tests, merge_profiles
 from bot.messages import replies
-from bot.messages.markers import MarkerQuarantine
 from bot.model.fingerprints import digest
 from bot.model.issues import Issue, Watch
 from bot.model.jobs import Occurrence
@@ -19,6 +19,7 @@ from bot.model.times import DAY
 from bot.policy.claims import in_full, profile_of, recorded_kinds
 from bot.policy.labels import spelt_as
 from bot.policy.matches import holds
+from bot.policy.quarantine import Quarantine, last_day
 from bot.policy.watches import LONGEST_TEXT, claims_unrelated, is_generic
 from bot.reconcile.new_issues import ensure_labels
 from bot.reconcile.writing import GitHubWrite, perform
@@ -75,17 +76,21 @@ async def unmute(call: Invocation, arguments: Arguments) -> None:
     await call.repo.write(lambda store: store.issues.change(call.text.thread, muted=False))
 
 
-@verb("quarantine", "", Who.TRIAGE, on="an issue", needs_index=True)
+@verb("quarantine", "[for N days, or until YYYY-MM-DD]", Who.TRIAGE, on="an issue", needs_index=True)
 async def quarantine(call: Invocation, arguments: Arguments) -> None:
-    """Let `samehere gate` pass the tests that this issue claims now, for as long as it is open."""
+    """Let the tests that this issue claims now fail in `samehere test` and `gate`, while it is open."""
     repo, number = call.repo, call.text.thread
+    today = datetime.fromtimestamp(call.text.at, UTC).date()
+    until = last_day(arguments[0], today) if arguments else None
+    if arguments and until is None:
+        raise CommandError(replies.quarantine_needs_coming_end(repo.handle))
     await take_issue(repo, current := await repo.api.issue(number))
     is_labelled = spelt_as(repo.config.labels.quarantine, [label.name for label in current.labels]) is not None
     if call.text.by_label and not is_labelled:
         return
     for each in [number, *(other.number for other in await repo.read(lambda store: store.issues.handed_to(number)))]:
         await verify_commenters(repo, each)
-    covered = await repo.read(partial(_covered, number, repo.handles))
+    covered = replace(await repo.read(partial(_covered, number, repo.handles)), until=until)
     # Even a list of nothing is recorded, since it has to replace an older one.
     call.quarantine = covered if is_labelled else None
     if current.state != "open":
@@ -97,7 +102,7 @@ async def quarantine(call: Invocation, arguments: Arguments) -> None:
         write = GitHubWrite("quarantine", number, Urgency.COMMAND, f"{call.text.user} asked for it")
         await perform(repo, write, partial(repo.api.add_labels, number, labels))
     call.quarantine = covered
-    call.replies.append(replies.quarantined(covered.tests, covered.kinds, repo.handle))
+    call.replies.append(replies.quarantined(covered, repo.handle))
 
 
 @verb("unquarantine", "", Who.TRIAGE, on="an issue")
@@ -120,7 +125,7 @@ def _back_test(rule: Watch, store: Store) -> list[Occurrence]:
     return [each for each in recent if holds(rule, each.found.error)]
 
 
-def _covered(number: int, handles: Sequence[str], store: Store) -> MarkerQuarantine:
+def _covered(number: int, handles: Sequence[str], store: Store) -> Quarantine:
     """What a passer-by added in a comment is left out: the triager may never have read it."""
     issue = store.issues.get(number) or Issue(number=number, title="")
     threads = [issue, *store.issues.handed_to(number)]
@@ -131,4 +136,5 @@ def _covered(number: int, handles: Sequence[str], store: Store) -> MarkerQuarant
     tests = dict.fromkeys([*in_full(claimed_tests(merge_profiles(*profiles)), failed), *corrected])
     kinds = recorded_kinds(replace(issue, profile=profiles[0]), store.hits.on(number))
     listed = tuple(test for test in tests if len(test) <= LONGEST_NAME)[:MOST_QUARANTINED]
-    return MarkerQuarantine(listed, tuple(sorted(kinds)))
+    ids = {str(failure.id) for failure in failed}
+    return Quarantine(listed, tuple(sorted(kinds)), exact=tuple(test for test in listed if test in ids))

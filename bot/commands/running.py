@@ -14,7 +14,7 @@ from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
 from bot.ingest.index import OVERLAP_SECONDS, ensure_index
 from bot.messages import replies
-from bot.messages.markers import Marker, MarkerCorrection
+from bot.messages.markers import Marker, MarkerCorrection, MarkerQuarantine
 from bot.model.issues import Comment, Issue
 from bot.model.repos import CommandRecord
 from bot.model.times import HOUR
@@ -63,14 +63,15 @@ async def _answer(call: Invocation) -> bool:
     if len(text.commands) > len(commands):
         call.replies.append(replies.too_many_commands(COMMANDS_PER_TEXT))
     corrections = tuple(map(MarkerCorrection.of, call.corrections))
-    marker = Marker("reply", answers=text.key, quarantine=call.quarantine, corrections=corrections)
+    listed = MarkerQuarantine.of(call.quarantine) if call.quarantine else None
+    marker = Marker("reply", answers=text.key, quarantine=listed, corrections=corrections)
     must_reply = bool(marker.quarantine or marker.corrections)
     may_reply = not text.by_label and not await _is_past(call, sum(each.replied for each in lately), REPLIES_GIVEN)
     if replied := bool(call.replies) and (must_reply or may_reply):
         words = "\n\n".join(dict.fromkeys(call.replies))
         reply = await reply_once(repo, text.thread, words, marker, text.at, Urgency.COMMAND)
-        if reply and marker.quarantine and repo.bot.is_workflow:
-            # Any workflow can be made to repeat a text, but not to react to it. The gate looks for this.
+        if reply and marker.quarantine:
+            # Another App or workflow can be made to repeat a text, but not to react to it. The gate looks for this.
             write = GitHubWrite("acknowledge", text.thread, Urgency.COMMAND, "its own list of quarantined tests")
             await perform(repo, write, partial(repo.api.react, text.thread, reply.id, LIST_REACTION))
     if any(succeeded) and not text.by_label:

@@ -8,10 +8,10 @@ from typing import Literal
 from bot.commands.grammar import Command
 from bot.ingest.pulls import known_pull
 from bot.messages import replies
-from bot.messages.markers import MarkerQuarantine
 from bot.model.issues import Correction
 from bot.model.pulls import Pull
 from bot.policy.claims import TRIAGE_ROLES
+from bot.policy.quarantine import Quarantine
 from bot.queue.context import RepoContext
 from bot.queue.tasks import RunCommands
 from bot.runtime.errors import Refused
@@ -33,7 +33,7 @@ class Invocation:
     repo: RepoContext
     text: RunCommands
     replies: list[str] = field(default_factory=list)
-    quarantine: MarkerQuarantine | None = None
+    quarantine: Quarantine | None = None
     corrections: list[Correction] = field(default_factory=list)
     _role: str | None = None
 

@@ -5,6 +5,7 @@ This is a stored format: fields may be added, and none may change its name or me
 
 import re
 from dataclasses import replace
+from datetime import date
 from typing import Literal
 
 import msgspec
@@ -13,6 +14,7 @@ from bot.failures import Cause, Failure, with_scope
 from bot.failures.stored_ids import with_corrected_id
 from bot.model.fingerprints import digest, fingerprint_of
 from bot.model.issues import Correction, Hit, Issue, Topic
+from bot.policy.quarantine import Quarantine
 
 VERSION = 1
 _MARKER = re.compile(rf"<!-- samehere:{VERSION} (\{{[^<>\n]*\}}) -->")
@@ -140,6 +142,15 @@ class MarkerCorrection(_Fields, frozen=True):
 class MarkerQuarantine(_Fields, frozen=True):
     tests: tuple[str, ...]
     kinds: tuple[str, ...] = ()
+    until: date | None = None
+    exact: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, quarantine: Quarantine) -> "MarkerQuarantine":
+        return cls(quarantine.tests, quarantine.kinds, quarantine.until, quarantine.exact)
+
+    def as_quarantine(self) -> Quarantine:
+        return Quarantine(self.tests, self.kinds, self.until, self.exact)
 
 
 class Marker(_Fields, frozen=True):

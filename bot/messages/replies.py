@@ -6,6 +6,7 @@ from typing import Protocol
 from bot.matching import Match
 from bot.messages.markdown import code, counted, render
 from bot.model.jobs import Occurrence
+from bot.policy.quarantine import Quarantine
 
 LISTED = 10
 
@@ -131,8 +132,15 @@ def not_watching(text: str, watched: Sequence[str]) -> str:
     return f"This issue does not watch {code(text)}." + (f" It watches {_listed(watched)}." if watched else "")
 
 
-def quarantined(tests: Sequence[str], kinds: Sequence[str], handle: str) -> str:
-    return render("quarantine", tests=tests, kinds=kinds, handle=handle)
+def quarantined(quarantine: Quarantine, handle: str) -> str:
+    return render("quarantine", quarantine=quarantine, handle=handle)
+
+
+def quarantine_needs_coming_end(handle: str) -> str:
+    return (
+        "Nothing is quarantined: the end has to be a day in the coming ten years. "
+        f"Write {code(f'@{handle} quarantine for 14 days')} or {code(f'@{handle} quarantine until YYYY-MM-DD')}."
+    )
 
 
 def nothing_to_quarantine() -> str:

@@ -1,17 +1,17 @@
-"""Which lists of quarantined tests count, and whether a failed run may pass the gate. Whatever is not certain fails."""
+"""Which list of quarantined tests counts on an issue, and when it ends."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
-from bot.failures import Failure, Reading
-from bot.failures.error_signatures import error_kind
-from bot.matching import covers
 from bot.policy.authors import WORKFLOW_LOGIN
 
 LIST_REACTION = "rocket"
-"""The bot adds it to its own list. Any workflow can write as WORKFLOW_LOGIN, but one that echoes text adds none."""
+"""The bot adds it to its own list. Another App or workflow can be made to repeat a text, but not to react to it."""
+LONGEST_DAYS = 3650
 _CLOCK_SLACK = timedelta(seconds=2)
+_DAYS_IN = {"day": 1, "week": 7, "month": 30}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,13 @@ class Quarantine:
     tests: tuple[str, ...]
     kinds: tuple[str, ...] = ()
     """The kinds of error that it covers; empty for any."""
+    until: date | None = None
+    """Its last day, in UTC."""
+    exact: tuple[str, ...] = ()
+    """Those of `tests` that are known to be whole ids. Any other may be a person's abbreviation."""
+
+    def has_ended(self, today: date) -> bool:
+        return self.until is not None and self.until < today
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,64 +39,54 @@ class PostedList:
     edited_at: datetime | None = None
     reactions: tuple[tuple[str, str, datetime], ...] = ()
     """The content, the author and the time of each."""
+    acknowledges_command: bool = False
+    """It answers a member's `quarantine` command, to which its author gave a 👍."""
 
 
-@dataclass(frozen=True, slots=True)
-class GateFinding:
-    what: str
-    why: str
-    passes: bool = False
+def last_day(end: str, today: date) -> date | None:
+    """The date that `7 days`, `2 weeks` or `2027-03-01` stands for. None unless it lies in the coming ten years."""
+    try:
+        if span := re.fullmatch(r"(\d+) (day|week|month)s?", end):
+            day = today + timedelta(days=int(span[1]) * _DAYS_IN[span[2]])
+        else:
+            day = date.fromisoformat(end)
+    except (ValueError, OverflowError):
+        return None
+    return day if 0 <= (day - today).days <= LONGEST_DAYS else None
 
 
 def list_in_force(posted: Iterable[PostedList], app: str | None) -> Quarantine | None:
-    """Of one issue's lists, oldest first, the latest that the bot wrote: as a workflow, or as the App of this slug.
+    """Of one issue's lists, oldest first, the latest that the bot wrote, as a workflow or as an App.
 
-    Without a slug, the first App that gave a list is taken for the bot, since others may echo a stranger's text.
+    `app` is the bot's slug. Without it, the bot is the first App that vouched for its list as an echo cannot.
     """
-    trusted_app = f"{app.removeprefix('@').removesuffix('[bot]')}[bot]".casefold() if app else None
-    latest = None
-    for each in posted:
-        if each.author == WORKFLOW_LOGIN:
-            latest = each.quarantine if _has_bots_reaction(each) else latest
-        elif _is_bot(each.author) and trusted_app in (None, each.author.casefold()):
-            latest, trusted_app = each.quarantine, each.author.casefold()
-    return latest
+    lists = list(posted)
+    vouching = (listed.author for listed in lists if _is_vouched_for_by_its_app(listed))
+    trusted_app = f"{app.removeprefix('@').removesuffix('[bot]')}[bot]" if app else next(vouching, "")
+    for listed in reversed(lists):
+        if listed.author == WORKFLOW_LOGIN:
+            if _has_bots_reaction(listed):
+                return listed.quarantine
+        elif listed.author.casefold() == trusted_app.casefold():
+            return listed.quarantine
+    return None
 
 
-def _has_bots_reaction(posted: PostedList) -> bool:
+def _is_vouched_for_by_its_app(listed: PostedList) -> bool:
+    if listed.author == WORKFLOW_LOGIN or not is_bot(listed.author):
+        return False
+    has_reacted = any((content, login) == (LIST_REACTION, listed.author) for content, login, _ in listed.reactions)
+    return has_reacted or listed.acknowledges_command
+
+
+def _has_bots_reaction(listed: PostedList) -> bool:
     """A reaction outlasts an edit, so it vouches only for a text that is no newer than itself."""
     return any(
-        content == LIST_REACTION and _is_bot(login) and at + _CLOCK_SLACK >= (posted.edited_at or at)
-        for content, login, at in posted.reactions
+        content == LIST_REACTION and is_bot(login) and at + _CLOCK_SLACK >= (listed.edited_at or at)
+        for content, login, at in listed.reactions
     )
 
 
-def _is_bot(login: str) -> bool:
+def is_bot(login: str) -> bool:
     """No person's login holds brackets. An account's `type` is less sure: GitHub has given bots the type User."""
     return login.endswith("[bot]")
-
-
-def gate_findings(readings: Mapping[str, Reading], quarantines: Mapping[int, Quarantine]) -> list[GateFinding]:
-    """The gate opens only if all of these pass."""
-    findings = []
-    for name, reading in readings.items():
-        findings += [_finding(each, quarantines) for each in reading.failures if each.outcome == "failed"]
-        if reading.problem:
-            findings.append(GateFinding(name, reading.problem))
-        elif reading.unexplained:
-            findings.append(GateFinding(name, f"more failed than the tests that it names: {reading.unexplained}"))
-        elif not reading.finished:
-            findings.append(GateFinding(name, "the run did not finish, or does not account for all that failed"))
-        elif reading.cause and not reading.cause.victims:
-            findings.append(GateFinding(name, f"it failed outside any test: {reading.cause.error}"))
-    return findings or [GateFinding(", ".join(readings), "no failed test is named, so something else went wrong")]
-
-
-def _finding(failure: Failure, quarantines: Mapping[int, Quarantine]) -> GateFinding:
-    covering = {number: each for number, each in quarantines.items() if covers(each.tests, failure)}
-    for number, quarantine in covering.items():
-        if not quarantine.kinds or error_kind(failure.error) in quarantine.kinds:
-            return GateFinding(failure.test, f"quarantined by #{number}", passes=True)
-    if covering:
-        return GateFinding(failure.test, f"#{min(covering)} quarantines another kind of error than {failure.error}")
-    return GateFinding(failure.test, "not quarantined")

@@ -1,8 +1,10 @@
 """Quarantine: the command on an issue, and `samehere gate` in CI."""
 
 import asyncio
+from datetime import UTC, datetime, timedelta
 
-from bot.local.gate import read_rules
+from bot.local.quarantines import read_quarantines
+from bot.local.repository import connect
 from bot.runtime.settings import load_settings
 from tests.behaviour.threads import MINE, command, fail, flaky_issue, links, said
 from tests.harness.logs import ERROR, TEST, pytest_log
@@ -13,13 +15,14 @@ async def gate(world, log, *options, **env):
     return await world.cli("gate", "-", *options, stdin=log, token=True, **env)
 
 
-async def in_force(world, app=None):
-    github = world.github
-    settings = load_settings(
-        {"GITHUB_API_URL": github.api_url, "GITHUB_TOKEN": world.repo.workflow_token()}, world.home
-    )
-    found = await asyncio.to_thread(read_rules, settings, world.repo.full_name, None, app)
-    return {number: quarantine.tests for number, quarantine in found.quarantines.items()}
+async def in_force(world, app=None, label="Quarantined"):
+    environ = {"GITHUB_API_URL": world.github.api_url, "GITHUB_TOKEN": world.repo.workflow_token()}
+
+    def read():
+        with connect(load_settings(environ, world.home), world.repo.full_name) as repository:
+            return read_quarantines(repository, label, app)
+
+    return {number: quarantine.tests for number, quarantine in (await asyncio.to_thread(read)).items()}
 
 
 async def test_the_gate_opens_for_a_quarantined_failure_and_for_nothing_else(world):
@@ -47,7 +50,7 @@ async def test_a_quarantine_covers_what_was_claimed_then_and_ends_with_the_issue
     world.configure('[labels]\nquarantine = "on hold"')
     await world.start()
     await command(world, issue, "@bot quarantine", "passerby")
-    assert await in_force(world) == {}
+    assert await in_force(world, label="on hold") == {}
     await command(world, issue, "@bot quarantine", "triager")
     issue.edit(body="test_total is flaky as well.")
     forged = issue.bot_comments[-1].body.replace("test_resumes_after_reset", "test_total")
@@ -55,11 +58,12 @@ async def test_a_quarantine_covers_what_was_claimed_then_and_ends_with_the_issue
         issue.comment(forged, by=author)
     await world.settle()
     expected = {issue.number: ("test_resumes_after_reset",)}
-    assert (issue.labels, await in_force(world)) == (["Flaky", "on hold"], expected)
+    assert issue.labels == ["Flaky", "on hold"]
+    assert await in_force(world, label="on hold") == expected
     issue.comment(forged, by="parrot[bot]")
-    assert await in_force(world, world.github.app.slug) == expected
+    assert await in_force(world, world.github.app.slug, "on hold") == expected
     issue.close()
-    assert await in_force(world) == {}
+    assert await in_force(world, label="on hold") == {}
 
 
 async def test_the_label_quarantines_however_a_triager_sets_it(world):
@@ -88,3 +92,14 @@ async def test_a_failure_that_the_gate_let_through_is_still_counted(world):
     assert await in_force(world) == {issue.number: (TEST,)}
     assert links(issue, await fail(world, pytest_log(TEST, MINE), conclusion="success")) == 1
     assert world.opened == [issue]
+
+
+async def test_a_quarantine_takes_an_end_that_is_still_to_come(world):
+    issue = flaky_issue(world)
+    await world.start()
+    await command(world, issue, "@bot quarantine until 2001-01-01")
+    assert "Quarantined" not in issue.labels
+    assert "Nothing is quarantined" in said(issue)[0]
+    await command(world, issue, "@bot quarantine for 2 weeks")
+    assert f"until the end of {datetime.now(UTC) + timedelta(days=14):%Y-%m-%d}" in said(issue)[1]
+    assert await in_force(world) == {issue.number: ("test_resumes_after_reset",)}

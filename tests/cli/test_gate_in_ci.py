@@ -6,10 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from github import GithubException
 
-from bot.local.gate import read_rules
-from bot.runtime.settings import load_settings
+from tests.cli.test_gate import gate, in_force
 from tests.harness.logs import TEST, pytest_log
 from tests.harness.runner import Runner, add_program, load_yaml
 
@@ -23,6 +21,10 @@ WORKFLOW = "github-actions[bot]"
 def issue(world):
     world.github.add_repo("acme/.github", empty=True)
     return world.repo.open_issue("Flaky", labels=["Quarantined"])
+
+
+def post_list(world, issue, text=LIST):
+    issue.comment(text, by=world.github.app.login).react("rocket", by=world.github.app.login)
 
 
 async def execute(runner, *command):
@@ -56,14 +58,14 @@ WAYS = {"bash": in_a_shell, "yaml": on_actions, "groovy": on_jenkins}
 
 @pytest.mark.parametrize("language", SNIPPETS)
 async def test_each_snippet_passes_a_quarantined_failure_and_no_other(world, issue, language):
-    issue.comment(LIST, by=world.github.app.login)
+    post_list(world, issue)
     snippet = SNIPPETS[language].replace("OWNER/NAME", world.repo.full_name).replace("YOUR-APP", world.github.app.slug)
     granted = load_yaml(SNIPPETS["yaml"])["permissions"]
 
     async def run(failing):
         runner = Runner(world, **dict.fromkeys(["actions", "checks", "pull_requests", "statuses"]), **granted)
         add_program(runner.programs, "pytest", f"cat <<'END'\n{pytest_log(failing)}END\nexit 1")
-        return await WAYS[language](runner, snippet), runner.log.splitlines()[-1]
+        return await WAYS[language](runner, snippet), re.findall("(?m)^(?:ok|FAIL) .*", runner.log)[-1]
 
     assert await asyncio.gather(run(TEST), run("t.py::test_mine")) == [
         (True, f"ok {TEST}: quarantined by #{issue.number}"),
@@ -72,43 +74,57 @@ async def test_each_snippet_passes_a_quarantined_failure_and_no_other(world, iss
 
 
 async def test_a_workflows_list_counts_from_the_bots_rocket_until_an_edit(world, issue):
-    environ = {"GITHUB_API_URL": world.github.api_url, "GITHUB_TOKEN": world.repo.workflow_token()}
-    settings = load_settings(environ, world.home)
-
-    async def in_force():
-        found = await asyncio.to_thread(read_rules, settings, world.repo.full_name, None, "github-actions")
-        return [each.tests for each in found.quarantines.values()]
-
     with world.ago(minutes=1):
         comment = issue.comment(LIST, by=WORKFLOW)
         comment.react("rocket", by="passerby")
-        assert await in_force() == []
+        assert await in_force(world, "github-actions") == {}
         comment.react("rocket", by=WORKFLOW)
     issue.comment(LIST.replace(TEST, "test_mine"), by=WORKFLOW)
-    assert await in_force() == [(TEST,)]
+    assert await in_force(world, "github-actions") == {issue.number: (TEST,)}
 
     comment.edit(LIST.replace(TEST, "test_mine"))
 
-    assert await in_force() == []
+    assert await in_force(world, "github-actions") == {}
 
 
-async def test_the_gate_reads_with_the_repositorys_own_patterns(world, issue):
-    world.configure("[[checks.patterns]]\nfailed = 'WOBBLED (?P<test>\\S+)'")
-    issue.comment(LIST, by=world.github.app.login)
-    log = f"{pytest_log()}WOBBLED checkout\n"
+@pytest.mark.parametrize(("asker", "counts"), [("triager", True), ("passerby", False)])
+async def test_a_list_of_version_1_counts_by_the_thumbs_up_on_a_members_command(world, issue, asker, counts):
+    command = issue.comment("@bot quarantine", by=asker)
+    issue.comment(LIST.replace('"reply"', f'"reply","answers":"{issue.number} {command.id}"'), by="other[bot]")
+    assert await in_force(world) == {}
 
-    result = await world.cli("gate", "-", stdin=log, token=True, GITHUB_REPOSITORY=world.repo.full_name)
+    command.react("+1", by="other[bot]")
 
-    assert (result.returncode, "FAIL checkout: not quarantined" in result.stdout) == (1, True), result.stdout
+    assert bool(await in_force(world)) == counts
+
+
+async def test_the_gate_reads_with_the_repositorys_own_patterns_and_passes_nothing_after_a_typo(world, issue):
+    patterns = "[[checks.patterns]]\nfailed = 'WOBBLED (?P<test>\\S+)'"
+    world.configure(patterns)
+    post_list(world, issue)
+    result = await gate(world, f"{pytest_log()}WOBBLED checkout\n")
+    assert result.returncode == 1
+    assert "FAIL checkout: not quarantined" in result.stdout
+
+    world.configure(f"{patterns}\n[pulls]\ncomments = false")
+    result = await gate(world, pytest_log())
+
+    assert result.returncode == 1
+    assert "is mended: line 4" in result.stderr
+
+
+async def test_the_gate_obeys_an_end_with_no_server(world, issue):
+    post_list(world, issue, LIST.replace('"]}', '"],"until":"2020-02-01"}'))
+
+    result = await gate(world, pytest_log())
+
+    assert result.returncode == 1
+    assert "ended on 2020-02-01" in result.stdout
 
 
 async def test_a_token_that_cannot_read_contents_needs_the_label_named(world, issue):
-    issue.comment(LIST, by=world.github.app.login)
-    environ = {"GITHUB_API_URL": world.github.api_url, "GITHUB_TOKEN": world.repo.workflow_token(contents=None)}
-    settings = load_settings(environ, world.home)
+    post_list(world, issue)
+    token = world.repo.workflow_token(contents=None)
 
-    rules = await asyncio.to_thread(read_rules, settings, world.repo.full_name, "Quarantined", None)
-
-    assert list(rules.quarantines) == [issue.number]
-    with pytest.raises(GithubException, match="403"):
-        await asyncio.to_thread(read_rules, settings, world.repo.full_name, None, None)
+    assert (await gate(world, pytest_log(), "--label", "Quarantined", GITHUB_TOKEN=token)).returncode == 0
+    assert "GitHub answered 403" in (await gate(world, pytest_log(), GITHUB_TOKEN=token)).stderr

@@ -89,6 +89,11 @@ def test_a_list_as_people_type_it(text):
         ("add label", "add", ("label",)),
         ("help me out", "help", ()),
         ("mute.", "mute", ()),
+        ("rerun the failed jobs please", "rerun", ()),
+        ("quarantine this test for now, it blocks everyone", "quarantine", ()),
+        ("quarantine for 7 days.", "quarantine", ("7 days",)),
+        ("quarantine it for a Week please", "quarantine", ("1 weeks",)),
+        ("quarantine, until `2027-03-01`", "quarantine", ("2027-03-01",)),
         ("run ci", "run ci", ()),
         ("run  CI again, please", "run ci", ()),
         ("run ci []", "run ci", ()),
@@ -278,3 +283,14 @@ def test_a_command_is_found_only_where_markdown_shows_plain_text(pieces):
 )
 def test_only_the_bots_own_commands_are_cut_from_a_text(text, rest):
     assert without_commands(text, HANDLES) == rest
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["quarantine until Friday", "quarantine for ever", "quarantine test_total", "mute for 7 days", "rerun lint"],
+)
+def test_words_that_would_narrow_a_verb_are_a_mistake_and_name_no_test(words):
+    (command,) = find(f"@bot {words}")
+
+    assert command.malformed
+    assert without_commands(f"@bot {words}", HANDLES) == ""

@@ -15,6 +15,7 @@ from bot.model.pulls import Rerun
 from bot.model.times import DAY
 from bot.policy.hits import hit_of
 from bot.policy.overview import overview_of
+from bot.policy.quarantine import Quarantine
 from bot.policy.triage import NewIssue
 from bot.policy.verdicts import FixProgress, Judged, PullStatus, verdict_of
 from tests.policy.facts import NO_NETWORK, NOON, PULL, REPO, REPO_URL, SHA, Results, case, failure, job, matched
@@ -140,7 +141,7 @@ def short_replies():
             replies.watch_too_common("timed out", [case().occurrence]),
             replies.which_failure("bot", "same as #5", ["test_total", "test_login"]),
             replies.nothing_to_rerun(["gpu"], ["linux", "macos"]),
-            replies.quarantined(["test_resumes_after_reset"], ["ConnectionResetError"], "bot"),
+            replies.quarantined(Quarantine(("test_resumes_after_reset",), ("ConnectionResetError",)), "bot"),
             issues.closing_as_fixed(Results().main("x..x..x." + "." * 12).flake, "fixed"),
             issues.closing_as_mended("broken", "main", SHA, "mended"),
             issues.closing_as_mended("outage", None, SHA, "mended"),

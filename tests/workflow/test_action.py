@@ -10,8 +10,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-
 from bot.local.gate import read_rules
+
 from bot.runtime.settings import load_settings
 from tests.harness.logs import pytest_log
 from tests.harness.runner import Runner, add_program, load_yaml

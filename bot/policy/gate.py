@@ -1,0 +1,75 @@
+"""Whether a failed run may pass because of quarantines. Whatever is not certain fails."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from bot.failures import Failure, Reading
+from bot.failures.error_signatures import error_kind
+from bot.matching import covers
+from bot.policy.quarantine import Quarantine
+
+
+@dataclass(frozen=True, slots=True)
+class GateFinding:
+    what: str
+    why: str
+    passes: bool = False
+
+
+def gate_findings(
+    readings: Mapping[str, Reading], quarantines: Mapping[int, Quarantine], today: date
+) -> list[GateFinding]:
+    """A finding for each failed test, and for each file with more than that. The gate opens only if all pass."""
+    findings = []
+    for name, reading in readings.items():
+        failed = [failure for failure in reading.failures if failure.outcome == "failed"]
+        findings += [quarantine_finding(failure, readings.values(), quarantines, today) for failure in failed]
+        if doubt := doubt_about(reading):
+            findings.append(GateFinding(name, doubt))
+    return findings or [GateFinding(", ".join(readings), "no failed test is named, so something else went wrong")]
+
+
+def doubt_about(reading: Reading) -> str | None:
+    """Why the failed tests may not be all that is wrong with this run."""
+    if reading.problem:
+        return reading.problem
+    if reading.unexplained:
+        return f"more failed than the tests that it names: {reading.unexplained}"
+    if reading.errors:
+        return f"it failed outside any test: {reading.errors[0].error}"
+    if not reading.finished or reading.left_out_tests:
+        return "the run did not finish, or does not account for all that failed"
+    if reading.cause and not reading.cause.victims:
+        return f"it failed outside any test: {reading.cause.error}"
+    return None
+
+
+def quarantine_finding(
+    failure: Failure, run: Collection[Reading], quarantines: Mapping[int, Quarantine], today: date
+) -> GateFinding:
+    """Whether a quarantine lets this test fail, in a run of which these are all the logs and reports."""
+    refusals = []
+    for number, quarantine in sorted(quarantines.items()):
+        entries = [entry for entry in quarantine.tests if covers([entry], failure, exact=entry in quarantine.exact)]
+        if not entries:
+            continue
+        if quarantine.has_ended(today):
+            refusals.append(f"the quarantine of #{number} ended on {quarantine.until}")
+        elif quarantine.kinds and error_kind(failure.error) not in quarantine.kinds:
+            refusals.append(f"#{number} quarantines another kind of error than {failure.error}")
+        elif all(_is_ambiguous(entry, failure, run) for entry in entries):
+            refusals.append(
+                f"#{number} quarantines {entries[0]}, and more than one test has that name. "
+                "Put the whole id in the issue, and quarantine it again"
+            )
+        else:
+            return GateFinding(failure.test, f"quarantined by #{number}", passes=True)
+    return GateFinding(failure.test, refusals[0] if refusals else "not quarantined")
+
+
+def _is_ambiguous(entry: str, failure: Failure, run: Collection[Reading]) -> bool:
+    """Whether an abbreviated name fits another test of this run too. An entry that ends in `*` is meant to."""
+    if entry.endswith("*") or entry == str(failure.id):
+        return False
+    return any(other.id != failure.id and covers([entry], other) for reading in run for other in reading.failures)
