@@ -9,6 +9,7 @@ from bot.failures.error_signatures import is_about_infrastructure
 from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
+from bot.failures.marks import is_marked
 
 # Fatal Python error: Segmentation fault      run.sh: line 3: 71 Killed      The operation was canceled.
 DEATH = (
@@ -37,8 +38,18 @@ _ERROR = regex(
     rf"|.*?(?:{DEATH}|No space left on device|: command not found$)"
 )
 _COMPLAINT = regex(
-    r"(?i).*?(?:\b(?:errors?|failed|failure|fatal|cannot|can't|could not|couldn't|unable to|denied|refused|timed out"
+    r".*?(?i:\b(?:errors?|failed|failure|fatal|cannot|can't|could not|couldn't|unable to|denied|refused|timed out"
     r"|not found|no such|unresolve?able)\b)"
+)
+_DIFF_HEADING = r"diff (?:--git |-\w+ )?\S+ \S+$|Diff in \S"
+# Formatters, linters and other checkers say what they found without a word of error.
+_FINDING = (
+    rf"{_DIFF_HEADING}|[A-Z]{{1,5}}\d{{3,4}} (?:\[\*\] )?[`A-Z]|\^-+\^? SC\d+ "  # Ruff, ShellCheck
+    r"|\S+\.\w+:\d+(?::\d+)?:? (?:[CWEF]: |[A-Z]+\d+\b|\S+ ==> )"  # RuboCop, Pylint, markdownlint, codespell
+    r"|(?i:.*?\b(?:would reformat|(?:not|incorrectly|badly|un) ?(?:properly |correctly )?(?:formatted|sorted)"
+    r"|needs? (?:to be )?(?:re)?(?:format|generat|updat)|out of (?:date|sync)|not up.to.date|uncommitted changes"
+    r"|(?<!no )(?<!\b0 )(?<!no known )(?:issues|violations|vulnerabilities) (?:found|detected)"
+    r"|[1-9]\d* (?:\w+ severity )?vulnerabilit|(?:does not meet|is below|less than) .*(?:threshold|minimum)))"
 )
 # These only pass on that something else failed, or give advice.
 _ECHO = regex(
@@ -53,6 +64,13 @@ _ECHO = regex(
     r"|A complete|Test failed|Make sure|If you|not with|Tell the|You can|There is|Please|Lifecycle|workspace"
     r"|location|/|\S+@\S* \S+:))"
 )
+# A task runner or a build tool names the part of its work that failed. The part's own words are better, if it has any.
+_WRAPPER = regex(
+    r"(?i).*?(?:(?:exit(?:ed)?|returned) (?:with )?(?:error code|an error:|value) \d|exited \(\d|: FAIL code \d"
+    r"|\b(?:recipe|session|running targets?) .*\bfailed(?: on line \d+)?\.?$|^Failed tasks:|^- \S+:\S+$"
+    r"|^\* What went wrong|^Execution failed for task \S+$|due to (?:\d+ )?previous error|^Found \d+ errors?\b"
+    r"|for documentation about)"
+)
 # error: test failed, to rerun pass `--lib`      There are test failures.
 _OF_TESTS = (
     r"(?i)test(?:s|ing|case)?\b.{0,30}\b(?:fail|unsuccessful)|\bfail\w*\b.{0,20}\btests?\b|targets? failed"
@@ -64,8 +82,13 @@ _NOT_FETCHED = (
     r"|could not (?:fetch|read from)|could not find a version|no matching distribution"
 )
 _WILL_RETRY = r"Retry\(total=[1-9]|tr(?:y|ies) remaining"
+# What a step says while it works, or when it has done well, does not tell why it failed.
+_NO_COMPLAINT = (
+    r"(?i)^\W*\w+ing\b|(?:\.\.\.|…)$|\b(?:done|ok|passed|success\w*|complete\w*|finished|took)\b|^[>#]|^\S*(?: \S*)?$"
+)
 _STEP_START = regex(r"The command .* exited with 0\.$|shell: \S")
 _COMPILER_ERROR = regex(COMPILER_ERROR)
+_COMPLAINT_OR_FINDING = regex(f"{_COMPLAINT.pattern}|{_FINDING}")
 _NEAR, _FAR = 60, 2000
 
 
@@ -75,13 +98,24 @@ class Clue:
     excerpt: str
     line: int
     telling: bool
-    """False if it says no more than that the job failed."""
+    """False if it says no more than that the job failed, or is merely the last thing that the step said."""
 
 
 def find_clue(mark: Line, *, job_failed: bool) -> Clue | None:
     """The best line in the step that ends at `mark`. Unless the job is known to have failed, it looks less far."""
-    above = takewhile(lambda line: not _STEP_START.match(line.bare), mark.before(_FAR))
-    lines = [line for line in (mark, *above) if line.bare]
+    lines = _without_diffs([line for line in (mark, *_output_above(mark)) if line.bare])
+    unwrapped = [line for line in lines if not _WRAPPER.match(line.bare, 0, MAX_ERROR)]
+    if best := _telling_line(unwrapped, _reason_under_heading(lines), job_failed=job_failed):
+        return _clue(best, telling=True)
+    if job_failed and (last := _last_words([line for line in unwrapped if line is not mark])):
+        return _clue(last, telling=False)
+    if len(unwrapped) < len(lines) and (wrapper := _telling_line(lines, None, job_failed=job_failed)):
+        return _clue(wrapper, telling=True)
+    return _clue(mark, telling=False) if job_failed else None
+
+
+def _telling_line(lines: Sequence[Line], stated_reason: Line | None, *, job_failed: bool) -> Line | None:
+    """The line that best says what went wrong, among these lines that run upwards."""
     forms = [list(line.forms())[::-1] for line in lines]
 
     def first_of_nearest(pattern: re.Pattern[str], reach: int, *, flagged: bool = False) -> Line | None:
@@ -99,15 +133,46 @@ def find_clue(mark: Line, *, job_failed: bool) -> Clue | None:
 
     best = (
         first_of_nearest(_COMPILER_ERROR, _FAR)
-        or _reason_under_heading(lines)
+        or stated_reason
         or first_of_nearest(_ERROR, _NEAR, flagged=True)
-        or first_of_nearest(_COMPLAINT, _NEAR if job_failed else 3)
+        or (first_of_nearest(_COMPLAINT_OR_FINDING, _NEAR) if job_failed else first_of_nearest(_COMPLAINT, 3))
         or (first_of_nearest(_ERROR, _FAR, flagged=True) if job_failed else None)
     )
     if re.search(_NOT_FETCHED, best.bare) if best else job_failed:
         nearby = (line for line in lines[: _NEAR if best else 4] if not re.search(_WILL_RETRY, line.bare))
         best = next((line for line in (best, *nearby) if line and is_about_infrastructure(line.bare)), best)
-    return _clue(best or mark, telling=best is not None) if best or job_failed else None
+    return best
+
+
+def _output_above(mark: Line) -> list[Line]:
+    """The step's lines above this one, nearest first, without the heading in which Actions lists its inputs."""
+    lines: list[Line] = []
+    heading_end = None
+    for line in mark.before(_FAR):
+        if line.bare == "##[endgroup]":
+            heading_end = len(lines)
+        if line.bare.startswith("shell: ") or (line.level == "group" and line.bare.startswith("Run ")):
+            return lines[:heading_end]
+        if _STEP_START.match(line.bare):
+            break
+        lines.append(line)
+    return lines
+
+
+def _without_diffs(lines: Sequence[Line]) -> list[Line]:
+    """These lines, which run upwards, with only the heading of each diff. Its body is source code, errors and all."""
+    kept, is_in_diff = [], False
+    for line in reversed(lines):
+        if not (is_in_diff and re.match(r"[-+ \t\\]|@@ |index \w+\.\.|(?:new|old|deleted) (?:file )?mode ", line.text)):
+            kept.append(line)
+            is_in_diff = bool(re.match(_DIFF_HEADING, line.bare))
+    return kept[::-1]
+
+
+def _last_words(lines: Sequence[Line]) -> Line | None:
+    """What the step's program said last, if that is a sentence which may be a complaint."""
+    last = next((line for line in lines if not _ECHO.match(line.bare, 0, MAX_ERROR)), None)
+    return last if last and not re.search(_NO_COMPLAINT, last.bare[:MAX_ERROR]) and not is_marked(last.bare) else None
 
 
 def errors_above(mark: Line, after: int) -> list[Line]:
@@ -132,7 +197,8 @@ def _reason_under_heading(lines: Sequence[Line]) -> Line | None:
         if line.bare == "* What went wrong:":
             block = list(takewhile(lambda below: below.bare, line.after(20)))
             reasons = [below for below in block if below.bare.startswith("> ") and "> Task " not in below.bare]
-            return next(reversed(reasons or block[:1]), None)
+            reason = next(reversed(reasons or block[:1]), None)
+            return None if reason and "non-zero exit value" in reason.bare else reason
     return None
 
 
