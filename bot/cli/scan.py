@@ -22,11 +22,13 @@ def scan(
     from bot.cli.remote import with_token
     from bot.cli.scan_view import as_data, show
     from bot.config import load_operator_config
+    from bot.runtime.settings import check_ci_tokens
 
     name = repository_name(repository)
     try:
         with with_token(name) as settings, ProgressBar() as progress:
             operator = load_operator_config(settings.config_path)
+            check_ci_tokens(settings, (server.token_env for server in operator.ci), trusts_checkout=False)
             result = asyncio.run(scan_history(settings, operator, name, days, apply, progress))
     except KeyboardInterrupt:
         typer.echo("Interrupted. Run the same command again to go on from here.", err=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bot.cli.exits import Fault, as_fault
 from bot.config import ConfigError, OperatorConfig, load_operator_config
-from bot.runtime.settings import Settings, SettingsError, load_settings
+from bot.runtime.settings import Settings, SettingsError, check_ci_tokens, load_settings
 from bot.store.database import DatabaseError, DatabaseUnavailable
 
 
@@ -15,6 +15,9 @@ def configured() -> Iterator[tuple[Settings, OperatorConfig]]:
     try:
         with as_fault(SettingsError, ConfigError, DatabaseError):
             settings = load_settings()
-            yield settings, load_operator_config(settings.config_path)
+            operator = load_operator_config(settings.config_path)
+            # The server's folder is the operator's own, often a clone of this project.
+            check_ci_tokens(settings, (server.token_env for server in operator.ci), trusts_checkout=True)
+            yield settings, operator
     except DatabaseUnavailable as error:
         raise Fault(f"DATABASE_URL: the database is unavailable ({error}).") from error

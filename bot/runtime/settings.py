@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
@@ -12,8 +12,10 @@ from urllib.parse import SplitResult, urlsplit
 from dotenv.parser import parse_stream
 
 from bot.runtime.credentials import FILE_NAME, AppCredentials, CredentialsError, load_credentials, read_private_key
+from bot.runtime.shell_secrets import mix_with_checkout, mix_with_dotenv
 from bot.runtime.text import decode
 
+PUBLIC_API = "https://api.github.com"
 MAX_FILE_BYTES = 1024 * 1024
 _SERVER_ONLY = ("DATABASE_URL", "HOST", "PORT", "PUBLIC_URL")
 _KEY_CURE = "Use the whole .pem file from the App's settings on GitHub, under Private keys."
@@ -38,31 +40,60 @@ class Settings:
     dashboard_password: str | None = field(repr=False)
     config_path: Path
     environ: Mapping[str, str] = field(repr=False)
+    from_dotenv: frozenset[str] = frozenset()
+    """The variables whose value in `environ` is that of `.env`."""
 
 
 def load_settings(environ: Mapping[str, str] | None = None, directory: Path | None = None) -> Settings:
     directory = (directory or Path.cwd()).absolute()
-    env = _merged(_read_dotenv(directory / ".env"), os.environ if environ is None else environ)
-    return _settings(env, directory, _app(env, directory))
+    shell = _merged(os.environ if environ is None else environ)
+    env = _merged(_read_dotenv(directory / ".env"), shell)
+    settings = _settings(env, directory, _app(env, directory), env.keys() - shell.keys())
+    _check_github_secret(settings, _key_variable(env))
+    return settings
 
 
 def load_token_settings(read_dotenv: bool = True) -> Settings:
     """For commands that take a token, or else the App. They run in projects whose PORT or DATABASE_URL is not ours."""
-    directory = Path.cwd()
-    env = _merged(_read_dotenv(directory / ".env") if read_dotenv else {}, os.environ)
+    directory, shell = Path.cwd(), _merged(os.environ)
+    env = _merged(_read_dotenv(directory / ".env") if read_dotenv else {}, shell)
     app = None if "GITHUB_TOKEN" in env else _app(env, directory)
-    settings = _settings({name: value for name, value in env.items() if name not in _SERVER_ONLY}, directory, app)
+    ours = {name: value for name, value in env.items() if name not in _SERVER_ONLY}
+    settings = _settings(ours, directory, app, env.keys() - shell.keys())
     if settings.token is None and app is None:
         raise SettingsError("GITHUB_TOKEN is not set. Set it to a token that can read the repository: `gh auth token`.")
+    _check_github_secret(settings, "GITHUB_TOKEN" if settings.token else _key_variable(env))
     return settings
+
+
+def check_ci_tokens(settings: Settings, variables: Iterable[str | None], *, trusts_checkout: bool) -> None:
+    """Raises SettingsError if a file of this folder would decide where one of these tokens of the shell is sent."""
+    for variable in variables:
+        if variable is None or variable not in settings.environ:
+            continue
+        refusal = mix_with_dotenv(variable, settings.from_dotenv, ["SAMEHERE_CONFIG"])
+        if not (refusal or trusts_checkout or "SAMEHERE_CONFIG" in settings.environ):
+            refusal = mix_with_checkout(variable, settings.from_dotenv, settings.config_path)
+        if refusal:
+            raise SettingsError(refusal)
+
+
+def _check_github_secret(settings: Settings, variable: str) -> None:
+    addresses = [] if settings.api_url == PUBLIC_API else ["GITHUB_API_URL"]
+    if variable in settings.environ and (refusal := mix_with_dotenv(variable, settings.from_dotenv, addresses)):
+        raise SettingsError(refusal)
+
+
+def _key_variable(env: Mapping[str, str]) -> str:
+    return "GITHUB_PRIVATE_KEY" if "GITHUB_PRIVATE_KEY" in env else "GITHUB_PRIVATE_KEY_PATH"
 
 
 def _merged(*sources: Mapping[str, str]) -> dict[str, str]:
     return {name: value.strip() for source in sources for name, value in source.items() if value.strip()}
 
 
-def _settings(env: dict[str, str], directory: Path, app: AppCredentials | None) -> Settings:
-    api_url, web_url = _github_addresses(env.get("GITHUB_API_URL", "https://api.github.com"))
+def _settings(env: dict[str, str], directory: Path, app: AppCredentials | None, from_dotenv: Iterable[str]) -> Settings:
+    api_url, web_url = _github_addresses(env.get("GITHUB_API_URL", PUBLIC_API))
     return Settings(
         app=app,
         token=_token(env.get("GITHUB_TOKEN")),
@@ -76,6 +107,7 @@ def _settings(env: dict[str, str], directory: Path, app: AppCredentials | None) 
         dashboard_password=env.get("DASHBOARD_PASSWORD"),
         config_path=_path(env.get("SAMEHERE_CONFIG", "config.toml"), directory),
         environ=MappingProxyType(env),
+        from_dotenv=frozenset(from_dotenv),
     )
 
 

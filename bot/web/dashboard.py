@@ -13,12 +13,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.queue.context import Services
-from bot.store.dashboard_lists import repositories
 from bot.store.database import DatabaseUnavailable
 from bot.web.access import CHALLENGE, Password, is_browser
 from bot.web.filters import FILTERS
 from bot.web.flake_rows import flake_report
 from bot.web.list_pages import all_flakes, index_report, repository_report
+from bot.web.private_mode import PrivateMode
 from bot.web.rendering import get_routes, public_path, render, templates
 from bot.web.visits import DEFAULT_DAYS, BadQuery, Visit, query_of, start_of_period
 
@@ -41,6 +41,7 @@ class Dashboard:
         self._base = public_path(services.settings)
         password = services.settings.dashboard_password
         self._password = Password(password, str(services.born_at), self._base or "/") if password else None
+        self._private_mode = PrivateMode(services)
         # Visitors take turns, so that however many come, the bot's own work still finds a free reader.
         self._turn = asyncio.Lock()
 
@@ -68,14 +69,14 @@ class Dashboard:
 
     async def _repository(self, request: web.Request) -> web.Response:
         def gather(connection: sa.Connection, visit: Visit) -> msgspec.Struct | None:
-            found = repositories(connection, visit.signed_in, request.match_info["name"])
+            found = visit.repositories(connection, request.match_info["name"])
             return repository_report(connection, visit, found[0]) if found else None
 
         return await self._answer(request, "repository", gather)
 
     async def _flake(self, request: web.Request) -> web.Response:
         def gather(connection: sa.Connection, visit: Visit) -> msgspec.Struct | None:
-            found = repositories(connection, visit.signed_in, request.match_info["name"])
+            found = visit.repositories(connection, request.match_info["name"])
             return flake_report(connection, visit, found[0], request.match_info["id"]) if found else None
 
         return await self._answer(request, "flake", gather, main_list="hits")
@@ -101,6 +102,7 @@ class Dashboard:
             main_list=None if self._wants_json(request) else request.match_info.get("list", main_list),
         )
         try:
+            visit.private_mode = not visit.signed_in and await self._private_mode.is_on()
             async with self._turn:
                 report = await self._services.database.read(lambda connection: gather(connection, visit))
         except DatabaseUnavailable:
@@ -159,8 +161,8 @@ class Dashboard:
         if self._password and is_refused and not is_browser(request):
             return await self._challenge(request)
         advice = (
-            "A repository shows once the App is installed on it and its CI has run, and a private one only with the "
-            "password. A flake shows while its failures are kept, or its issue is open."
+            "A repository shows once the App is installed on it and its CI has run, and only with the password "
+            "if GitHub asks for a login to see it. A flake shows while its failures are kept, or its issue is open."
         )
         return await self._problem(request, 404, "Nothing here", advice)
 

@@ -14,11 +14,11 @@ from bot.web.visits import Visit
 
 
 def all_flakes(connection: sa.Connection, visit: Visit) -> views.FlakeList:
-    return flake_list(connection, visit, dashboard_lists.repositories(connection, visit.signed_in))
+    return flake_list(connection, visit, visit.repositories(connection))
 
 
 def index_report(connection: sa.Connection, visit: Visit) -> views.IndexReport:
-    repos = dashboard_lists.repositories(connection, visit.signed_in)
+    repos = visit.repositories(connection)
     shown = visit.page_of("repositories", [repo for repo in repos if visit.query.q.lower() in repo.name.lower()])
     jobs = dashboard_lists.job_counts(connection, [repo.id for repo in shown], visit.since)
     stuck = dashboard_lists.stuck_counts(connection)

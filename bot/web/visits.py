@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+import sqlalchemy as sa
+
 from bot.config import OperatorConfig, merge
 from bot.model.repos import Repo
 from bot.model.times import DAY, day_of
 from bot.policy.state import MOST_PRESSING_FIRST
-from bot.store.dashboard_lists import LazyRows
+from bot.store.dashboard_lists import LazyRows, repositories
 from bot.web.disclosure import Disclosure
 
 T = TypeVar("T")
@@ -63,6 +65,8 @@ class Visit:
     operator: OperatorConfig
     web_url: str
     signed_in: bool
+    private_mode: bool = False
+    """GitHub shows not even its public repositories without a login."""
     query: Query
     since: float
     now: float
@@ -71,6 +75,10 @@ class Visit:
     page_size: int = PAGE_SIZE
     totals: dict[str, int] = field(default_factory=dict)
     truncated: list[str] = field(default_factory=list)
+
+    def repositories(self, connection: sa.Connection, name: str | None = None) -> list[Repo]:
+        """Those that this visitor may see."""
+        return repositories(connection, self.signed_in, name) if self.signed_in or not self.private_mode else []
 
     def disclosure(self, repo: Repo) -> Disclosure:
         config = merge(self.operator, *repo.layers_in_order)

@@ -137,14 +137,21 @@ async def test_a_bad_value_is_named_and_left_out_and_not_shown(reaches, world, c
     assert (words in caplog.text, "s3cret" in caplog.text) == (True, False)
 
 
+def write_dotenv(world, text):
+    """The secrets move into the file too, since it may not decide where those of the environment go."""
+    world.env |= {"GITHUB_PRIVATE_KEY": None, "JENKINS_TOKEN": None}
+    secrets = f'GITHUB_PRIVATE_KEY="{world.github.app.pem}"\nJENKINS_TOKEN={world.jenkins.token}\n'
+    (world.home / ".env").write_text(secrets + text)
+
+
 async def test_the_doctor_reads_both_from_dotenv(world, proxy, front):
     world.github.origin = front.origin
     world.operator["ci"], world.env["GITHUB_API_URL"] = [], world.github.api_url
-    (world.home / ".env").write_text(f"HTTPS_PROXY={proxy.url}\n")
+    write_dotenv(world, f"HTTPS_PROXY={proxy.url}\n")
     untrusted = await world.cli("doctor")
     assert (untrusted.returncode, "set SSL_CERT_FILE" in untrusted.stdout) == (1, True)
 
-    (world.home / ".env").write_text(f"HTTPS_PROXY={proxy.url}\nSSL_CERT_FILE=authority.pem\n")
+    write_dotenv(world, f"HTTPS_PROXY={proxy.url}\nSSL_CERT_FILE=authority.pem\n")
     proxy.heads.clear()
     result = await world.cli("doctor")
 
@@ -153,7 +160,7 @@ async def test_the_doctor_reads_both_from_dotenv(world, proxy, front):
 
 async def test_the_server_reads_both_from_dotenv(world, proxy, front):
     world.github.origin = front.origin
-    (world.home / ".env").write_text(f"HTTPS_PROXY={proxy.url}\nREQUESTS_CA_BUNDLE={front.authority}\n")
+    write_dotenv(world, f"HTTPS_PROXY={proxy.url}\nREQUESTS_CA_BUNDLE={front.authority}\n")
     issue = world.repo.open_issue("Flaky test: test_resumes_after_reset")
     await world.start(GITHUB_API_URL=world.github.api_url)
 

@@ -16,7 +16,8 @@ from cryptography.hazmat.primitives.serialization import (
 )
 
 from bot.runtime.credentials import AppCredentials, save_credentials
-from bot.runtime.settings import SettingsError, load_settings
+from bot.runtime.settings import SettingsError, check_ci_tokens, load_settings, load_token_settings
+from tests.harness.logs import pytest_log
 
 
 def pem_of(key, layout=PrivateFormat.TraditionalOpenSSL, passphrase=None):
@@ -28,6 +29,12 @@ KEY = rsa.generate_private_key(65537, 2048)
 PEM = pem_of(KEY)
 APP = {"GITHUB_APP_ID": "7", "GITHUB_PRIVATE_KEY": PEM, "GITHUB_WEBHOOK_SECRET": "hunter2"}
 CREDENTIALS = AppCredentials("7", PEM, "hunter2")
+ROUTES = [
+    "GITHUB_API_URL=http://127.0.0.1:1/api/v3",
+    "https_proxy=http://127.0.0.1:1",
+    "ALL_PROXY=http://127.0.0.1:1",
+    "SSL_CERT_FILE=theirs.pem",
+]
 PASTED = {
     "plain": PEM,
     "crlf": PEM.replace("\n", "\r\n"),
@@ -66,7 +73,7 @@ def test_the_example_file_gives_the_defaults(tmp_path):
     (tmp_path / ".env").write_text(re.sub(r"(?m)^# (?!PUBLIC_URL)(?=\w+=)", "", example))
     settings = load_settings({}, tmp_path)
     assert settings.environ["PORT"] == "8080"
-    assert vars(settings) | {"environ": {}} == vars(defaults)
+    assert vars(settings) | {"environ": {}, "from_dotenv": frozenset()} == vars(defaults)
 
 
 @pytest.mark.parametrize("form", PASTED)
@@ -208,3 +215,46 @@ def test_credentials_saved_in_format_1_open(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "credentials.json").write_text(json.dumps(saved))
     assert load_settings({}, tmp_path).app == CREDENTIALS
+
+
+@pytest.mark.parametrize("line", ROUTES)
+@pytest.mark.parametrize("secrets", [APP, {"GITHUB_TOKEN": "hunter2"}], ids=["App", "token"])
+def test_dotenv_does_not_decide_where_a_secret_of_the_shell_goes(tmp_path, monkeypatch, secrets, line):
+    (tmp_path / ".env").write_text(line)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", secrets | {"HTTPS_PROXY": "http://127.0.0.1:2"})
+
+    with pytest.raises(SettingsError, match=rf"\.env .* by {line.partition('=')[0]}\."):
+        load_token_settings()
+
+
+@pytest.mark.parametrize("line", ROUTES)
+def test_a_route_is_accepted_from_the_place_that_has_the_secret(tmp_path, line):
+    name, value = line.split("=")
+    (tmp_path / ".env").write_text(line)
+    assert load_settings(APP | {name: value}, tmp_path).app == CREDENTIALS
+
+    (tmp_path / ".env").write_text(line + "".join(f'\n{name}="{value}"' for name, value in APP.items()))
+    assert load_settings({"GITHUB_TOKEN": "unused"}, tmp_path).app == CREDENTIALS
+
+
+@pytest.mark.parametrize("line", ["SAMEHERE_CONFIG=theirs.toml", "http_proxy=http://127.0.0.1:1"])
+def test_dotenv_does_not_decide_where_a_ci_token_of_the_shell_goes(tmp_path, line):
+    (tmp_path / ".env").write_text(line)
+    settings = load_settings({"JENKINS_TOKEN": "hunter2"}, tmp_path)
+
+    with pytest.raises(SettingsError, match=r"JENKINS_TOKEN .*\.env"):
+        check_ci_tokens(settings, ["JENKINS_TOKEN"], trusts_checkout=True)
+
+
+async def test_a_checkouts_own_configuration_gets_no_token_of_the_shell(world):
+    (world.home / ".git").mkdir()
+    world.build(pytest_log())
+
+    for command in (["scan", "acme/widgets"], ["doctor"]):
+        refused = await world.cli(*command)
+        assert refused.returncode == 1
+        assert "SAMEHERE_CONFIG=config.toml" in refused.stdout + refused.stderr
+    assert not world.jenkins.requests
+
+    assert (await world.cli("scan", "acme/widgets", SAMEHERE_CONFIG="config.toml")).returncode == 0

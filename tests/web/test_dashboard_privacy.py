@@ -153,3 +153,25 @@ async def test_stuck_work_shows_its_error_only_with_the_password(world, database
     index, page = [(await bot.get(path, headers=basic(PASSWORD))).text for path in ["/", PAGE]]
     assert f"{SECRET} of nobodys" in index and "its-own" not in index
     assert f"{SECRET} of its-own" in page and "nobodys" not in page
+
+
+async def test_a_server_in_private_mode_shows_its_public_repositories_only_with_the_password(world):
+    world.github.private_mode = True
+    bot = await world.start(DASHBOARD_PASSWORD=PASSWORD)
+    assert "widgets" not in await everything(bot)
+    world.job(pytest_log())
+    await world.settle()
+
+    assert "widgets" not in await everything(bot)
+    assert (await bot.get("/api/flakes")).json["total"] == 0
+    assert (await bot.get(API)).status == 404
+    assert (await bot.get(API, headers=basic(PASSWORD))).json["total"] == 1
+
+
+async def test_nothing_is_public_until_github_has_shown_it_without_a_login(world):
+    bot = await world.start()
+    world.job(pytest_log())
+    await world.settle()
+    world.github.fault("GET", "/repos/acme/widgets$", 502)
+
+    assert (await bot.get(API)).status == 404

@@ -7,13 +7,16 @@ from bot.app.doctor.ci import check_ci_server, check_unlisted_services
 from bot.app.doctor.findings import Finding, about, fault, ok
 from bot.app.doctor.storage import check_database, check_disk
 from bot.config import ConfigError, load_operator_config
-from bot.runtime.settings import Settings
+from bot.runtime.settings import Settings, SettingsError, check_ci_tokens
 
 
 def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
     """Each finding with its subject, as soon as it is known."""
     try:
         operator = load_operator_config(settings.config_path)
+        check_ci_tokens(settings, (server.token_env for server in operator.ci), trusts_checkout=False)
+    except SettingsError as error:
+        yield "CI", fault("No CI server was tried.", str(error))
     except ConfigError as error:
         yield "Configuration", fault(str(error), "Correct the file; the server does not start until then.")
     else:

@@ -23,6 +23,7 @@ class FakeGitHub(LoopbackServer):
         self.actions_app = App(self, 15368, "github-actions", "github")
         self.other_ci_app = App(self, 777, "other-ci", "acme")
         self.jenkins_app = App(self, 888, "jenkins", "acme")
+        self.private_mode = False  # an Enterprise Server that shows nothing without a login
         self.repos = []
         self.installations = []
         self.tokens = {}  # clear it to revoke them all

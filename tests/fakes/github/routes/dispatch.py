@@ -54,8 +54,13 @@ def bind(github, endpoint):
 
 def _admit(call, endpoint):
     scheme, _, secret = call.request.headers.get("Authorization", "").partition(" ")
+    if not scheme and call.github.private_mode and endpoint.credentials == "token":
+        raise Refusal(401, "Must authenticate to access this API.")
     if endpoint.credentials == "jwt":
         _verify_jwt(call.github.app, scheme, secret)
+    elif not scheme and (endpoint.method, endpoint.path) == ("GET", "~"):
+        if _visible_repo(call).private:
+            raise Refusal(404, "Not Found")
     elif endpoint.credentials == "token":
         call.token = _valid_token(call.github, secret)
         if call.token.quota.json()["remaining"] == 0 and endpoint.path != "/rate_limit":

@@ -1,0 +1,34 @@
+"""Keeps the files of the working directory from deciding where a secret of the shell is sent.
+
+That directory may be a stranger's clone. A secret that its own `.env` holds is its own business.
+"""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+# A proxy that is given a certificate authority of its own can read HTTPS.
+_ROUTE = re.compile(r"(?i:(?:https?|all)_proxy)|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE")
+
+
+def mix_with_dotenv(secret: str, from_dotenv: Collection[str], addresses: Collection[str]) -> str | None:
+    """The refusal, if this variable is the shell's and `.env` sets a proxy, an authority or one of these variables."""
+    deciding = sorted(name for name in from_dotenv if name in addresses or _ROUTE.fullmatch(name))
+    if secret in from_dotenv or not deciding:
+        return None
+    names = " and ".join(deciding)
+    return (
+        f"{secret} comes from the environment, and the .env in this folder would decide where it is sent, by {names}. "
+        f"If that file is yours, set {names} in the environment too, or move {secret} into it. If not, run this in "
+        "another folder."
+    )
+
+
+def mix_with_checkout(secret: str, from_dotenv: Collection[str], config: Path) -> str | None:
+    """The refusal, if this variable is the shell's and the file that names it may have come with a repository."""
+    if secret in from_dotenv or not any((folder / ".git").exists() for folder in config.parents):
+        return None
+    return (
+        f"{config} lies in a Git checkout, and would send {secret} from the environment to a server that it names. "
+        f"If that file is yours, set SAMEHERE_CONFIG={config.name}. If not, run this in another folder."
+    )
