@@ -99,6 +99,8 @@ def _as_json(name: str, reading: Reading, matches: "Matches") -> dict[str, objec
         "file": name,
         "failures": [described(failure) for failure in reading.failures],
         "cause": described(reading.cause) if reading.cause else None,
+        "errors": [{"error": error.error, "scope": error.scope, "line": error.line} for error in reading.errors],
+        "left_out_tests": reading.left_out_tests,
         "finished": reading.finished,
         "problem": reading.problem,
         "unexplained": reading.unexplained,

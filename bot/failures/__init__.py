@@ -3,9 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bot.failures.model import Cause, Failure, MarkedLine, Reading, Roster, Sighting, TestId
+from bot.failures.model import Cause, Failure, MarkedLine, Reading, TestId
 from bot.failures.patterns import Pattern, pattern_problem
+from bot.failures.roster import Roster, Sighting
 from bot.failures.selection import Selection
+from bot.failures.source_files import is_file_of
 
 if TYPE_CHECKING:
     from bot.failures.log import LogReader, failures_in, read_text
@@ -53,6 +55,7 @@ __all__ = [
     "TestId",
     "combine",
     "failures_in",
+    "is_file_of",
     "pattern_problem",
     "read_annotations",
     "read_archive",

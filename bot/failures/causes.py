@@ -62,7 +62,7 @@ _ECHO = regex(
     r"|during collection|^ERROR \S+\.py$|^(?:\+ |\$ |at |File \"|raise |[=_!-]{3})|pip's dependency resolver)"
     r"|npm (?:ERR!|error)(?:$| +(?:code|errno|syscall|path|command|argv|node|npm|cwd|Linux|Darwin|Failed at|This is"
     r"|A complete|Test failed|Make sure|If you|not with|Tell the|You can|There is|Please|Lifecycle|workspace"
-    r"|location|/|\S+@\S* \S+:))"
+    r"|location|Or if|  |/|\S+@\S* \S+:))"
 )
 # A task runner or a build tool names the part of its work that failed. The part's own words are better, if it has any.
 _WRAPPER = regex(
@@ -126,7 +126,7 @@ def _telling_line(lines: Sequence[Line], stated_reason: Line | None, *, job_fail
                 break
             for form in forms[index]:
                 if pattern.match(form.bare, 0, MAX_ERROR) or (flagged and form.level == "error"):
-                    if not any(_ECHO.match(each.bare, 0, MAX_ERROR) for each in (line, form)):
+                    if not _is_warning(form) and not any(_ECHO.match(each.bare, 0, MAX_ERROR) for each in (line, form)):
                         found, found_at = form, index
                     break
         return found
@@ -181,12 +181,17 @@ def errors_above(mark: Line, after: int) -> list[Line]:
     for line in takewhile(
         lambda each: each.number > after and not _STEP_START.match(each.bare), chain([mark], mark.before(_FAR))
     ):
-        texts = [form.bare[:MAX_ERROR] for form in line.forms()]
+        texts = [form.bare[:MAX_ERROR] for form in line.forms() if not _is_warning(form)]
         if any(_COMPILER_ERROR.match(text) or _ERROR.match(text) for text in texts) and not any(
             _ECHO.match(text) or re.search(_OF_TESTS, text) for text in texts
         ):
             found.append(line)
     return found[::-1]
+
+
+def _is_warning(line: Line) -> bool:
+    """Maven prints a compiler's warning just like its error, but for the level."""
+    return line.level.startswith("warn") and bool(_COMPILER_ERROR.match(line.bare))
 
 
 def _reason_under_heading(lines: Sequence[Line]) -> Line | None:
@@ -202,10 +207,22 @@ def _reason_under_heading(lines: Sequence[Line]) -> Line | None:
     return None
 
 
-def _clue(line: Line, *, telling: bool) -> Clue:
+def error_on(line: Line) -> str:
+    """The error that this line states, with the next line if it ends in a colon. Empty if it only passes one on."""
+    return "" if only_passes_on(line.bare) else _stated_on(line)
+
+
+def only_passes_on(error: str) -> bool:
+    """Whether this says no more than that something failed, as an exit code does."""
+    return bool(_ECHO.match(error, 0, MAX_ERROR))
+
+
+def _stated_on(line: Line) -> str:
     error = re.sub(r"^(?:E {2,}|> |\d+\.\d+ )| -> \[Help \d\]$", "", line.bare)
-    after = list(line.after(10))
-    if after and error.endswith(":"):
-        error += " " + after[0].bare
+    return " ".join([error, *(below.bare for below in line.after(1 if error.endswith(":") else 0))])
+
+
+def _clue(line: Line, *, telling: bool) -> Clue:
+    error, after = _stated_on(line), list(line.after(10))
     context = [*reversed(list(line.before(5))), line, *after]
     return Clue(one_line(error, MAX_ERROR), excerpt_of([each.text for each in context], error), line.number, telling)

@@ -68,11 +68,7 @@ class DraftFailure:
 
     def to_failure(self, runner: str, name: str, family: str, selection: Selection | None = None) -> Failure:
         runner, family = self.runner or runner, self.family or family
-        file = repository_path(self.file) if self.file else None
-        # A path that has the folder already was absolute, or shows that the command ran at the root after all.
-        folder = "" if file and file.startswith(f"{self.folder}/") else self.folder
-        file = f"{folder}/{file}" if file and folder else file
-        place = file_scope(runner, family, file) or ("" if family.startswith(f"{self.folder}/") else self.folder)
+        file, folder, scope = locate(runner, family, self.file, self.scope, self.folder)
         if selection and self.seed_variable and self.seed:
             selection = replace(selection, environment=((self.seed_variable, self.seed), *selection.environment))
         selection = self.selection or selection
@@ -89,8 +85,18 @@ class DraftFailure:
             line=self.line,
             seed=one_line(self.seed, MAX_ID) if self.seed else None,
             selection=_fit_to_keep(replace(selection, folder=selection.folder or folder)) if selection else None,
-            scope=one_line(" ".join(filter(None, (self.scope, place))), MAX_ID),
+            scope=one_line(scope, MAX_ID),
         )
+
+
+def locate(runner: str, family: str, file: str | None, scope: str, folder: str) -> tuple[str | None, str, str]:
+    """A test's file from the repository's root, the folder in which its command runs, and its whole scope."""
+    file = repository_path(file) if file else None
+    # A path that has the folder already was absolute, or shows that the command ran at the root after all.
+    runs_in = "" if file and file.startswith(f"{folder}/") else folder
+    file = f"{runs_in}/{file}" if file and runs_in else file
+    place = file_scope(runner, family, file) or ("" if family.startswith(f"{folder}/") else folder)
+    return file, runs_in, f"{scope} {place}" if scope and place else scope or place
 
 
 def _fit_to_keep(selection: Selection) -> Selection | None:

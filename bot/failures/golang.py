@@ -1,20 +1,24 @@
 """What Go's tests print, whether it comes as plain text or inside JSON events."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
 from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
+from bot.failures.lines import Line
 from bot.failures.model import Failure
 from bot.failures.paths import repository_path
+from bot.failures.roster import Result, RosterDraft
 from bot.failures.runner import Runner
 
 # panic: boom      fatal error: all goroutines are asleep      SIGQUIT: quit
 FATAL = regex(r"(?:panic|fatal error|throw): |SIG[A-Z]{3,4}: [a-z]|unexpected fault address |Exception 0x\w+ 0x")
 # stock_test.go:5: no apples are left
 LOGGED = regex(r"\s*(?P<file>[\w./-]+\.go):\d+:(?: (?P<said>.*)|$)")
+# cart/cart.go:3:5: undefined: total
+BUILD_ERROR = regex(r"(?:vet: )?\S+\.go:\d+:\d+: ")
 
 _TESTIFY_FIELD = regex(r"\s*(?:Error Trace|Error|Test|Messages|Diff):")
 # example.com/shop/cart.TestTotal.func1(0xc000102000)
@@ -36,7 +40,39 @@ class GoRunner(Runner):
         package = draft.target or "."
         test = draft.test.removeprefix(f"{package}.")
         family = ".".join(filter(None, (_folder(package), self.identify(test)[0])))
-        return super().to_failure(replace(draft, test=test, family=family))
+        failure = super().to_failure(replace(draft, test=test, family=family))
+        return failure if failure.file else replace(failure, file=_logging_file(package, failure.excerpt))
+
+    def add_to(self, roster: RosterDraft) -> None:
+        """A listed test has its package in the place of its scope."""
+        for (test, _, package, _), result in self.listing.tests.items():
+            name = self.identify(test)[0]
+            roster.add_test("", f"{package}.{name}" if package else name, name, test, result)
+        for (_, package), result in self.listing.groups.items():
+            roster.add_group("", package or ".", result)
+        for scope in self.listing.ended_scopes:
+            roster.add_scope(scope)
+        if self.listing.is_complete and not self.running:
+            roster.listed_in_full.add("go")
+
+    def list_package(self, package: str, results: Mapping[str, Result], *, has_ended: bool = True) -> None:
+        """Note a package's run. Without `-v` it names no test, and any of them may have been skipped."""
+        folder = _folder(package)
+        for test, result in results.items():
+            self.listing.add_test(test, result, scope=folder)
+        if not has_ended:
+            self.listing.leave_gap()
+            return
+        if not results:
+            self.listing.add_group(folder, "ran")
+        self.listing.ended_scopes.add(package)
+        self.listing.end_run()
+
+    def build_failed(self, package: str, errors: Sequence[tuple[Line, str]]) -> None:
+        """This package did not build. `errors` has the compiler's lines, and what each says."""
+        self.cut_short()
+        line, error = errors[0] if errors else (self.line, "")
+        self.failed_outside_tests(error, scope=package, line=line, excerpt=[line for line, _ in errors])
 
     def command(self, draft: DraftFailure) -> Sequence[str]:
         if draft.test.endswith(".go"):
@@ -68,6 +104,17 @@ def _folder(package: str) -> str:
     if package.startswith("_/"):  # outside any module, a package is named by its absolute path
         return (repository_path(f"{package[1:]}/") or "").rstrip("/")
     return package[module.end() :] if (module := _MODULE.match(package)) else package
+
+
+def _logging_file(package: str, output: str) -> str | None:
+    """The last test file that logged a message, under its package's folder where that is sure to end its path."""
+    names = re.findall(r"(?m)^\s*([\w.-]+_test\.go):\d+:", output)
+    folder = _folder(package)
+    if not names:
+        return None
+    return (
+        f"{folder}/{names[-1]}" if folder and "." not in folder.partition("/")[0] and folder != package else names[-1]
+    )
 
 
 def error_in(output: Sequence[str]) -> str:

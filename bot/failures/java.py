@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
+from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
+from bot.failures.model import Failure
 from bot.failures.runner import Runner
 from bot.failures.tracebacks import message
 
@@ -18,6 +21,8 @@ _JUNIT4 = re.compile(r"(?P<method>.+)\((?P<owner>(?:[\w$]++\.)++[\w$]++|[A-Z][\w
 _DOTTED = regex(rf"(?P<owner>{CLASS})[.#](?P<method>.+)")
 _ANY_DOTTED = regex(r"(?P<owner>[\w$]++(?:\.[\w$]++(?=\.))++)\.(?P<method>[\w$]++)(?:$|[(\[{])")
 _PARAMETERS = regex(r" \{seed=.*|(?<=\S)[(\[{].*| \[.*\]$| on (?:instance |[\w$]+[(\[]).*")
+# at app//shop.CartTest.adds(CartTest.java:12)
+_FRAME = regex(r"\bat (?:\S*/)?(?P<owner>[\w$.]+)\.(?P<method>[^.(\n]+)\((?P<file>[\w$]+\.(?:java|kt|groovy|scala)):")
 _MAX_FRAMES = 12
 
 
@@ -25,6 +30,25 @@ class JavaRunner(Runner):
     def identify(self, test: str) -> tuple[str, str]:
         owner, method = split_id(test)
         return method or owner.rpartition(".")[2], ".".join(filter(None, (owner, method)))
+
+    def to_failure(self, draft: DraftFailure) -> Failure:
+        failure = super().to_failure(draft)
+        return failure if failure.file else replace(failure, file=source_file(draft.test, failure.excerpt))
+
+
+def source_file(test: str, trace: str) -> str | None:
+    """The end of the path of a test's file, such as `shop/CartTest.java`, if a stack frame shows it.
+
+    A test may be inherited, so the frame of its method counts before any other frame of its class.
+    """
+    owner, method = split_id(test)
+    outer = f".{owner.partition('$')[0]}"
+    frames = list(_FRAME.finditer(trace))
+    of_class = [frame for frame in frames if f".{frame['owner'].partition('$')[0]}".endswith(outer)]
+    of_method = [frame for frame in (*of_class, *frames[::-1]) if frame["method"] == method]
+    for frame in of_method or of_class:
+        return "/".join([*frame["owner"].split(".")[:-1], frame["file"]])
+    return None
 
 
 def split_id(test: str) -> tuple[str, str]:

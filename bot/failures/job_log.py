@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.failures.causes import COMPILER_ERROR, DEATH, Clue, errors_above, find_clue
+from bot.failures.causes import COMPILER_ERROR, DEATH, Clue, error_on, errors_above, find_clue
 from bot.failures.lines import Line
 from bot.failures.model import Cause, Failure
+from bot.failures.outside_errors import OutsideError
 from bot.failures.runner import Groups, Runner, on
 from bot.failures.steps import Steps, StepWithError
 
@@ -72,13 +73,13 @@ class JobLog(Runner):
             return True
         return any(self._steps.step_of(failure.line) == step for failure in failures if failure.outcome == "failed")
 
-    def commands_without(self, failures: Sequence[Failure]) -> Iterator[Line]:
-        """The lines on which CI says that a command failed, although none of these tests did in it."""
+    def commands_without(self, failures: Sequence[Failure], error_lines: Sequence[int]) -> Iterator[Line]:
+        """The lines on which CI says that a command failed, although none of these tests and errors is in it."""
         drafts = [draft for runner in self._runners.values() for draft in runner.drafts.values()]
         failed_on = [failure.line or 0 for failure in failures if failure.outcome == "failed"]
         failed_on += [draft.last_line for draft in drafts if draft.outcome == "failed"]  # in a later step's retry
         for start, line in self._failed_commands:
-            if not any(start <= number <= line.number for number in failed_on):
+            if not any(start <= number <= line.number for number in (*failed_on, *error_lines)):
                 yield line
 
     @on(r"Run ", hint=r"##\[group\]Run ")
@@ -188,7 +189,7 @@ class JobLog(Runner):
     def _note_error(self, line: Line) -> None:
         """After a crash in a named test, errors are its consequences."""
         if not any(runner.blamed for runner in self._runners.values()):
-            self.errors = [*self.errors[:100], *self.errors[100:][-100:], line]
+            self.errors = [*self.errors[:100], *self.errors[100:][-100:], OutsideError(line, error_on(line))]
 
     def _note_later_errors(self, mark: Line) -> None:
         """Look for errors between the last line that a runner accounts for and this one."""

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,6 +12,7 @@ from bot.failures.drafts import TOO_MANY
 from bot.failures.job_log import JobLog
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line, Window
+from bot.failures.pass_lines import PassHints, PassLines
 from bot.failures.patterns import Pattern
 from bot.failures.runner import WATCHED, LineRule, Runner
 from bot.failures.runners import discover
@@ -41,13 +42,18 @@ class Rulebook:
         self.notice_deaths = [runner.name for runner in classes if runner.notices_deaths()]
         self.read_pastes = [runner for runner in classes if runner.in_pastes]
         self.routes: dict[int, list[Route]] = defaultdict(list)
+        self.pass_rules = [(runner.name, rule) for runner in classes for rule in runner.rules() if rule.reads_passes]
         hints: dict[str, int] = {}
         for owner, runner in enumerate(classes):
-            for place, rule in enumerate(runner.rules()):
+            for place, rule in enumerate(rule for rule in runner.rules() if not rule.reads_passes):
                 for hint in (each for own in rule.hints for each in _lengthened(own)):
                     index = ~owner if hint == WATCHED else hints.setdefault(hint, len(hints))
                     self.routes[index].append((owner, place, rule))
         self.scanner = Scanner([hint.encode() for hint in hints])
+
+    @cached_property
+    def pass_hints(self) -> PassHints:
+        return PassHints(self.pass_rules)
 
 
 def _lengthened(hint: str) -> list[str]:
@@ -82,10 +88,11 @@ class LogRunners(dict[str, Runner]):
 class LineRouter:
     """The runners of one log, and where they are in it."""
 
-    def __init__(self, window: Window, patterns: Sequence[Pattern]) -> None:
+    def __init__(self, window: Window, patterns: Sequence[Pattern], *, reads_passes: bool = True) -> None:
         self._window = window
         self._rulebook = rulebook()
         self.runners = LogRunners()
+        self.passes = PassLines(window, self.runners, self._rulebook.pass_hints if reads_passes else None)
         self.line_number = 1
         self._own_harness = OwnHarness(patterns) if patterns else None
         if self._own_harness:
@@ -112,6 +119,8 @@ class LineRouter:
         hits = [] if self._must_skip() else self._scan(start, end)
         window.effort += len(hits) // 20
         heapq.heapify(hits)
+        if not self._must_skip():
+            self.passes.scan(start, end)
         counted = start
         while hits and not self._must_skip():
             position, index = heapq.heappop(hits)
@@ -122,9 +131,11 @@ class LineRouter:
                 indexes.add(heapq.heappop(hits)[1])
             self._count_lines(counted, line_start)
             counted = line_start
+            self.passes.read_up_to(line_end)
             for owner, runner in self._read_line(line_start, line_end, indexes):
                 self._overflowed |= runner.overflowed
                 self._start_watching(owner, runner, line_end, end, hits)
+        self.passes.read_up_to(0 if self._must_skip() else end)
         self._count_lines(counted, end)
 
     def end(self, last: Line) -> None:

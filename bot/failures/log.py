@@ -8,7 +8,8 @@ from bot.failures.line_router import LineRouter
 from bot.failures.lines import LINE_HEAD, LINE_TAIL, REACH, Line, Window
 from bot.failures.model import Failure, Reading
 from bot.failures.patterns import Pattern
-from bot.failures.readings import assemble
+from bot.failures.readings import assemble, namesakes_in
+from bot.failures.roster import RosterDraft
 from bot.failures.steps import StepWithError
 
 BLOCK = 512 * 1024
@@ -21,10 +22,12 @@ class LogReader:
     Raises `ValueError` for a pattern that `pattern_problem` would refuse.
     """
 
-    def __init__(self, patterns: Sequence[Pattern] = (), encoding: str | None = None) -> None:
+    def __init__(
+        self, patterns: Sequence[Pattern] = (), encoding: str | None = None, *, reads_passes: bool = True
+    ) -> None:
         self._transcoder = Transcoder(encoding)
         self._window = Window()
-        self._router = LineRouter(self._window, patterns)
+        self._router = LineRouter(self._window, patterns, reads_passes=reads_passes)
         self._position = 0
 
     def feed(self, chunk: bytes) -> None:
@@ -36,10 +39,32 @@ class LogReader:
         runners, job = self._router.runners, self._router.runners.job
         if last:
             job.ended(last)
-        unexplained, marked = runners.signs.judge(failures, job.cause())
+        account = runners.signs.judge(failures, job.cause())
         everyone = [*runners.values(), job]
-        finished = any(runner.summaries for runner in everyone) and all(runner.complete for runner in everyone)
-        return assemble(Reading(tuple(failures), job.cause(), finished, self._router.problem, unexplained, marked))
+        is_red = bool(account.cause or account.errors) or any(failure.outcome == "failed" for failure in failures)
+        roster = self._roster(failures)
+        raw = Reading(
+            tuple(failures),
+            account.cause,
+            finished=any(runner.summaries for runner in everyone) and all(runner.complete for runner in everyone),
+            problem=self._router.problem,
+            unexplained=account.unexplained,
+            marked=account.marked,
+            roster=roster.finish(failures, account.errors),
+            passed_namesakes=namesakes_in(roster, failures),
+            errors=account.errors,
+            left_out_tests=is_red and any(runner.left_out_tests for runner in runners.values()),
+        )
+        return assemble(raw)
+
+    def _roster(self, failures: Sequence[Failure]) -> RosterDraft:
+        """A log that was read only in part may hide a failure in any class, so it shows no pass."""
+        roster = RosterDraft(failure.name for failure in failures)
+        for runner in () if self._router.problem else self._router.runners.values():
+            runner.add_to(roster)
+        if not self._router.passes.has_read_all:
+            roster.listed_in_full.clear()
+        return roster
 
     def steps_with_errors(self) -> Sequence[StepWithError]:
         """After `finish`: the steps of GitHub Actions that printed an error."""
@@ -89,6 +114,6 @@ def read_text(text: str, patterns: Sequence[Pattern] = ()) -> Reading:
 
 def failures_in(text: str) -> tuple[Failure, ...]:
     """The same as `read_text(text).failures`, without the time that the search for the job's own error takes."""
-    reader = LogReader(encoding="utf-8")
+    reader = LogReader(encoding="utf-8", reads_passes=False)
     reader.feed(text.encode(errors="replace"))
     return assemble(Reading(tuple(reader._read_rest()[0]))).failures

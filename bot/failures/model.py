@@ -1,17 +1,12 @@
 """What reading a log or a report yields. Every text in it is redacted, printable and of bounded length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.failures.roster import Roster
 from bot.failures.selection import Selection
 
 Outcome = Literal["failed", "flaky"]
-Sighting = Literal["passed", "ran", "skipped", "absent", "unknown"]
-"""What an output says of a test that it does not name as failed.
-
-`passed`: that very test passed, or its whole class did with none skipped. `ran`: its class, file or package ran to its
-end, but the test may have been skipped. `absent`: the output lists all that its runner ran, and the test is not there.
-"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +38,7 @@ class Failure:
     """The message that a person would quote, usually one line."""
     excerpt: str = ""
     file: str | None = None
+    """From the repository's root, or only the end of that path: `is_file_of` finds it among a repository's files."""
     line: int | None = None
     """The line in the log, from 1."""
     step_line: int | None = None
@@ -84,20 +80,6 @@ class MarkedLine:
 
 
 @dataclass(frozen=True, slots=True)
-class Roster:
-    """The tests that an output shows to have passed or been skipped. Runs of the same tests have equal rosters."""
-
-    passed: tuple[str, ...] = ()
-    skipped: tuple[str, ...] = ()
-
-    def sighting_of(self, failure: Failure) -> Sighting:
-        """What this output says of the test that failed elsewhere."""
-        if failure.test in self.skipped:
-            return "skipped"
-        return "passed" if failure.test in self.passed else "unknown"
-
-
-@dataclass(frozen=True, slots=True)
 class Reading:
     failures: tuple[Failure, ...] = ()
     cause: Cause | None = None
@@ -106,11 +88,13 @@ class Reading:
     problem: str | None = None
     """Why the input could not be read, or not wholly."""
     unexplained: str | None = None
-    """A sign that more failed than `failures` and `cause` account for, as the line that shows it."""
+    """A sign that more failed than `failures`, `cause` and `errors` account for, as the line that shows it."""
     marked: tuple[MarkedLine, ...] = ()
     """Where no failed test is named: the lines that may name one."""
-    roster: Roster = Roster()
+    roster: Roster = field(default_factory=Roster)
     errors: tuple[Cause, ...] = ()
-    """The errors outside any test that stand beside failed tests, such as a dead fork or a build error."""
+    """The errors outside any test that stand beside failed tests or beside `cause`, such as a dead fork."""
+    passed_namesakes: tuple[TestId, ...] = ()
+    """The other tests that passed or were skipped, and have the `name` of a failed one."""
     left_out_tests: bool = False
     """The output shows that some tests did not run: a fork died, or a module was skipped after a failure."""

@@ -3,28 +3,51 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from bot.failures.causes import COMPILER_ERROR, DEATH
-from bot.failures.drafts import MAX_FAILURES, TOO_MANY
+from bot.failures.causes import COMPILER_ERROR, DEATH, only_passes_on
+from bot.failures.drafts import MAX_FAILURES, MAX_ID, TOO_MANY
 from bot.failures.error_signatures import error_kind, is_distinctive, signature
+from bot.failures.excerpts import one_line
 from bot.failures.marks import count_in, is_marked
 from bot.failures.model import Cause, Failure, Reading, TestId
+from bot.failures.outside_errors import MAX_ERRORS, TOO_MANY_ERRORS, distinct_errors
+from bot.failures.roster import RosterDraft, joined
 from bot.failures.signs import MAX_MARKED
 
 MIN_VICTIMS = 10
 
 
 def assemble(raw: Reading) -> Reading:
-    """The reading with each test once. The job's own `cause` and the `marked` lines count only if no test failed."""
-    kept, cause, problem = _each_once(raw.failures), raw.cause, raw.problem
+    """The reading with each test and error once.
+
+    The job's own `cause` and the `marked` lines count only if no test failed. Then the first error is the cause.
+    """
+    kept, problem = _each_once(raw.failures), raw.problem
     if len(kept) > MAX_FAILURES:
         kept, problem = sorted(kept, key=lambda failure: failure.outcome)[:MAX_FAILURES], problem or TOO_MANY
     failed = [failure for failure in kept if failure.outcome == "failed"]
-    unexplained = raw.unexplained or problem
-    finished = raw.finished and not unexplained and bool(failed or not cause)
-    if failed:
-        return Reading(tuple(kept), _shared_cause(failed), finished, problem, unexplained)
-    return Reading(tuple(kept), cause, finished, problem, unexplained, raw.marked[:MAX_MARKED])
+    errors = distinct_errors([raw.cause, *raw.errors] if raw.cause and not failed else raw.errors)
+    unexplained = raw.unexplained or problem or (TOO_MANY_ERRORS if len(errors) > MAX_ERRORS else None)
+    finished = raw.finished and not unexplained and not errors
+    return replace(
+        raw,
+        failures=tuple(kept),
+        cause=_shared_cause(failed) if failed else next(iter(errors), None),
+        errors=tuple(errors[0 if failed else 1 : MAX_ERRORS]),
+        finished=finished,
+        problem=problem,
+        unexplained=unexplained,
+        marked=() if failed else raw.marked[:MAX_MARKED],
+    )
+
+
+def namesakes_in(roster: RosterDraft, failures: Sequence[Failure]) -> tuple[TestId, ...]:
+    """The tests in this roster that have the name of one of these failures, and did not fail themselves."""
+    listed = sorted(test for tests in roster.namesakes.values() for test in tests)[:MAX_FAILURES]
+    failed = {failure.id for failure in failures}
+    tests = (TestId(one_line(family, MAX_ID), one_line(scope, MAX_ID)) for family, scope in listed)
+    return tuple(test for test in tests if test not in failed)
 
 
 def combine(readings: Iterable[Reading]) -> Reading:
@@ -33,6 +56,7 @@ def combine(readings: Iterable[Reading]) -> Reading:
     failures = tuple(failure for part in parts for failure in part.failures)
     failed = [failure for failure in _each_once(failures) if failure.outcome == "failed"]
     problems = list(dict.fromkeys(part.problem for part in parts if part.problem))
+    errors = tuple(error for part in parts for error in _errors_of(part, failed))
     whole = Reading(
         failures,
         cause=next((part.cause for part in parts if part.cause and not part.cause.victims), None),
@@ -40,16 +64,30 @@ def combine(readings: Iterable[Reading]) -> Reading:
         problem="; ".join(problems[:3]) or None,
         unexplained=next(filter(None, (_left_unexplained(part, failed) for part in parts)), None),
         marked=tuple(line for part in parts for line in part.marked),
+        roster=joined((part.roster for part in parts), failures, errors),
+        errors=errors,
+        passed_namesakes=tuple(dict.fromkeys(test for part in parts for test in part.passed_namesakes)),
+        left_out_tests=any(part.left_out_tests for part in parts),
     )
     return assemble(whole)
+
+
+def _errors_of(part: Reading, failed: Sequence[Failure]) -> tuple[Cause, ...]:
+    """A part's errors outside any test, when all parts together name these failed tests."""
+    cause = part.cause
+    if not cause or cause.victims or only_passes_on(cause.error):
+        return part.errors
+    return part.errors if _may_be_a_tests(cause, failed) else (cause, *part.errors)
 
 
 def _left_unexplained(part: Reading, failed: Sequence[Failure]) -> str | None:
     """What a part leaves open when all parts together name these failed tests."""
     if not failed or any(failure.outcome == "failed" for failure in part.failures):
         return part.unexplained
-    if part.cause and not _may_be_a_tests(part.cause, failed):
-        return part.cause.error
+    if cause := part.cause:
+        is_untold_death = only_passes_on(cause.error) and not _may_be_a_tests(cause, failed)
+        if is_untold_death or (count_in(cause.error) or 0) > len(failed):
+            return cause.error
     if not (sign := part.unexplained):
         return None
     count = count_in(sign)
@@ -59,7 +97,7 @@ def _left_unexplained(part: Reading, failed: Sequence[Failure]) -> str | None:
 
 def _may_be_a_tests(cause: Cause, failed: Sequence[Failure]) -> bool:
     """A report's own error, or a compiler's, is not. A process's death is only if one of the tests crashed or hung."""
-    if cause.line is None or re.match(COMPILER_ERROR, cause.error) or (count_in(cause.error) or 0) > len(failed):
+    if cause.line is None or cause.scope or re.match(COMPILER_ERROR, cause.error):
         return False
     return not re.search(DEATH, cause.error) or any(error_kind(each.error) in ("crash", "timeout") for each in failed)
 

@@ -5,11 +5,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, ClassVar, NamedTuple
 
-from bot.failures.drafts import MAX_FAILURES, DraftFailure
+from bot.failures.drafts import MAX_FAILURES, DraftFailure, locate
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line, Tags
+from bot.failures.listing import Listing
 from bot.failures.model import Failure
+from bot.failures.outside_errors import MAX_ERRORS, OutsideError
 from bot.failures.paths import Folders
+from bot.failures.redaction import redact
+from bot.failures.roster import Result, RosterDraft
 from bot.failures.scopes import file_scope
 from bot.failures.selection import Selection
 
@@ -19,6 +23,7 @@ LINE_END = r"[ \t]*[\r\n\x1b]"
 """For a hint that must end with its line."""
 
 _MAX_SPANS = 50_000
+_MAY_HOLD_SECRET = regex(r"=|: |://")
 
 Groups = re.Match[str]
 Handler = Callable[[Any, Line, Groups], bool | None]
@@ -26,8 +31,8 @@ Handler = Callable[[Any, Line, Groups], bool | None]
 
 
 class LineRule:
-    def __init__(self, source: str, hints: tuple[str, ...], handler: Handler) -> None:
-        self.pattern, self.hints, self.handler = regex(source), hints, handler
+    def __init__(self, source: str, hints: tuple[str, ...], handler: Handler, *, reads_passes: bool = False) -> None:
+        self.pattern, self.hints, self.handler, self.reads_passes = regex(source), hints, handler, reads_passes
 
 
 class Span(NamedTuple):
@@ -41,6 +46,11 @@ class Span(NamedTuple):
 def on(pattern: str, *, hint: str | Sequence[str]) -> Callable[[Handler], LineRule]:
     """Call this method for each line whose raw bytes hold a hint and whose `bare` text starts with `pattern`."""
     return lambda handler: LineRule(pattern, (hint,) if isinstance(hint, str) else tuple(hint), handler)
+
+
+def on_pass(pattern: str, *, hint: Sequence[str]) -> Callable[[Handler], LineRule]:
+    """Like `on`, for the line of a test that passed or was skipped. Such lines are many, so they are not numbered."""
+    return lambda handler: LineRule(pattern, tuple(hint), handler, reads_passes=True)
 
 
 def prefer_untagged(line: Line, match: Groups) -> tuple[Line, Groups]:
@@ -66,6 +76,7 @@ class Runner:
     def __init__(self) -> None:
         self.drafts: dict[str, DraftFailure] = {}
         """By id. Of two tests with one id, the earlier is set aside under another key."""
+        self.listing = Listing()
         self.folders = Folders()
         self.folder = ""
         """Where the current run takes place, from the repository's root."""
@@ -79,8 +90,7 @@ class Runner:
         self.spans: list[Span] = []
         self.unnamed: list[Line] = []
         """The lines that show that a test failed which it could not name."""
-        self.errors: list[Line] = []
-        """The lines that show that something failed outside any test."""
+        self.errors: list[OutsideError] = []
         self.open_runs: list[Line] = []
         """The header of each run that has reached neither its summary nor a crash in a named test."""
         self.blamed = False
@@ -88,6 +98,7 @@ class Runner:
         self._crashed_runs = 0
         self._awaits_summary = False
         self._cut_short = False
+        self._has_other_failure = False
         self._run_start: int | None = None
         self._error_in_run = False
         self._seen_in_run: set[DraftFailure] = set()
@@ -109,7 +120,11 @@ class Runner:
     @property
     def complete(self) -> bool:
         """Nothing suggests that a test is missing from `drafts`, or did not run."""
-        return not (self.running or self.building or self._cut_short or self.overflowed)
+        return not (self.left_out_tests or self.building or self._has_other_failure or self.overflowed)
+
+    @property
+    def left_out_tests(self) -> bool:
+        return self.running or self._cut_short
 
     # What a runner may override.
 
@@ -133,6 +148,18 @@ class Runner:
         arguments = tuple(self.command(draft))
         selection = Selection(arguments, tuple(self.environment(draft).items())) if arguments else None
         return draft.to_failure(self.name, *self.identify(draft.test), selection)
+
+    def add_to(self, roster: RosterDraft) -> None:
+        """Put what this runner listed into the roster, under the ids that its failures would have."""
+        for (test, file, scope, folder), result in self.listing.tests.items():
+            name, family = self.identify(shown := redact(test) if _MAY_HOLD_SECRET.search(test) else test)
+            roster.add_test(locate(self.name, family, file, scope, folder)[2], family, name, shown, result)
+        for (scope, group), result in self.listing.groups.items():
+            roster.add_group(scope, group, result)
+        for scope in self.listing.ended_scopes:
+            roster.add_scope(scope)
+        if self.listing.is_complete and not (self.running or self.building):
+            roster.listed_in_full.add(self.name)
 
     def died(self, line: Line) -> None:
         """This line tells of a crash, a kill or the job's time limit: `suspect` the test that was running."""
@@ -177,15 +204,26 @@ class Runner:
 
     def failed_unnamed(self) -> None:
         """This line shows that a test failed, but not which."""
-        self._cut_short = True
+        self._has_other_failure = True
+        self.listing.leave_gap()
         self.unnamed = [*self.unnamed[:20], self.line]
         self.account_for_line()
 
-    def failed_outside_tests(self) -> None:
-        """This line shows a failure that is no test's, such as a file that did not load or compile."""
-        self._cut_short = self._error_in_run = True
-        self.errors = [*self.errors[:20], self.line]
+    def failed_outside_tests(
+        self, error: str = "", *, scope: str = "", line: Line | None = None, excerpt: Sequence[Line] = ()
+    ) -> None:
+        """This line shows a failure that is no test's, such as a file that did not load or compile.
+
+        With an `error` it gets a history of its own, so give only words that another error would not have.
+        """
+        self._has_other_failure = self._error_in_run = True
+        found = OutsideError(line or self.line, error, scope, [shown.text for shown in excerpt[:100]])
+        is_new = not error or all((known.error, known.scope) != (error, scope) for known in self.errors)
+        if is_new and len(self.errors) <= 2 * MAX_ERRORS:
+            self.errors.append(found)
         self.account_for_line()
+        if error and excerpt:
+            self.account_for(excerpt[0].number, excerpt[-1].number)
 
     def failures_follow(self) -> None:
         """For a runner without a header: its run has begun by this line, whose failures it will name further on."""
@@ -261,6 +299,10 @@ class Runner:
             self._crashed_runs += 1
         self.blamed = True
         return draft
+
+    def saw(self, line: Line, test: str, result: Result, file: str | None = None) -> None:
+        """This test passed or was skipped. Give its id and its file as `fail` would get them."""
+        self.listing.add_test(test, result, file, *self.place(line))
 
     def passed(self, test: str) -> None:
         """This test passed on a retry. If it had failed, it is flaky."""

@@ -17,6 +17,7 @@ from bot.failures.job_log import JobLog
 from bot.failures.lines import Line, Tags
 from bot.failures.marks import CANDIDATE, HINTS, OPENING_MARK, count_in, is_marked
 from bot.failures.model import Cause, Failure, MarkedLine
+from bot.failures.outside_errors import OutsideError
 from bot.failures.runner import Groups, Runner, Span, on
 
 MAX_MARKED = 50
@@ -35,7 +36,8 @@ _PASSES_ON = (
     r"(?i)(?:\[[^\]]* \d\d:\d\d[^\]]*\])?\W*+"
     r"(?:(?:tests?|suite|run|results?|status|job|step|overall|finished|done|some|there were)\W++)*+"
     r"fail(?:ed|ures?)?\W*(?:\(.*\)|in [\d.hms ]+)?$"
-    r"|.*\. FAILURE(?: \[.*\])?$|(?:> Task )?:\S+ FAILED$|Gradle build "  # Maven, Gradle
+    r"|.*(?:\. FAILURE(?: \[.*\])?| FAILURE \[[\d:., ]+(?:s|min|h)\])$"  # Maven's reactor summary
+    r"|(?:> Task )?:\S+ FAILED$|Gradle build "
     r"|.*\b(?:mark\w+ build as|changed build result) |POST BUILD "  # Jenkins
     r"|FAILED: (?:\[code=\d+\] )?\S*(?:CMakeFiles/|meson-|\.(?:o|obj|so|a)\b)"  # Ninja
     r"|\S+: FAIL code \d|.*: commands failed|go tool dist: "  # tox, Go's own build
@@ -54,6 +56,15 @@ class _Mark(NamedTuple):
     failed: int | None
     """How many failures the line counts. None if it marks one."""
     below: tuple[str, ...]
+
+
+class Account(NamedTuple):
+    """What a log shows besides its failed tests. The fields are those of `Reading`."""
+
+    cause: Cause | None
+    errors: tuple[Cause, ...]
+    unexplained: str | None
+    marked: tuple[MarkedLine, ...]
 
 
 class Signs(Runner):
@@ -96,21 +107,34 @@ class Signs(Runner):
             mark = _Mark(line, count, tuple(below.text for below in line.after(10 if is_wanted else 0)))
             (self._first if has_room else self._last).append(mark)
 
-    def judge(self, failures: Sequence[Failure], cause: Cause | None) -> tuple[str | None, tuple[MarkedLine, ...]]:
-        """The first sign that these failures and this cause leave unexplained, and the lines that may name a test."""
+    def judge(self, failures: Sequence[Failure], cause: Cause | None) -> Account:
+        """Sort all that failed besides these tests. `cause` is the most telling line of a job without one."""
         runners, job = list(self._runners.values()), self._job
         named = any(failure.outcome == "failed" for failure in failures)
         explains = _Explanation(failures, [span for runner in runners for span in runner.spans])
         marks = [mark for mark in self._open_marks(explains) if job.may_have_failed_at(mark.line, failures)]
         signs = [mark.line for mark in marks if named or not cause or not _belongs_to(cause, mark.line)]
         signs += [line for runner in runners for line in runner.unnamed if job.may_have_failed_at(line, failures)]
+        errors = [error for runner in runners for error in runner.errors if error.error]
         if named or not cause:
-            signs += [line for line in self._errors(explains, failures) if job.may_have_failed_at(line, failures)]
+            errors = [*errors, *self._other_errors(explains, failures, errors)]
+        errors = [error for error in errors if job.may_have_failed_at(error.line, failures)]
+        signs += [error.line for error in errors if not (error.error and (named or cause))]
+        told = sorted(
+            (error for error in errors if error.error and (named or cause)), key=lambda error: error.line.start
+        )
+        if cause and told and self._only_repeats(cause, told):
+            cause = None
         # Reports may yet explain a log that names no test, so its sign is the one that they explain least easily.
         counts = {} if named else {mark.line.start: mark.failed or 0 for mark in marks}
         first = min(signs, key=lambda line: (-counts.get(line.start, math.inf), line.start), default=None)
         marked = [] if named else [self._as_marked(mark) for mark in marks[:MAX_MARKED] if mark.failed is None]
-        return one_line(first.bare, MAX_ERROR) if first else None, tuple(marked)
+        unexplained = one_line(first.bare, MAX_ERROR) if first else None
+        return Account(cause, tuple(error.to_cause(job.step_line) for error in told), unexplained, tuple(marked))
+
+    def _only_repeats(self, cause: Cause, errors: Sequence[OutsideError]) -> bool:
+        """Whether the job's most telling line is one of a runner's errors, or follows from them."""
+        return (cause.line or 0) >= errors[0].line.number or any(cause.error in text for text in errors[0].excerpt)
 
     def _open_marks(self, explains: "_Explanation") -> Iterator[_Mark]:
         counting = [runner for runner in self._runners.values() if runner.takes_any_count]
@@ -129,18 +153,29 @@ class Signs(Runner):
                     continue
             yield mark
 
-    def _errors(self, explains: "_Explanation", failures: Sequence[Failure]) -> Iterator[Line]:
-        """What failed outside any test."""
+    def _other_errors(
+        self, explains: "_Explanation", failures: Sequence[Failure], told: Sequence[OutsideError]
+    ) -> Iterator[OutsideError]:
+        """What failed outside any test, besides the errors that runners have told."""
         for runner in self._runners.values():
-            yield from runner.errors
+            yield from (error for error in runner.errors if not error.error)
             others = [span for other in self._runners.values() if other is not runner for span in other.spans]
             if runner.open_runs:
                 around = _Explanation((), others)
-                yield from (header for header in runner.open_runs if not around.covers(header))
-        for line in self._job.errors:
-            if not (explains.covers(line) or explains.is_named_on(line) or explains.repeats_an_error(line)):
-                yield line
-        yield from self._job.commands_without(failures)
+                yield from (OutsideError(header, "") for header in runner.open_runs if not around.covers(header))
+        found = [
+            error
+            for error in self._job.errors
+            if not (
+                explains.covers(error.line) or explains.is_named_on(error.line) or explains.repeats_an_error(error.line)
+            )
+            and not any(known.error in error.line.bare for known in told)
+        ]
+        # What a build prints before its tests, as when it probes a compiler, need not have failed the job.
+        tests_end = max((failure.line or 0 for failure in failures), default=0)
+        yield from (error if error.line.number > tests_end else error._replace(error="") for error in found)
+        lines = [error.line.number for error in told]
+        yield from (OutsideError(line, "") for line in self._job.commands_without(failures, lines))
 
     def _as_marked(self, mark: _Mark) -> MarkedLine:
         line = mark.line

@@ -181,7 +181,7 @@ def _save(read: Read, store: Store) -> None:
         job,
         ran_all_tests=ran_all_tests(job, reading),
         problem=reading.problem,
-        unexplained=None if job.passed else reading.unexplained,
+        unexplained=None if job.passed else reading.unexplained or next((e.error for e in reading.errors), None),
         marked=() if job.passed or job.needs else reading.marked,
         docs_only=pull is not None and pull.listed_sha == job.sha and is_documentation(pull.files or ()),
         recorded_at=time.time(),

@@ -38,7 +38,9 @@ def outline(reading):
             for failure in reading.failures
         ],
         "cause": reading.cause and reading.cause.error,
+        **({"cause_scope": reading.cause.scope} if reading.cause and reading.cause.scope else {}),
         "finished": reading.finished,
+        **({"errors": [[error.scope, error.error] for error in reading.errors]} if reading.errors else {}),
         **({"unexplained": reading.unexplained} if reading.unexplained else {}),
     }
 

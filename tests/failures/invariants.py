@@ -6,7 +6,7 @@ UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def check(reading):
-    assert not (reading.finished and (reading.problem or reading.unexplained))
+    assert not (reading.finished and (reading.problem or reading.unexplained or reading.errors))
     for text in (reading.unexplained or "", *(line.text for line in reading.marked)):
         assert len(text) <= 500 and not UNSAFE.search(text) and "\n" not in text
     assert len({(failure.test, failure.id) for failure in reading.failures}) == len(reading.failures)
@@ -23,7 +23,7 @@ def check(reading):
             str(failure.selection),
         ):
             assert not UNSAFE.search(text or "") and "\n" not in (text or "")
-    for found in filter(None, (*reading.failures, reading.cause)):
+    for found in filter(None, (*reading.failures, reading.cause, *reading.errors)):
         assert len(found.error) <= 500 and len(found.excerpt) <= 3000 and found.excerpt.count("\n") < 30
         assert not UNSAFE.search(found.error + found.excerpt)
         assert found.line is None or found.line >= 1

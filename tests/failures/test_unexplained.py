@@ -31,10 +31,6 @@ SIGNS = [
     "Passed: 11, Failed: 1",
     "1 of 12 scenarios failed.",
     "11/12 tests passed",
-    "src/cart.py:3:1: F401 'os' imported but unused",
-    "src/cart.py:3: error: Incompatible types",
-    "error: could not upload the wheel",
-    "run.sh: line 3:    71 Killed        ./soak",
     "=== test session starts ===",
 ]
 
@@ -158,7 +154,9 @@ def test_reports_explain_the_marks_of_a_log_that_names_no_test():
     ids=range(8),
 )
 def test_reports_explain_no_more_than_they_name(other):
-    assert combine([other, report("valve")]).unexplained
+    whole = combine([other, report("valve")])
+    assert whole.unexplained or whole.errors
+    assert not whole.finished
 
 
 def test_a_repeated_error_line_costs_next_to_nothing(monkeypatch):

@@ -9,6 +9,7 @@ from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
 from bot.failures.golang import error_in
 from bot.failures.lazy_regex import regex
 from bot.failures.model import Cause, Outcome, Reading
+from bot.failures.outside_errors import MAX_ERRORS
 from bot.failures.readings import assemble
 from bot.failures.reports.runner_detection import FailedCase, adopt, is_javascript
 from bot.failures.runners.javascript import SCRIPT, stack_file
@@ -61,7 +62,7 @@ class ReportedFailures:
         self.complete = True
         self.unexplained: str | None = None
         self._cases: dict[str, FailedCase] = {}
-        self._cause: Cause | None = None
+        self._errors: list[Cause] = []
         self._overflowed = False
 
     def fail(
@@ -101,10 +102,12 @@ class ReportedFailures:
         self._cases.setdefault(test, case)
         return draft
 
-    def fail_outside_tests(self, said: str, trace: str) -> None:
+    def fail_outside_tests(self, said: str, trace: str, scope: str = "") -> None:
         self.complete = False
         error = _error(said, "", trace)
-        self._cause = self._cause or Cause(one_line(error, MAX_ERROR), excerpt_of(trace.splitlines() or [said], error))
+        if len(self._errors) <= 2 * MAX_ERRORS:
+            excerpt = excerpt_of(trace.splitlines() or [said], error)
+            self._errors.append(Cause(one_line(error, MAX_ERROR), excerpt, scope=one_line(scope, MAX_ID)))
 
     def compare_counts(self, claimed: int, listed: int) -> None:
         if claimed > listed:
@@ -115,8 +118,9 @@ class ReportedFailures:
             adopt(draft, self._cases[test])
         failures = (draft.to_failure(self.runner, "", "") for draft in self.drafts.values())
         problem = problem or (TOO_MANY if self._overflowed else None)
-        unexplained = self.unexplained or (self._cause.error if self._cause and self.drafts else None)
-        return assemble(Reading(tuple(failures), self._cause, self.complete, problem, unexplained))
+        errors = tuple(error for error in self._errors if error.error)
+        unexplained = self.unexplained or ("an error outside any test" if len(errors) < len(self._errors) else None)
+        return assemble(Reading(tuple(failures), None, self.complete, problem, unexplained, errors=errors))
 
 
 def case_id(owner: str, name: str) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import islice, takewhile
 
 from bot.failures.drafts import MAX_FAILURES
-from bot.failures.golang import FATAL, LOGGED, GoRunner, error_in, file_in, tests_in_dump
+from bot.failures.golang import BUILD_ERROR, FATAL, LOGGED, GoRunner, error_in, file_in, tests_in_dump
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import Groups, Runner, on
+from bot.failures.roster import Result, note_result
+from bot.failures.runner import Groups, Runner, on, on_pass
 from bot.failures.runners.blocks import gist, until
 
 TEST = r"(?P<test>(?:Test|Example|Benchmark|Fuzz)\S*)"
@@ -31,8 +32,14 @@ class Go(GoRunner):
         super().__init__()
         self._in_package: dict[str, str] = {}
         """The failures of the package whose name is yet to come, and the key that each has meanwhile."""
+        self._results: dict[str, Result] = {}
+        """The tests that passed or were skipped in the package whose name is yet to come."""
+        self._build_errors: dict[str, list[tuple[Line, str]]] = {}
+        """By package. The compiler's lines may come long before the verdict."""
         self._failed_packages: set[str] = set()
         self._last_failed_run: dict[str, int] = {}
+        self._stopped = False
+        """This package's process died, so its later tests did not run."""
         self._unlisted: Line | None = None
         """gotestsum's count of failures, if it came before any was named."""
         self._report: tuple[Line, list[str]] | None = None
@@ -54,6 +61,32 @@ class Go(GoRunner):
         self._record(line, match["test"], error_in([each.text for each in output]), output)
         self.quote(below if line.indent == 0 or "/" in match["test"] else ())
 
+    # --- PASS: TestTotal (0.00s)
+    @on_pass(rf'(?!\{{").*?--- (?P<word>PASS|SKIP): {TEST}{RERUN} \(\d[^)]*\)$', hint=["--- PASS: ", "--- SKIP: "])
+    def pass_or_skip(self, line: Line, match: Groups) -> None:
+        if "/" in match["test"] or not _is_logged(line):
+            note_result(self._results, match["test"], "passed" if match["word"] == "PASS" else "skipped")
+
+    # PASS stock.TestTotal (0.00s)      === SKIP: stock TestTotal (0.00s)
+    @on_pass(
+        rf"(?:=== )?(?P<word>PASS|SKIP):? (?P<package>\S{{1,300}}?)[. ]{TEST}{RERUN} \(\S+\)$",
+        hint=["PASS ", r"PASS\x1b", "SKIP ", r"SKIP\x1b", "=== SKIP"],
+    )
+    def gotestsum_pass_or_skip(self, line: Line, match: Groups) -> None:
+        self.list_package(match["package"], {match["test"]: "passed" if match["word"] == "PASS" else "skipped"})
+        self.listing.leave_gap()
+
+    # cart/cart.go:3:5: undefined: total
+    @on(BUILD_ERROR.pattern, hint=r"\.go:\d+:\d+: ")
+    def build_error(self, line: Line, match: Groups) -> bool:
+        heading = next(line.before(1), line).bare
+        if not heading.startswith("# ") or len(self._build_errors) > MAX_FAILURES:
+            return False
+        errors = [line, *takewhile(lambda below: BUILD_ERROR.match(below.bare) or below.indent, line.after(20))]
+        package = heading.split()[1].strip("[]").removesuffix("_test")
+        self._build_errors[package] = [(error, error.bare) for error in errors]
+        return True
+
     @on(FATAL.pattern, hint=["panic: ", "fatal error: ", "throw: ", *_SIGNALS, "unexpected fault", "Exception 0x"])
     def panic(self, line: Line, match: Groups) -> None:
         if self._report and line.number - self._report[0].number < 5:
@@ -62,6 +95,7 @@ class Go(GoRunner):
         if not any(text.lstrip().startswith(("goroutine ", "running tests:")) for text in dump) or _is_logged(line):
             return
         self.cut_short()
+        self._stopped = True
         self.failures_follow()
         self._report = self._report or (line, dump[:100])
         marks = (_MARK.match(above.bare) for above in line.before(1))
@@ -105,9 +139,12 @@ class Go(GoRunner):
         elif not match["unbuilt"] and not self._in_package:
             self._blame_unfinished(line)
         if match["unbuilt"]:
-            self.failed_outside_tests()
+            # A package also fails to build when one that it imports does.
+            self.build_failed(package, self._build_errors.get(package) or next(iter(self._build_errors.values()), []))
         elif not self._in_package and package not in self._failed_packages:
             self.failed_unnamed()
+        if not match["unbuilt"]:
+            self.list_package(package, self._results, has_ended=bool(self._in_package) and not self._stopped)
         self._place(line, "." if package in self._in_package else package)
         self._end_package()
 
@@ -128,13 +165,20 @@ class Go(GoRunner):
             self._record(line, running[-1], said, last_words[::-1])
         if self._in_package:
             self.cut_short()
+            self._stopped = True
 
     def _end_package(self) -> None:
         self.summarize()
         self._report = self._in_stack = None
+        self._results, self._stopped = {}, False
 
-    @on(r"ok\s+\S+\s+(?:\d[\d.]*s|\(cached\))", hint=r"ok  \t")
+    @on(r"ok\s+(?P<package>\S+)\s+(?:\d[\d.]*s|(?P<cached>\(cached\)))", hint=r"ok  \t")
     def passed_package(self, line: Line, match: Groups) -> None:
+        """A cached result is that of an earlier run, so no test of the package ran here."""
+        if match["cached"] or "[no tests to run]" in line.bare:
+            self.listing.end_run()
+        elif not _is_logged(line):
+            self.list_package(match["package"], self._results)
         self._end_package()
         self._in_package = {test: key for test, key in self._in_package.items() if key in self.drafts}
 
@@ -174,7 +218,9 @@ class Go(GoRunner):
             if run + 1 < int(match["runs"] or 0):
                 self.passed(key)
         if " error" in match["counts"]:
-            self.failed_outside_tests()
+            for package, errors in self._build_errors.items() or [("", [])]:
+                self.build_failed(package, errors)
+        self.listing.leave_gap()
         self._unlisted = line if " failure" in match["counts"] and not self.drafts else None
         self._last_failed_run.clear()
         self._in_package.clear()

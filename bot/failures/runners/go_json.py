@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
-from bot.failures.golang import FATAL, GoRunner, error_in, file_in, tests_in_dump
+from bot.failures.golang import BUILD_ERROR, FATAL, GoRunner, error_in, file_in, tests_in_dump
 from bot.failures.lines import Line
-from bot.failures.runner import WATCHED, Groups, Runner, on
+from bot.failures.roster import Result, note_result
+from bot.failures.runner import WATCHED, Groups, Runner, on, on_pass
 
 EVENT = r'\{"(?:Time|Action|ImportPath)":'
 
@@ -25,6 +27,15 @@ class GoJson(GoRunner):
         super().__init__()
         self._awaiting_package: dict[str, str] = {}
         """The failures whose package has not ended. A pass among them comes from -count, not from a retry."""
+        self._results: dict[str, dict[str, Result]] = {}
+        """The tests that passed or were skipped, by their package, until that ends."""
+
+    @on_pass(EVENT, hint=['"Action":"pass"', '"Action":"skip"'])
+    def pass_or_skip(self, line: Line, match: Groups) -> None:
+        event = _parse(line)
+        if event.test:
+            result: Result = "passed" if event.action == "pass" else "skipped"
+            note_result(self._results.setdefault(event.package, {}), event.test, result)
 
     @on(EVENT, hint=['"Action":"fail"', '"Action":"build-fail"', r'"Output":"ok  \\t', WATCHED])
     def event(self, line: Line, match: Groups) -> None:
@@ -37,9 +48,19 @@ class GoJson(GoRunner):
         elif event.action == "pass" and event.test and key not in self._awaiting_package:
             self.passed(key)
         elif event.action == "build-fail":
-            self.failed_outside_tests()
-        elif event.output.startswith("ok  \t") and not self._awaiting_package:
-            self.summarize()
+            self._failed_build(line)
+        elif event.output.startswith("ok  \t"):
+            results = self._results.pop(event.package, {})
+            if results and "(cached)" not in event.output:
+                self.list_package(event.package, results)
+            if not self._awaiting_package:
+                self.summarize()
+
+    def _failed_build(self, line: Line) -> None:
+        said = [(above, _parse(above).output) for above in line.before(50) if '"build-output"' in above.bare]
+        errors = list(takewhile(lambda pair: not pair[1].startswith("# "), said))[::-1]
+        package = _parse(line).package.partition(" ")[0].removesuffix("_test")
+        self.build_failed(package, [(above, text) for above, text in errors if BUILD_ERROR.match(text)])
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
         self.drop_silent_parents()
@@ -51,7 +72,11 @@ class GoJson(GoRunner):
         ended = {event.test for event in events if event.action in ("pass", "fail", "skip")}
         running = [event.test for event in events if event.action in ("run", "cont") and event.test not in ended]
         explained = package in self._awaiting_package.values()
-        if not (running or explained):
+        if results := self._results.pop(package, {}):
+            self.list_package(package, results, has_ended=fatal is None and not running)
+        if '"FailedBuild"' in line.bare and self.errors:
+            self.account_for_line()
+        elif not (running or explained):
             self.failed_unnamed()
         elif fatal is not None or running:
             self.cut_short()
@@ -77,6 +102,7 @@ def _parse(line: Line) -> Event:
         fields = json.loads(line.bare) if line.bare.startswith('{"') else {}
     except (ValueError, RecursionError):
         fields = {}
+    fields.setdefault("Package", fields.get("ImportPath", ""))
     return Event(*(str(fields.get(name, "")).rstrip() for name in ("Action", "Package", "Test", "Output")))
 
 

@@ -7,14 +7,19 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from bot.failures.causes import COMPILER_ERROR, error_on
 from bot.failures.drafts import DraftFailure
 from bot.failures.java import CLASS, JavaRunner, split_id, stack_trace, thrown
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
+from bot.failures.roster import Result, note_result
 from bot.failures.runner import Groups, on, prefer_untagged
-from bot.failures.runners.blocks import FAR, TIME_LIMIT, UNFINISHED, until
+from bot.failures.runners.blocks import FAR, TIME_LIMIT, UNFINISHED, first_match, first_text, until
 
-COUNTS = r"Tests run: \d+, Failures: (?P<failures>\d{1,9}), Errors: (?P<errors>\d{1,9}), Skipped: \d+"
+COUNTS = (
+    r"Tests run: (?P<run>\d{1,9}), Failures: (?P<failures>\d{1,9}), Errors: (?P<errors>\d{1,9}), "
+    r"Skipped: (?P<skipped>\d{1,9})"
+)
 HEADING = r"(?P<heading>Failed tests|Tests in error|Failures|Errors|Flakes|Flaked tests):(?: +(?P<first>\S.*))?$"
 
 _TRACE_END = regex(r"<<< (?:FAILURE|ERROR)!|^(?:Running \S+$|Tests run: |Results ?:)")
@@ -34,6 +39,13 @@ _ENTRIES = (
 )
 # A message can go on for lines, so an entry must have more than the shape of one.
 _ENTRY_SIGN = regex(r"[Tt]est|Spec|IT\b|\w:\d+(?: |->|$)| » |\((?:\w+\.)+[A-Z]")
+# A suite's line stands for classes that it does not name.
+_SUITE = regex(r".*(?:Suite|AllTests)")
+# --- surefire:3.2.5:test (default-test) @ shop ---
+_GOAL = regex(r"--- .* @ (?P<module>\S+) ---$")
+_TIMEOUT = r"There was a timeout(?: or other error)? in the fork"
+_FORK_DIED = "The forked VM terminated without properly saying goodbye"
+_COMPILER_ERROR = regex(COMPILER_ERROR)
 
 
 class Maven(JavaRunner):
@@ -45,6 +57,12 @@ class Maven(JavaRunner):
         self._announced = 0
         """The failures that this run's classes have counted, less those whose stack trace followed."""
         self._traced: dict[tuple[str, str], list[str]] = {}
+        self._classes_with_failures: dict[str, Result] = {}
+        """What this run's classes say of their other tests, once it is sure which ones failed."""
+        self._tests_in_classes = 0
+        self._module_in_test = ""
+        self._module = ""
+        """The module of the last goal that failed."""
 
     def command(self, draft: DraftFailure) -> Sequence[str]:
         owner, method = split_id(draft.test)
@@ -60,14 +78,36 @@ class Maven(JavaRunner):
     @on(r"T E S T S$", hint="T E S T S")
     def header(self, line: Line, match: Groups) -> None:
         self.begin()
+        goal = first_match(_GOAL, line.before(10))
+        self._module_in_test = goal["module"] if goal else ""
 
     # Tests run: 2, Failures: 1, Errors: 0, Skipped: 0, Time elapsed: 0.146 s <<< FAILURE! - in shop.SizeTest
-    @on(rf".*?{COUNTS}.*<<< (?:FAILURE|ERROR)!(?: -+ in (?P<owner>.+))?", hint="<<< ")
-    def failed_class(self, line: Line, match: Groups) -> None:
-        self.failures_follow()
-        started = (above.bare.removeprefix("Running ") for above in line.before() if above.bare.startswith("Running "))
-        self._class = match["owner"] or next(started, "")
-        self._announced += int(match["failures"]) + int(match["errors"])
+    @on(
+        rf".*?{COUNTS}(?:, Time elapsed: |(?=.*<<< ))[^<]*?"
+        r"(?P<mark><<< (?:FAILURE|ERROR)!.*?)?(?: -+ in (?P<owner>.+))?$",
+        hint=["<<< ", "Time elapsed: "],
+    )
+    def class_result(self, line: Line, match: Groups) -> None:
+        run, skipped, failed = int(match["run"]), int(match["skipped"]), int(match["failures"]) + int(match["errors"])
+        owner = match["owner"] or _class_started_above(line)
+        if match["mark"]:
+            self.failures_follow()
+            self._class = owner
+            self._announced += failed
+        if run and re.fullmatch(CLASS, owner) and not _SUITE.match(owner):
+            self._tests_in_classes += run
+            self.listing.ended_scopes.add(owner)
+            result: Result = "skipped" if skipped == run else "ran" if skipped or failed == run else "passed"
+            if failed:
+                note_result(self._classes_with_failures, owner, result)
+            else:
+                self._list_class(owner, result)
+
+    def _list_class(self, owner: str, result: Result) -> None:
+        """Surefire's closing list has no packages, so a failure may be known by a name that other classes share."""
+        self.listing.add_group(owner, result)
+        if "." in owner:
+            self.listing.add_group(owner.rpartition(".")[2], "skipped" if result == "skipped" else "ran")
 
     # prints{TestInfo}  Time elapsed: 0.151 s  <<< ERROR!
     @on(r"(?!Tests run: )(?P<test>\S.*?) (?:(?:--)? ?Time elapsed: [^<]*)?<<< (?:FAILURE|ERROR)!", hint="<<< ")
@@ -80,6 +120,7 @@ class Maven(JavaRunner):
             test = self._class if test == self._class else f"{self._class}.{test}"
         if not method:
             self.cut_short()
+            note_result(self._classes_with_failures, owner, "ran")
         trace = stack_trace(line.after(300), _TRACE_END)
         self.fail(line, test, error=thrown(trace), excerpt=[line, *trace])
         self._announced -= 1
@@ -100,7 +141,7 @@ class Maven(JavaRunner):
             "Flaked tests:",
         ],
     )
-    def listing(self, line: Line, match: Groups) -> None:
+    def closing_list(self, line: Line, match: Groups) -> None:
         heading = match["heading"]
         if heading in ("Failures", "Errors") and not (line.level or self.running or _follows_results(line)):
             return
@@ -128,33 +169,76 @@ class Maven(JavaRunner):
     @on(rf"{COUNTS}(?:, Flakes: \d+)?$", hint=["Failures:", "Flakes:"])
     def summary(self, line: Line, match: Groups) -> None:
         self.summarize(int(match["failures"]) + int(match["errors"]))
+        for owner, result in self._classes_with_failures.items():
+            self._list_class(owner, "ran" if self._announced > 0 else result)
+        if self._module_in_test:
+            self.listing.ended_scopes.add(self._module_in_test)
+        self.listing.end_run(int(match["run"]), in_groups=self._tests_in_classes)
         self._class, self._announced, self._traced = "", 0, {}
+        self._classes_with_failures, self._tests_in_classes = {}, 0
 
     @on(r"Crashed tests:$", hint="Crashed tests:")
-    def crash(self, line: Line, match: Groups) -> None:
-        self.cut_short()
-        for below in takewhile(lambda each: re.fullmatch(CLASS, each.bare), line.after(50)):
-            self.errors = [error for error in self.errors if "The forked VM" not in error.bare]
-            self.blamed = True
-            self.fail(below, below.bare, error="The forked VM crashed", excerpt=[*line.before(2), line, below])
+    def crashed_classes(self, line: Line, match: Groups) -> None:
+        for below in takewhile(lambda below: re.fullmatch(CLASS, below.bare), line.after(50)):
+            self.listing.add_group(below.bare, "failed")
+            self._fork_died(below, _FORK_DIED, below.bare, [*reversed(list(line.before(2))), line, below])
 
-    @on(
-        r".*(?:The forked VM terminated|There was a timeout|COMPILATION ERROR|\. SKIPPED$)"
-        r"|Failed to execute goal (?!\S*(?:surefire|failsafe))",
-        hint=[
-            "The forked VM",
-            "There was a timeout",
-            "COMPILATION ERROR",
-            r"\. SKIPPED",
-            "1;33mSKIPPED",
-            "to execute goal",
-        ],
-    )
-    def stopped(self, line: Line, match: Groups) -> None:
-        if line.bare.endswith("SKIPPED") or self.blamed:
-            self.cut_short()
+    @on(r".*The forked VM terminated", hint="The forked VM")
+    def dead_fork(self, line: Line, match: Groups) -> None:
+        """Surefire tells of one death several times, and names the classes each time if it knows them."""
+        goal = re.match(r"Failed to execute goal .*?on project ([^\s:]+)", line.bare)
+        self._module = goal[1] if goal else self._module
+        if any(below.bare == "Crashed tests:" for below in line.after(5)):
+            self.account_for_line()
+        elif self._module or not self.building:
+            self._fork_died(line, _FORK_DIED, self._module, [line, *line.after(3)])
+
+    def _fork_died(self, line: Line, error: str, scope: str, excerpt: Sequence[Line]) -> None:
+        self.cut_short()
+        self.listing.leave_gap()
+        self.listing.ended_scopes.discard(self._module)
+        self.failed_outside_tests(error, scope=scope, line=line, excerpt=excerpt)
+
+    # Failed to execute goal org.apache.maven.plugins:maven-surefire-plugin:3.2.5:test (default-test) on project shop: …
+    @on(r"Failed to execute goal (?P<goal>\S*)(?:.*?on project (?P<module>[^\s:]+))?", hint="to execute goal")
+    def failed_goal(self, line: Line, match: Groups) -> None:
+        self._module = match["module"] or ""
+        if timeout := re.search(_TIMEOUT, line.bare):
+            self._fork_died(line, timeout[0], self._module, [line])
+        elif "There are test failures" in line.bare or line.bare.endswith(f"on project {self._module}:"):
+            self.account_for_line()
+            self.listing.ended_scopes.add(self._module)
         else:
-            self.failed_outside_tests()
+            self._build_failed(line, self._module)
+
+    @on(rf".*?(?P<error>{_TIMEOUT})", hint="There was a timeout")
+    def fork_timeout(self, line: Line, match: Groups) -> None:
+        """With `-e`, the goal's error is repeated in a stack trace."""
+        self._fork_died(line, match["error"], self._module, [line])
+
+    @on(r".*There was an error in the forked process", hint="error in the forked process")
+    def fork_error(self, line: Line, match: Groups) -> None:
+        """The next line has the error itself."""
+        self._fork_died(line, first_text(line.after(1)), self._module, [line, *line.after(5)])
+
+    @on(r".*COMPILATION ERROR", hint="COMPILATION ERROR")
+    def compilation_error(self, line: Line, match: Groups) -> None:
+        self._build_failed(line, "")
+
+    def _build_failed(self, line: Line, module: str) -> None:
+        """A compiler's first error says more than that a compilation failed."""
+        details = [line, *takewhile(lambda below: not below.bare.startswith("Failed to execute"), line.after(30))]
+        compiled = (below for below in details if below.level != "warning" and _COMPILER_ERROR.match(below.bare))
+        first = next(compiled, line)
+        if "ompil" in line.bare.lower():
+            self.cut_short()
+        error = "" if "COMPILATION ERROR" in first.bare else error_on(first)
+        self.failed_outside_tests(error, scope=module, line=first, excerpt=details[: details.index(first) + 4])
+
+    # Shop Tools ......... SKIPPED
+    @on(r".*\. SKIPPED$", hint=[r"\. SKIPPED", "1;33mSKIPPED"])
+    def skipped_module(self, line: Line, match: Groups) -> None:
+        self.cut_short()
 
     def died(self, line: Line) -> None:
         """Surefire says only which class was running."""
@@ -167,6 +251,16 @@ class Maven(JavaRunner):
                     if "?" not in settled:
                         self.blame(above, started[1], error=UNFINISHED, excerpt=[above, line])
                     return
+
+
+def _class_started_above(line: Line) -> str:
+    """Before 2.16, a class's line of counts does not name it."""
+    for above in line.before():
+        if above.bare.startswith("Running "):
+            return above.bare.removeprefix("Running ")
+        if above.bare.startswith("Tests run: "):
+            break
+    return ""
 
 
 def _key(test: str) -> tuple[str, str]:

@@ -11,8 +11,10 @@ from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 from bot.failures.paths import repository_path
-from bot.failures.runner import LINE_END, WATCHED, Groups, Runner, on
+from bot.failures.roster import Result
+from bot.failures.runner import LINE_END, WATCHED, Groups, Runner, on, on_pass
 from bot.failures.runners.blocks import count, first_match, first_text, indented, until, until_outside_runs
+from bot.failures.runners.pytest_progress import FileProgress, files_after
 from bot.failures.tracebacks import FRAME, failure_in, message
 
 # Parameters may hold anything, so they end at the first bracket after which the line goes on as expected.
@@ -42,6 +44,9 @@ _PLACE = regex(r"(?P<file>[^\s:]+\.py):\d+:(?: |$)")
 # tests/test_deaths.py::test_segfault
 _STARTED = regex(rf"{ID}{MOVED}(?: |$)")
 _VERDICT = regex(r"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)(?: |$)")
+# An expected failure hides a test's failures, so its passes are no evidence either.
+_NOT_FAILED = r"(?P<word>PASSED|SKIPPED|XFAIL|XPASS)"
+_NOT_FAILED_HINTS = ("PASSED", "SKIPPED", "XFAIL", "XPASS")
 
 
 class Pytest(Runner):
@@ -61,6 +66,8 @@ class Pytest(Runner):
         self._error_sections = 0
         self._header: tuple[int, list[Line]] | None = None
         """The number of this session's first line, and the lines above it."""
+        self._files = FileProgress()
+        self._files_with_results: set[str] = set()
         self._platform = ""
         self._first_session = "", 0
         """The platform of the last session that was no retry, and how many tests it ran."""
@@ -91,12 +98,14 @@ class Pytest(Runner):
     )
     def summary(self, line: Line, match: Groups) -> None:
         counts = {word: int(count) for count, word in re.findall(r"(\d{1,9}) (failed|error)", match["counts"])}
+        self._list_files(match["counts"])
         self._end_run(counts.get("failed", 0), counts.get("error", 0))
         self._note_retries(line, count("passed", match["counts"]), count("passed|failed", match["counts"]))
 
     @on(r"Results \(\d[\d.]*s(?: \([\d:]+\))?\):$", hint=r"Results \(")
     def sugar_summary(self, line: Line, match: Groups) -> None:
         counts = (re.fullmatch(r"(\d{1,9}) failed", below.bare) for below in line.after(4))
+        self.listing.leave_gap()
         self._end_run(sum(int(count[1]) for count in counts if count), 0)
         self.account_for(line.number, line.number + len(indented(line)))
 
@@ -104,6 +113,7 @@ class Pytest(Runner):
     def header(self, line: Line, match: Groups) -> None:
         self.begin()
         self._section = ""
+        self._files = files_after(line)
         root = first_match(_ROOT, line.after(12))
         self._header, self._platform = (
             (line.number, list(line.before(5))),
@@ -122,15 +132,62 @@ class Pytest(Runner):
 
     @on(r"!{3,} .*(?:Interrupt|stopping after|Exit)|INTERNALERROR>", hint=[" !!!", "INTERNALERROR> Traceback"])
     def stop(self, line: Line, match: Groups) -> None:
-        if "stopping after" in line.bare:
-            self.cut_short()
-        else:
-            self.failed_outside_tests()
+        self.cut_short()
         self._retried.clear()
+        self._files.is_selection = True
+        if line.bare.startswith("INTERNALERROR>"):
+            trace = [line, *takewhile(lambda below: below.bare.startswith("INTERNALERROR>"), line.after(500))]
+            texts = [below.bare.removeprefix("INTERNALERROR> ") for below in trace]
+            self.failed_outside_tests(failure_in(texts), excerpt=trace[-100:])
+        elif "during collection" in line.bare and self.errors:
+            self.account_for_line()
+        elif "stopping after" not in line.bare:
+            self.failed_outside_tests()
 
     @on(r"FAIL Required test coverage of ", hint="FAIL")
     def coverage_too_low(self, line: Line, match: Groups) -> None:
+        """The figures are all that tells one such failure from another, so it is given no history."""
         self.failed_outside_tests()
+
+    # tests/test_cart.py::test_total PASSED [ 50%]      [gw0] [ 50%] SKIPPED tests/test_cart.py::test_total
+    @on_pass(rf"{ID}{MOVED} (?:.* )??{_NOT_FAILED}(?: \(.*\))?(?: +\[[ \d%/]+\].*)?$", hint=_NOT_FAILED_HINTS)
+    def id_then_pass(self, line: Line, match: Groups) -> None:
+        self._list_test(line, match["test"], match["word"])
+
+    @on_pass(rf"{WORKER}{_NOT_FAILED} (?:\[[\d.]+s\] )?{ID}{MOVED}(?: - .*)?$", hint=_NOT_FAILED_HINTS)
+    def pass_then_id(self, line: Line, match: Groups) -> None:
+        self._list_test(line, match["test"], match["word"])
+
+    @on_pass(rf"{_NOT_FAILED}(?: \(.*\))?(?: +\[[ \d%/]+\])?$", hint=_NOT_FAILED_HINTS)
+    def pass_after_output(self, line: Line, match: Groups) -> bool:
+        """With `-s` or live logs, what a test prints stands between its id and its verdict."""
+        started = first_match(_STARTED, line.before(100 if self.open_runs else 0))
+        if not started or _VERDICT.search(started.string, started.end()):
+            return False
+        self._list_test(line, started["test"], match["word"])
+        return True
+
+    def _list_test(self, line: Line, test: str, word: str) -> None:
+        self.saw(line, _normal(test), "passed" if word == "PASSED" else "skipped")
+        self._files_with_results.add(test.partition("::")[0])
+
+    def _list_files(self, counts: str) -> None:
+        """Without `-v`, a file's marks speak for its tests, if they add up to the summary's count."""
+        passed, files = count("passed", counts), self._files
+        adds_up = passed == files.passes
+        are_failures_named = all("::" in test for test in self.drafts) and "rerun" not in counts
+        for file, marks in files.marks.items():
+            is_whole = adds_up and not files.is_selection and "deselected" not in counts
+            result: Result = "ran"
+            if is_whole and not marks.strip("sxX"):
+                result = "skipped"
+            elif is_whole and "." in marks and not marks.strip(".FE" if are_failures_named else "."):
+                result = "passed"
+            self.listing.add_group(file, result, "" if file.startswith(f"{self.folder}/") else self.folder)
+        self.listing.ended_scopes.update(files.marks, self._files_with_results)
+        self._files_with_results.clear()
+        self.listing.end_run(passed, in_groups=files.passes if adds_up else 0)
+        self._files = FileProgress()
 
     # run-last-failure: rerun previous 1 failure
     @on(
@@ -145,7 +202,12 @@ class Pytest(Runner):
     def section(self, line: Line, match: Groups) -> None:
         title = _PHASE.sub("", match["title"])
         if title.startswith("ERROR collecting"):
-            self.failed_outside_tests()
+            body = until(_SECTION_END, line.after(500))
+            error = _error([below.text[line.indent :] for below in until(_CAPTURED, body)])
+            file = title.removeprefix("ERROR collecting").strip()
+            self._error_sections += 1
+            self.cut_short()
+            self.failed_outside_tests(error, scope=file, excerpt=[line, *body])
         elif self._is_failure(title):
             self._read_sections(line, title)
 

@@ -51,7 +51,7 @@ class Regrtest(Runner):
         r"\d+ tests? (?P<reason>failed(?: again)?|altered the execution environment).*:$",
         hint=["ailed", " altered the "],
     )
-    def listing(self, line: Line, match: Groups) -> None:
+    def closing_list(self, line: Line, match: Groups) -> None:
         for below in takewhile(lambda each: re.fullmatch(rf"(?:{MODULE} ?)+", each.bare), line.after(200)):
             for module in below.bare.split():
                 self._record(below, module, match["reason"], [line, below])

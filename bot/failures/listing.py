@@ -1,0 +1,41 @@
+"""The passes and skips that one runner prints, and whether they are all of them."""
+
+from bot.failures.roster import Result, note_result
+
+ListedTest = tuple[str, str | None, str, str]
+"""A test's id, file, scope and folder, as a failure's draft has them."""
+
+
+class Listing:
+    def __init__(self) -> None:
+        self.tests: dict[ListedTest, Result] = {}
+        self.groups: dict[tuple[str, str], Result] = {}
+        """The classes, files and packages, by their tests' scope and the name that their tests' families start with."""
+        self.ended_scopes: set[str] = set()
+        """The classes, files, packages and modules that ran to their end, as an error outside any test names them."""
+        self._passed_in_run: set[ListedTest] = set()
+        self._runs = 0
+        self._has_gaps = False
+
+    @property
+    def is_complete(self) -> bool:
+        return self._runs > 0 and not self._has_gaps
+
+    def add_test(self, test: str, result: Result, file: str | None = None, scope: str = "", folder: str = "") -> None:
+        key = (test, file, scope, folder)
+        note_result(self.tests, key, result)
+        if result == "passed":
+            self._passed_in_run.add(key)
+
+    def add_group(self, group: str, result: Result, scope: str = "") -> None:
+        note_result(self.groups, (scope, group), result)
+
+    def end_run(self, passed: int = 0, *, in_groups: int = 0) -> None:
+        """A run's summary counts this many passes, of which the lines of classes or files stand for `in_groups`."""
+        self._has_gaps |= len(self._passed_in_run) + in_groups < passed
+        self._passed_in_run.clear()
+        self._runs += 1
+
+    def leave_gap(self) -> None:
+        """Some tests may have run that are not named."""
+        self._has_gaps = True

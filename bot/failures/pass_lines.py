@@ -1,0 +1,73 @@
+"""Take the lines of passed and skipped tests to their runners, by a shorter way than other lines go."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.failures.lines import Line, Window
+from bot.failures.roster import MAX_RESULTS
+from bot.failures.runner import LineRule, Runner
+from bot.failures.scanner import HintHit, Scanner
+
+NamedRule = tuple[str, LineRule]
+"""A runner's name, and one of its rules."""
+
+
+class PassHints:
+    def __init__(self, rules: Sequence[NamedRule]) -> None:
+        by_hint: dict[str, list[NamedRule]] = {}
+        for name, rule in rules:
+            for hint in rule.hints:
+                by_hint.setdefault(hint, []).append((name, rule))
+        self.rules = list(by_hint.values())
+        """By the index of their hint."""
+        self.scanner = Scanner([hint.encode() for hint in by_hint])
+
+
+class PassLines:
+    """Reads such lines in the log's order, between the other lines, so that a runner knows its current file."""
+
+    def __init__(self, window: Window, runners: Mapping[str, Runner], hints: PassHints | None) -> None:
+        self._window, self._runners, self._hints = window, runners, hints
+        self._hits: list[HintHit] = []
+        """Those of this block that are not read yet, the last first."""
+        self._block = 0, 0
+        self._lines_left = MAX_RESULTS
+
+    @property
+    def has_read_all(self) -> bool:
+        return self._lines_left > 0
+
+    def scan(self, start: int, end: int) -> None:
+        self._block = start, end
+        if self._hints and self._lines_left:
+            self._hits = sorted(self._hints.scanner.scan(self._window.data, start, end), reverse=True)
+
+    def read_up_to(self, offset: int) -> None:
+        """Read the lines of this block that end at or before this offset."""
+        window, hits, (start, end) = self._window, self._hits, self._block
+        if not (hits and self._hints):
+            return
+        quoted_to = max(window.quoted_to.values(), default=0)
+        while hits and hits[-1][0] <= offset + 1 and self._lines_left:
+            position, index = hits.pop()
+            start = window.line_start(position - 1, start)
+            line_end = window.line_end(position - 1, end)
+            rules = self._hints.rules[index]
+            while hits and hits[-1][0] <= line_end + 1:
+                rules = rules + self._hints.rules[hits.pop()[1]]
+            self._lines_left -= 1
+            line = window.line(start, line_end, 0)
+            if line.start >= quoted_to or not _is_quoted(line):
+                self._read(line, rules)
+        self._block = start, end
+
+    def _read(self, line: Line, rules: Sequence[NamedRule]) -> None:
+        for form in line.forms():
+            for name, rule in rules:
+                if (match := rule.pattern.match(form.bare)) and rule.handler(
+                    self._runners[name], form, match
+                ) is not False:
+                    return
+
+
+def _is_quoted(line: Line) -> bool:
+    return any(form.start < line.window.quoted_to.get(form.tags, 0) for form in line.forms())
