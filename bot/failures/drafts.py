@@ -8,6 +8,7 @@ from bot.failures.lazy_regex import regex
 from bot.failures.lines import Tags
 from bot.failures.model import Failure, Outcome
 from bot.failures.paths import repository_path
+from bot.failures.redaction import redact
 from bot.failures.scopes import file_scope
 from bot.failures.selection import Selection
 
@@ -46,6 +47,8 @@ class DraftFailure:
     """The crate, binary or package. A file that is needed to tell the test from others is added for you."""
     folder: str = ""
     """Where the runner ran, from the repository's root. `file` and the selection start there."""
+    command_folder: str = ""
+    """Like `folder`, but learned from a line that not every run prints, and so no part of the test's id."""
 
     @property
     def runner_seed(self) -> str | None:
@@ -72,6 +75,8 @@ class DraftFailure:
         if selection and self.seed_variable and self.seed:
             selection = replace(selection, environment=((self.seed_variable, self.seed), *selection.environment))
         selection = self.selection or selection
+        if selection and self.command_folder and not folder:
+            selection, file = _run_from(self.command_folder, selection, file)
         test = one_line(self.test, MAX_ID) or "(unnamed)"
         return Failure(
             test=test,
@@ -99,8 +104,26 @@ def locate(runner: str, family: str, file: str | None, scope: str, folder: str) 
     return file, runs_in, f"{scope} {place}" if scope and place else scope or place
 
 
+def holds_secret(word: str) -> bool:
+    """Whether redaction would change this id or pattern, so that it selects no test."""
+    unescaped = word[: MAX_COMMAND + 1].replace("\\", "")
+    return redact(unescaped) != unescaped
+
+
+def _run_from(folder: str, selection: Selection, file: str | None) -> tuple[Selection, str | None]:
+    """The selection to run in this folder, and the test's file from the repository's root."""
+    arguments = selection.arguments
+    if file and file.startswith(f"{folder}/"):
+        arguments = tuple(word.removeprefix(f"{folder}/") if word.startswith(file) else word for word in arguments)
+    elif file and any(word.startswith(file) for word in arguments):
+        file = f"{folder}/{file}"
+    return replace(selection, arguments=arguments, folder=folder), file
+
+
 def _fit_to_keep(selection: Selection) -> Selection | None:
-    """The selection with its words printable and redacted, or None if it is too long."""
+    """The selection with its words printable and redacted. None if it is too long, or cannot do without a secret."""
+    if any(map(holds_secret, selection.arguments)):
+        return None
     # A variable's name tells whether its value is a secret.
     variables = (one_line(f"{name}={value}", MAX_COMMAND + 1).partition("=") for name, value in selection.environment)
     safe = Selection(

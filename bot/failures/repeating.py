@@ -28,7 +28,9 @@ def repeat_command(failure: Failure, times: int) -> str | None:
             added = [option.format(times=times, more=times - 1) for option in options]
             return str(replace(selection, arguments=(*arguments, *added)))
     if arguments[0] == "./gradlew":  # Gradle would skip a test that has passed.
-        arguments = (arguments[0], "--no-build-cache", "cleanTest", *arguments[1:])
+        project, colon, task = arguments[1].rpartition(":")
+        clean = f"{project}{colon}clean{task[:1].upper()}{task[1:]}"
+        arguments = (arguments[0], "--no-build-cache", clean, *arguments[1:])
     change_folder = f"{Selection(('cd', selection.folder))} && " if selection.folder else ""
     command = Selection(arguments, selection.environment)
     # The brackets keep `exit` from closing the reader's shell.

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any, ClassVar, NamedTuple
 
-from bot.failures.drafts import MAX_FAILURES, DraftFailure, locate
+from bot.failures.drafts import MAX_FAILURES, DraftFailure, holds_secret, locate
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line, Tags
 from bot.failures.listing import Listing
@@ -145,9 +146,13 @@ class Runner:
         return "", self.folder
 
     def to_failure(self, draft: DraftFailure) -> Failure:
-        arguments = tuple(self.command(draft))
-        selection = Selection(arguments, tuple(self.environment(draft).items())) if arguments else None
-        return draft.to_failure(self.name, *self.identify(draft.test), selection)
+        name, family = self.identify(draft.test)
+        # A parameter that is redacted, or that CI has masked, selects nothing, so the command runs all parameters.
+        is_hidden = family != draft.test and ("***" in draft.test or holds_secret(draft.test))
+        selected = replace(draft, test=family) if is_hidden else draft
+        arguments = tuple(self.command(selected))
+        selection = Selection(arguments, tuple(self.environment(selected).items())) if arguments else None
+        return draft.to_failure(self.name, name, family, selection)
 
     def add_to(self, roster: RosterDraft) -> None:
         """Put what this runner listed into the roster, under the ids that its failures would have."""

@@ -7,6 +7,7 @@ from itertools import takewhile
 from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
+from bot.failures.paths import repository_path
 from bot.failures.runner import WATCHED, Groups, on
 from bot.failures.runners.blocks import FAR, UNFINISHED, first_match, first_text, until, until_outside_runs
 from bot.failures.runners.rust import THREAD, RustRunner, name_and_family, panic
@@ -40,8 +41,13 @@ class Cargo(RustRunner):
 
     def command(self, draft: DraftFailure) -> Sequence[str]:
         target = (draft.target or "").split()
+        # Cargo names no package if it ran in that package's folder, and nothing at all if it was cut short.
+        if "-p" not in target and (
+            not target or re.search(r"/(?:src|tests)/", repository_path(draft.file or "") or "")
+        ):
+            target = ["--workspace", *target]
         if doc_test := _DOC_TEST.match(draft.test):
-            return ["cargo", "test", *(target or ["--doc"]), "--", doc_test["item"] or doc_test["file"]]
+            return ["cargo", "test", *dict.fromkeys([*target, "--doc"]), "--", doc_test["item"] or doc_test["file"]]
         return [] if " " in draft.test else ["cargo", "test", *target, "--", "--exact", draft.test]
 
     @on(r"running \d+ tests?$", hint="running ")

@@ -9,7 +9,7 @@ from bot.failures.java import CLASS, EXCEPTION, split_id, stack_trace, thrown, w
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 from bot.failures.runner import WATCHED, Groups, Runner, on, prefer_untagged
-from bot.failures.runners.blocks import UNFINISHED
+from bot.failures.runners.blocks import FAR, UNFINISHED, first_match
 
 TEST = rf"(?P<test>(?![>$+\[]|\S*::)(?=.* > ).+?(?<!\.\.\.)|(?=[a-z]){CLASS}\.[\w$]+(?:[(\[].*)?)"
 # Another stream's text may be glued on: FAILEDWARNING: …
@@ -21,6 +21,7 @@ _CLASS = regex(CLASS)
 _FRAMEWORK = regex(r"^(?:Gradle (?:Test (?:Run|Executor) \S+|suite|test) > )+")
 _INVOCATION = regex(r"\[|repetition \d|\d+[:.] ")
 _TRACE_END = regex(r" (?:FAILED|PASSED|SKIPPED|STARTED|STANDARD_OUT|STANDARD_ERROR)$|^\d+ tests? completed")
+_HEADING = regex(r"> Task (?P<task>:[\w:.-]+)(?: FAILED)?$|BUILD (?:FAILED|SUCCESSFUL)")
 _WHOLE_CLASS = ("classMethod", "initializationError", "executionError")
 
 
@@ -31,6 +32,7 @@ class Gradle(Runner):
         super().__init__()
         self._in_task: set[str] = set()
         self._repeats = 0
+        self._last_heading: tuple[int, str | None] = 0, None
         self._by_plugin: dict[str, str] = {}
         """The plugin's ids, and what Gradle would print for each, should both report it."""
 
@@ -51,7 +53,24 @@ class Gradle(Runner):
     def command(self, draft: DraftFailure) -> Sequence[str]:
         name, family = self.identify(draft.test)
         owner = "$".join(filter(_CLASS.fullmatch, family.removesuffix(name).rstrip(".").split(" > ")))
-        return ["./gradlew", "test", "--tests", owner if owner and name in _WHOLE_CLASS else f"{owner or '*'}.{name}"]
+        tests = owner if owner and name in _WHOLE_CLASS else f"{owner or '*'}.{name}"
+        return ["./gradlew", draft.target or "test", "--tests", tests]
+
+    # > Task :shop:integrationTest FAILED
+    @on(r"(?:> Task )?(?P<task>:[\w:.-]+) FAILED$", hint="FAILED")
+    def task_of_failures(self, line: Line, match: Groups) -> None:
+        if any(" completed, " in above.bare for above in line.before(3)):
+            self._assign(match["task"])
+
+    @on(r"> There were failing tests", hint="There were failing tests")
+    def task_in_closing_error(self, line: Line, match: Groups) -> None:
+        if heading := first_match(re.compile(r"Execution failed for task '(?P<task>:[\w:.-]+)'"), line.before(1)):
+            self._assign(heading["task"])
+
+    def _assign(self, task: str) -> None:
+        """Give this task to the failures without one. A bare `test` fails in each project that lacks the test."""
+        for draft in self.drafts.values():
+            draft.target = draft.target or task
 
     # shop.CartTest > secondTimeLucky FAILED
     @on(rf"{TEST} {FAILED}", hint="FAILED")
@@ -118,8 +137,20 @@ class Gradle(Runner):
             elif above.bare.startswith("BUILD "):
                 return
 
+    def _task_above(self, line: Line) -> str | None:
+        """The task whose heading this line stands under. Each search goes back only as far as the last one."""
+        searched_to, task = self._last_heading
+        lines = takewhile(lambda above: above.number >= searched_to, line.before(FAR))
+        if heading := first_match(_HEADING, lines):
+            task = heading["task"]
+        elif line.number - searched_to > FAR:
+            task = None
+        self._last_heading = line.number, task
+        return task
+
     def _record(self, line: Line, test: str, trace: Sequence[str]) -> None:
-        self.fail(line, test, error=thrown(trace), excerpt=[line, *trace])
+        draft = self.fail(line, test, error=thrown(trace), excerpt=[line, *trace])
+        draft.target = draft.target or self._task_above(line)
         if test.endswith(_WHOLE_CLASS):
             self.cut_short()
         if test in self.drafts:

@@ -112,20 +112,6 @@ FORMATS = (
         summary_hints=(" scenario", " step"),
     ),
     Format(
-        "dart",
-        # 00:31 +1 -1: test/kite_test.dart: Kite lands [E]
-        Row(
-            r"\d+:\d\d \+\d+(?: ~\d+)?(?: -\d+)?: (?:(?P<file>\S+\.dart): )?(?:\[[\w, ]+\] )?(?!loading \S+\.dart)"
-            r"(?P<test>.*?\S)(?: - did not complete)? ++\[E\]$",
-            hint=(r" \[E\]", r"m\[E\]"),
-        ),
-        # ❌ test/kite_test.dart: Kite lands (failed)
-        Row(r"(?:::group::)?❌ (?:(?P<file>\S+\.dart): )?(?!loading \S+\.dart)(?P<test>.+) \(failed\)$", hint="❌"),
-        summary=r".* -(?P<count>\d+): Some tests failed|(?:::error::)?\d+ tests? passed, \d+ failed",
-        summary_hints=("Some tests failed", " passed, "),
-        rerun="dart test {file} --plain-name {test}",
-    ),
-    Format(
         "deno",
         # checkout ... pays => ./cart_test.ts:5:11
         Row(
