@@ -3,6 +3,7 @@
 import pytest
 
 from bot.failures import read_text, redact
+from tests.failures.secret_forms import forms
 
 BODY = "A1b2C3d4E5" * 3 + "f6G7h8"
 JWT = ".".join(["eyJ" + BODY, "eyJ" + BODY, BODY])
@@ -21,6 +22,9 @@ KEY = "PRIVATE " + "KEY"
         "AIza" + BODY,
         "xoxb-" + BODY,
         "npm_" + BODY,
+        "CCIPAT_" + BODY,
+        "rubygems_" + "0f" * 24,
+        "lin_api_" + BODY,
         JWT,
     ],
     ids=lambda secret: secret[:4],
@@ -50,6 +54,25 @@ def test_a_secret_is_known_by_its_place(template):
     assert redact(template.format("hunter2hunter2")) == template.format("[redacted]")
 
 
+def test_no_part_of_a_generated_secret_is_left():
+    left = [text for text, halves in forms(seed=1, rounds=100) if any(half in redact(text) for half in halves)]
+
+    assert left == []
+
+
+def test_redacting_twice_changes_nothing():
+    for text, _ in forms(seed=2, rounds=10):
+        assert redact(redact(text)) == redact(text)
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["{{User:ci Password:{}}}", "password: {}", "['--password', '{}']", "UID=sa;PWD={};", "password   = '{}'"],
+)
+def test_a_password_may_be_a_plain_word(template):
+    assert redact(template.format("swordfish")) == template.format("[redacted]")
+
+
 def test_a_private_key_goes_even_without_its_first_or_last_line():
     lines = [f"-----BEGIN RSA {KEY}-----", KEY_LINE, KEY_LINE, f"-----END RSA {KEY}-----"]
     for part in (lines, lines[:-1], lines[1:]):
@@ -65,6 +88,22 @@ def test_a_private_key_goes_even_without_its_first_or_last_line():
         "--secret masks values",
         "tests/test_token.py::test_password_reset",
         "git@example.org:shop/shop.git and https://example.org:8443/a@b",
+        "--- PASS: TestRetry2 (0.01s)",
+        "SyntaxError: Unexpected token 'export'",
+        "PWD=/home/runner/work/shop OLDPWD=/home/runner",
+        "password = read_password(path)",
+        "token = self.token",
+        "Invalid password: too short",
+        "missing fields: ['password', 'email']",
+        "docker login --password-stdin -u ci && mkdir -p build",
+        "docker run -u 1000:1000 -p 8080:80 shop",
+        "GITHUB_TOKEN: ***",
+        "password: ${{ secrets.PASSWORD }}",
+        "curl -u ci:$TOKEN host",
+        "auth::token::tests::expires",
+        "test_convertsV1ToV2WhenTheHeaderIsMissing",
+        "pass=120 fail=1",
+        "file://C:/shop/node_modules/@vitest/runner.js",
         "sha256 " + "0f" * 32,
     ],
 )
