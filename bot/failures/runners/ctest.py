@@ -1,12 +1,13 @@
-"""CTest, with `--output-on-failure`, `--verbose` and `--repeat until-pass`."""
+"""CTest, with `--output-on-failure`, `--verbose`, `--repeat until-pass` and `--rerun-failed`."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import WATCHED, Groups, on
+from bot.failures.runner import WATCHED, Groups, on, on_pass
 from bot.failures.runners.blocks import FAR, TIME_LIMIT, UNFINISHED, exact_pattern, until
 from bot.failures.runners.gtest import name_and_family
 from bot.failures.runners.wrapper import CTEST_OWN_LINE, CTEST_RESULT, Wrapper, last_words
@@ -20,6 +21,15 @@ _LISTED = regex(r"\d+ - (?P<test>.+) \((?P<verdict>[A-Za-z][^()]*)\)(?: +\S[^()]
 _GOOGLE_TEST = regex(r"(?:\w+/)?[A-Z]\w*(?:/\d+)?\.[A-Z]\w*[a-z]\w*(?:/.*)?$")
 
 
+@dataclass(slots=True)
+class _Run:
+    project: str = ""
+    total: int = 0
+    failed: set[str] = field(default_factory=set)
+    passed_later: set[str] = field(default_factory=set)
+    """The tests that had failed in this log, and passed in this run."""
+
+
 class CTest(Wrapper):
     name = "ctest"
 
@@ -27,6 +37,8 @@ class CTest(Wrapper):
         super().__init__()
         self._by_channel: dict[str | None, str] = {}
         self._last_summary = 0
+        self._run, self._earlier_run = _Run(), _Run()
+        self._retry_was_asked = False
 
     def identify(self, test: str) -> tuple[str, str]:
         return name_and_family(test) if _GOOGLE_TEST.match(test) else (test, test)
@@ -43,8 +55,13 @@ class CTest(Wrapper):
         super().adopt(outer, inner)
         inner.error = outer.error if inner.error in ("", UNFINISHED) else inner.error
 
-    @on(r"Test project \S", hint="Test project ")
+    @on(r".*\bctest\b.* --rerun-failed", hint="--rerun-failed")
+    def retry_option(self, line: Line, match: Groups) -> None:
+        self._retry_was_asked = True
+
+    @on(r"Test project (?P<project>\S.*)", hint="Test project ")
     def header(self, line: Line, match: Groups) -> None:
+        self._run = _Run(match["project"])
         self.begin()
 
     # 2/3 Test #4: Cart_suite .......................***Failed   0.00 sec
@@ -67,14 +84,24 @@ class CTest(Wrapper):
             self.cut_short()
         if test in self.drafts:
             self._by_channel[channel] = test
+            self._run.failed.add(test)
 
     # Test #5: Bank_suite .......................   Passed   0.00 sec
     @on(rf"{RESULT} +Passed ", hint=WATCHED)
     def later_pass(self, line: Line, match: Groups) -> None:
-        """A pass in another run may be that of another build, so only one within this run counts."""
-        draft = self.drafts.get(match["test"])
-        if draft and (draft.line or 0) > self._last_summary:
-            self.passed(match["test"])
+        """A pass in another run may be that of another build, which only that run's summary tells."""
+        if draft := self.drafts.get(match["test"]):
+            self._run.failed.discard(draft.test)
+            self._run.passed_later.add(draft.test)
+            if (draft.line or 0) > self._last_summary:
+                self.passed(draft.test)
+
+    @on_pass(
+        rf"{RESULT}(?: +Passed |(?P<skipped>\*\*\*(?:Skipped|Not Run \(Dis)))",
+        hint=["  Passed ", r"\*\*\*Skipped", r"Run \(Disabled"],
+    )
+    def pass_or_skip(self, line: Line, match: Groups) -> None:
+        self.saw(line, match["test"], "skipped" if match["skipped"] else "passed")
 
     def died(self, line: Line) -> None:
         """CTest reports a test's own crash, so a test without a result was running when CTest was stopped."""
@@ -89,11 +116,25 @@ class CTest(Wrapper):
                     return
 
     # 29% tests passed, 5 tests failed out of 7
-    @on(r"\d+% tests passed(?:, (?P<count>\d{1,9}) tests? failed)? out of", hint="% tests passed")
+    @on(r"\d+% tests passed(?:, (?P<count>\d{1,9}) tests? failed)? out of (?P<total>\d{1,9})?", hint="% tests passed")
     def summary(self, line: Line, match: Groups) -> None:
         self.output_of(None, line)
         self._last_summary = line.number
+        self._run.total = int(match["total"] or 0)
+        if self._is_retry():
+            for test in self._run.passed_later & self._earlier_run.failed:
+                self.passed(test)
+        self._run, self._earlier_run = _Run(), self._run
         self.summarize(int(match["count"] or 0))
+
+    def _is_retry(self) -> bool:
+        """Whether this run had just the tests that failed in the one before, in the same build.
+
+        Where all had failed, that also describes a run of another configuration, unless the log shows the option.
+        """
+        run, earlier = self._run, self._earlier_run
+        is_narrower = run.total < earlier.total or self._retry_was_asked
+        return run.project == earlier.project and run.total == len(earlier.failed) and is_narrower
 
     @on(r"The following tests FAILED:", hint="following tests FAILED")
     def failed_list(self, line: Line, match: Groups) -> None:

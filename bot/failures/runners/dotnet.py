@@ -1,4 +1,7 @@
-"""`dotnet test`: VSTest with xUnit, NUnit or MSTest, MSBuild's terminal logger, and Microsoft.Testing.Platform."""
+"""`dotnet test`: VSTest with xUnit, NUnit or MSTest, MSBuild's terminal logger, and Microsoft.Testing.Platform.
+
+The platform's `--retry-failed-tests` names a test that then passes only in its latest versions. Else the counts tell.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +9,11 @@ from collections.abc import Sequence
 from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import Groups, Runner, on, prefer_untagged
+from bot.failures.runner import WATCHED, Groups, Runner, on, prefer_untagged
 from bot.failures.runners.blocks import first_match, first_text, gist, indented, until
 
 TIME = r"(?:< )?\d+ ?(?:ms|[smh])(?: \d+ ?(?:ms|[smh]))*"
+_TRY = r"\(try \d+\) "
 XUNIT = r"\[xUnit\.net [\d:.]+\] *+"
 
 # Failed Answers ("busy") [1 m 2 s]
@@ -34,6 +38,13 @@ class Dotnet(Runner):
         self._last_summary: Line | None = None
         self._unexplained = 0
         """Failures counted less failures read. Projects run side by side, so this evens out only at the end."""
+        self._in_attempt: set[str] = set()
+        """The tests that failed in the latest run, or in its latest attempt."""
+        self._attempt_has_ended = False
+        self._retried: set[str] = set()
+        """The tests that failed in this run's earlier attempts."""
+        self._tried: dict[str, set[str]] = {}
+        """The assemblies in which each test failed, where the output numbers its tries and does not part them."""
 
     def identify(self, test: str) -> tuple[str, str]:
         if parts := _METHOD.match(test):
@@ -50,25 +61,73 @@ class Dotnet(Runner):
         self.begin()
 
     @on(
-        r"(?:Failed|Passed)! +- Failed: |Total tests: \d|Test (?:run )?summary: |\S+ +Total: \d+, Errors: \d+, Failed",
+        r"(?:Failed|Passed)! +- Failed: |Total tests: \d|(?:Test|Test run|Retry) summary: "
+        r"|\S+ +Total: \d+, Errors: \d+, Failed",
         hint=[
             "- Failed: ",
             "Total tests: ",
             "Test summary: ",
             "Test run summary: ",
+            "Retry summary: ",
             "Errors: ",
             "Errors:\n",
             "Errors:\r",
         ],
     )
     def summary(self, line: Line, match: Groups) -> None:
-        texts = [line.bare, *(below.bare for below in indented(line, 7))]
+        texts = [line.bare, *(below.bare for below in indented(line, 9))]
         counted = next(filter(None, map(_FAILED_COUNT.search, texts)), None)
         self._unexplained += int(counted["count"]) if counted else 0
         if any(re.search(r"^error: [1-9]|Errors: [1-9]|summary: (?:Aborted|Zero)", text) for text in texts):
             self.failed_outside_tests()
         self.summarize(more_lines=len(texts) - 1)
         self._last_summary = line
+        self._attempt_has_ended = True
+        self._note_passed_retries("\n".join(texts))
+        if line.bare.startswith("Retry") or self._tried:
+            self._end_retries()
+
+    def _note_passed_retries(self, summary: str) -> None:
+        """A retried test that has not failed again has passed, if the counts leave no room for a skip."""
+        counts = {word: int(number) for word, number in re.findall(r"(?m)^(\w+): (\d{1,9})", summary)}
+        if self._tried and counts.get("failed") == 0:
+            self._retried, self._in_attempt = set(self._tried), set()
+        recovered = self._retried - self._in_attempt
+        still_failed = [test for test in recovered if test in self.drafts and self.drafts[test].outcome == "failed"]
+        if "flaky" in counts:
+            have_passed = counts["flaky"] >= len(recovered)
+        else:
+            have_passed = counts.get("skipped") == 0 and counts.get("succeeded", 0) >= len(still_failed)
+        if have_passed and counts.get("failed", 0) <= len(self._in_attempt):
+            for test in still_failed:
+                self.passed(test)
+
+    # Retry: attempt 1/3 failed - 1 failing test(s), retrying
+    @on(
+        r"Retry: attempt \d+/\d+ failed.* retrying|Tests suite failed, total failed tests: .* attempt: \d",
+        hint=["Retry: attempt ", "Tests suite failed, "],
+    )
+    def attempt_failed(self, line: Line, match: Groups) -> None:
+        self.account_for_line()
+        self._retried |= self._in_attempt
+        self._in_attempt = set()
+
+    @on(r"Tests suite (?:completed successfully in|failed in all) \d+ attempts", hint="Tests suite ")
+    def last_attempt_ended(self, line: Line, match: Groups) -> None:
+        self.account_for_line()
+        self._end_retries()
+
+    def _end_retries(self) -> None:
+        """Some attempts print failures and no count, which must not make up for another project's unnamed ones."""
+        self._retried, self._tried, self._unexplained = set(), {}, max(self._unexplained, 0)
+
+    # KeepsStock (failed -> passed)
+    @on(r"(?P<test>.+) \((?:\w+ -> )+passed\)$", hint="-> passed")
+    def listed_as_flaky(self, line: Line, match: Groups) -> None:
+        """A test that failed to the end under the same name is a namesake, which the list does not tell apart."""
+        if match["test"] in self.drafts and match["test"] not in self._in_attempt:
+            self.account_for_line()
+            self.passed(match["test"])
 
     @on(r"\S+(?: net\S+)? test failed with \d+ error", hint="test failed with ")
     def terminal_logger_heading(self, line: Line, match: Groups) -> None:
@@ -96,11 +155,23 @@ class Dotnet(Runner):
             self._record(line, match["test"].rpartition("TESTERROR: ")[2], body, error)
 
     # failed Holds (2) (1s 013ms)
-    @on(rf"failed (?:\(canceled\) )?(?!to )(?P<test>.+) \({TIME}\)$", hint="ailed")
+    @on(rf"failed (?:\(canceled\) )?(?P<try>{_TRY})?(?!to )(?P<test>.+) \({TIME}\)$", hint="ailed")
     def platform_result(self, line: Line, match: Groups) -> None:
         body = indented(line)
         if first_match(_PLATFORM_DETAIL, body) or (match["test"][0].isupper() and _METHOD.match(match["test"])):
             self._record(line, match["test"], [below for below in body if not below.bare.startswith("from ")])
+            if match["try"] and not self.overflowed:
+                self._tried.setdefault(match["test"], set()).add(_assembly(line))
+                self.watch(match["test"])
+
+    # passed (try 2) Holds (2) (4ms)
+    @on(rf"passed {_TRY}(?P<test>.+) \({TIME}\)$", hint=WATCHED)
+    def later_try_passed(self, line: Line, match: Groups) -> None:
+        """`dotnet test` runs each framework's assembly side by side, and a test has to pass wherever it failed."""
+        if failed_in := self._tried.get(match["test"]):
+            failed_in.discard(_assembly(line))
+            if not failed_in:
+                self.passed(match["test"])
 
     # Shop.CartTests.Adds [FAIL]
     @on(rf"(?:(?P<adapter>{XUNIT})|(?=\w+\.\w))(?P<test>.+) \[FAIL\]$", hint=r"\[FAIL\]")
@@ -131,3 +202,12 @@ class Dotnet(Runner):
         file = next((source for source in reversed(sources) if "test" in source.lower()), None)
         self.fail(line, test, error=error or gist(body), excerpt=[line, *body], file=file)
         self._unexplained -= 1
+        if self._attempt_has_ended:
+            self._in_attempt, self._attempt_has_ended = set(), False
+        if not self.overflowed:
+            self._in_attempt.add(test)
+
+
+def _assembly(result: Line) -> str:
+    """The line under a result that names its assembly and framework, if there is one."""
+    return next((below.bare for below in result.after(1) if below.bare.startswith("from ")), "")

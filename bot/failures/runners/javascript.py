@@ -11,6 +11,8 @@ from bot.failures.runner import Runner
 from bot.failures.runners.blocks import exact_pattern
 
 SCRIPT = regex(r"\S+\.[cm]?[jt]sx?$")
+WDIO_WORKER = r"\[[^\[\]]{1,70} #\d+-\d+\]"
+"""The browser and the worker, before each line of WebdriverIO's report."""
 CANCELLED = "did not finish before its parent"
 """What node:test says of a test whose group failed first."""
 

@@ -12,7 +12,7 @@ from bot.failures.lines import Line
 from bot.failures.paths import repository_path
 from bot.failures.runner import Groups, on
 from bot.failures.runners.blocks import FAR, NUMBERED, first_match, gist, headings_above, until
-from bot.failures.runners.javascript import JavaScriptRunner, stack_file
+from bot.failures.runners.javascript import WDIO_WORKER, JavaScriptRunner, stack_file
 
 FAILING = r"(?P<count>\d{1,9}) failing$|✖ (?P<old_count>\d{1,9}) of \d+ tests? failed"
 
@@ -42,12 +42,14 @@ class Mocha(JavaScriptRunner):
 
     @on(r"\d+ passing \(\d+\w{1,2}\)$", hint=" passing")
     def passing(self, line: Line, match: Groups) -> None:
-        if not first_match(re.compile(FAILING), line.after(3)):
+        if not (_is_webdriverio(line) or first_match(re.compile(FAILING), line.after(3))):
             self.summarize()
 
     # 2 failing
     @on(FAILING, hint=[" failing", "✖"])
     def failing(self, line: Line, match: Groups) -> None:
+        if _is_webdriverio(line):
+            return
         self._listed, self._failing = 0, int(match["count"] or match["old_count"])
         self._margin = line.indent
         if self._failing:
@@ -59,7 +61,7 @@ class Mocha(JavaScriptRunner):
         is_due = self._listed < number <= self._failing and line.indent <= self._margin + 2
         titles, last = _titles(line, title)
         body = until(_END_OF_ENTRY, last.after()) if titles else []
-        if not titles or not (is_due or _THROWN.match(gist(body))):
+        if not titles or _is_webdriverio(line) or not (is_due or _THROWN.match(gist(body))):
             self._titles[number] = title
             return
         test = " ".join(titles)
@@ -98,6 +100,11 @@ class Mocha(JavaScriptRunner):
         self._listed = number
         if number == self._failing:
             self.summarize()
+
+
+def _is_webdriverio(line: Line) -> bool:
+    """Its reporter words its counts as Mocha does, and has a reader of its own."""
+    return any(re.match(WDIO_WORKER, tag) for _, tag in line.tags)
 
 
 def _titles(line: Line, first: str) -> tuple[list[str], Line]:
