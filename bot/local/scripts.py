@@ -1,0 +1,136 @@
+"""Whether a failure of the tests made their command leave something out: later tests, or a script's later steps."""
+
+import re
+import shlex
+from collections.abc import Collection, Sequence
+from itertools import dropwhile
+from pathlib import Path
+
+from bot.local.command_lines import npm_script, program_of, recognise, runs_in_other_folders
+from bot.local.output import run_and_keep
+from bot.local.runners.base import Words, source_of, stops_early
+
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+_TASK_RUNNERS = frozenset(
+    [
+        "tox",
+        "nox",
+        "just",
+        "task",
+        "invoke",
+        "inv",
+        "poe",
+        "hatch",
+        "composer",
+        "turbo",
+        "nx",
+        "lerna",
+        "run-s",
+        "npm-run-all",
+    ]
+)
+_OTHER_SHELLS = ("pwsh", "powershell", "cmd", "fish")
+_KEYWORDS = frozenset(["if", "then", "else", "elif", "fi", "do", "done", "{", "}", "!", "exec"])
+# Commands that prepare or print, and check nothing.
+_NO_CHECK = frozenset(
+    [
+        "cd",
+        "export",
+        "set",
+        "unset",
+        "source",
+        ".",
+        "echo",
+        "printf",
+        "exit",
+        "[",
+        "[[",
+        "test",
+        "tee",
+        "mkdir",
+        "trap",
+        "true",
+        ":",
+    ]
+)
+_STOP_OPTION = re.compile(r"--?(?:bail|fail-?fast|stop-on-\w+|max-failures|gtest_fail_fast)(?:=(?!0$|false$).*)?")
+_OWN_HARNESS = "pattern"
+_UNREADABLE = "'"
+"""Stands for a script that cannot be had: an open quote is one that cannot be read."""
+_DEEPEST = 5
+_LARGEST_SCRIPT = 1024 * 1024
+_CURE = "Put samehere test right before the test runner"
+
+
+def left_out_by(words: Sequence[str], printed: str, runners: Collection[str], depth: int = 0) -> str | None:
+    """What may not have run after tests of these runners failed, with the cure. None if nothing suggests that."""
+    script = npm_script(words)
+    if script and script.then:
+        return f"npm's {script.then} script did not run. {_CURE}"
+    command = recognise(words)
+    if command and (reason := command.runner.left_out(command.having_printed(printed).arguments, None)):
+        return reason
+    if command and not script:
+        return None
+    if stop := next(filter(_STOP_OPTION.fullmatch, words), None):
+        return stops_early(stop)
+    program = next((name for name in map(program_of, words) if name in _TASK_RUNNERS), None)
+    if program or depth > _DEEPEST or program_of(words[0]) in _OTHER_SHELLS or runs_in_other_folders(words):
+        return f"{program or words[0]} may have left out later steps. {_CURE}"
+    text = script.text if script else _script_text(words, runners)
+    if text is None:
+        return None
+    steps = _steps(text)
+    if steps is None:
+        return f"the script that {words[0]} runs could not be read, and may have left out later steps. {_CURE}"
+    if len(steps) > 1 and not _ends_with_the_tests(steps, runners):
+        return f"a later step, such as {shlex.join(steps[-1])[:80]}, may not have run or passed. {_CURE}"
+    return left_out_by(steps[-1], printed, runners, depth + 1) if steps else None
+
+
+def _script_text(words: Sequence[str], runners: Collection[str]) -> str | None:
+    """The shell script that this command runs. None if it is a program, or itself the harness that names the tests."""
+    names = [program_of(word) for word in words]
+    if start := next((index + 1 for index, name in enumerate(names) if name in ("make", "gmake")), None):
+        with run_and_keep([*words[:start], "--dry-run", "--no-print-directory", *words[start:]], timeout=30) as ran:
+            return ran.output.ends() if ran.exit.status == 0 else _UNREADABLE
+    if start := next((index + 1 for index, name in enumerate(names) if name in _SHELLS), None):
+        operands = [word for word in words[start:] if not word.startswith(("-", "+")) and word != "pipefail"]
+        if any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[start:]):
+            return operands[0] if operands else None
+        return source_of(operands[0]) or _UNREADABLE if operands and set(runners) != {_OWN_HARNESS} else None
+    file = Path(words[0])
+    # Build tools come with a launcher of their own.
+    if set(runners) == {_OWN_HARNESS} or "/" not in words[0] or names[0] in ("gradlew", "mvnw") or not file.is_file():
+        return None
+    text = source_of(file) if file.stat().st_size <= _LARGEST_SCRIPT else ""
+    return text if re.match(rf"#!.*\b(?:{'|'.join(_SHELLS)})\b", text) else None
+
+
+def _steps(script: str) -> list[Words] | None:
+    """The commands of a shell script that can fail it. None if it cannot be read."""
+    script = re.sub(r"(?ms)<<-?\s*['\"]?(\w+)['\"]?(.*?)$.*?^\s*\1$", r"\2", script.replace("\\\n", " "))
+    lexer = shlex.shlex(
+        re.sub(r"(?m)^\s*#.*|[ \t]#[^'\"\n]*$|\d?>&\d", "", script), posix=True, punctuation_chars=";&|()\n"
+    )
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    steps: list[Words] = [[]]
+    try:
+        for word in lexer:
+            if word and not word.strip(";&|()\n"):
+                steps.append([])
+            else:
+                steps[-1].append(word)
+    except ValueError:
+        return None
+    commands = (list(dropwhile(lambda word: word in _KEYWORDS or re.match(r"\w+=", word), step)) for step in steps)
+    return [step for step in commands if step and step[0] not in _NO_CHECK]
+
+
+def _ends_with_the_tests(steps: Sequence[Words], runners: Collection[str]) -> bool:
+    """Whether the last step is the runner whose tests failed, and no earlier one may have run them too."""
+    *earlier, last = steps
+    command = recognise(last)
+    if command is None or set(runners) != {command.runner.name}:
+        return False
+    return not any(recognise(step) or re.search(r"test|spec|check", " ".join(step[:3])) for step in earlier)
