@@ -17,6 +17,7 @@ from bot.cli.run import run
 from bot.cli.scan import scan
 from bot.cli.serve import serve
 from bot.cli.stuck import retry, stuck
+from bot.cli.test import SETTINGS, test
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -38,6 +39,7 @@ def samehere(
 
 for command in (serve, run, init, explain, scan, gate, doctor, stuck, retry, copy_database):
     app.command()(command)
+app.command(context_settings=SETTINGS)(test)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.cli.exits import Fault
-from bot.failures import Pattern, Reading, read_stream
+from bot.failures import Pattern, Reading
 
 _REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:)?(\w[\w.-]*/[\w.-]+?)(?:\.git)?/?", re.ASCII)
 
@@ -19,6 +19,8 @@ def repository_name(text: str) -> str:
 
 
 def read_file(name: str, patterns: Sequence[Pattern] = ()) -> Reading:
+    from bot.failures import read_stream  # `samehere test` should not wait for the readers
+
     if name == "-":
         return read_stream(sys.stdin.buffer, patterns)
     with Path(name).open("rb") as stream:

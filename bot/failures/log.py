@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.failures.decoding import Transcoder
+from bot.failures.drafts import DraftFailure
 from bot.failures.line_router import LineRouter
 from bot.failures.lines import LINE_HEAD, LINE_TAIL, REACH, Line, Window
 from bot.failures.model import Failure, Reading
@@ -65,6 +66,15 @@ class LogReader:
         if not self._router.passes.has_read_all:
             roster.listed_in_full.clear()
         return roster
+
+    def passed_tests(self) -> list[Failure]:
+        """After `finish`: each test that the log names as passed, with the id that a failure of it would have."""
+        return [
+            runner.to_failure(DraftFailure(test, file=file, scope=scope, folder=folder))
+            for runner in self._router.runners.in_order()
+            for (test, file, scope, folder), result in runner.listing.tests.items()
+            if result == "passed"
+        ]
 
     def steps_with_errors(self) -> Sequence[StepWithError]:
         """After `finish`: the steps of GitHub Actions that printed an error."""

@@ -47,6 +47,11 @@ class Roster:
     failed: tuple[int, ...] = ()
     listed_in_full: tuple[str, ...] = ()
     """The runners of which every test that passed is named here, by itself or by its class, file or package."""
+    repeats: tuple[tuple[int, int], ...] = ()
+    """Each family that `samehere test` repeated, and how often in a row it passed."""
+
+    def repeats_of(self, failure: "Failure") -> int:
+        return dict(self.repeats).get(_digest("repeats", failure.family), 0)
 
     def sighting_of(self, failure: "Failure | Cause") -> Sighting:
         """What this output says of a test that has failed somewhere.
@@ -78,6 +83,7 @@ class RosterDraft:
         self.namesakes: dict[str, set[tuple[str, str]]] = {name: set() for name in names_of_failed}
         """The family and scope of each test that was added under one of these names."""
         self._results: dict[int, Result] = {}
+        self._repeats: dict[int, int] = {}
 
     def add_test(self, scope: str, family: str, name: str, test: str, result: Result) -> None:
         if name in self.namesakes:
@@ -95,14 +101,18 @@ class RosterDraft:
         """Note that this class, file, package or module ran to its end, by the name that an error would give it."""
         note_result(self._results, _digest("scope", scope), "passed")
 
+    def add_repeats(self, family: str, count: int) -> None:
+        self._repeats[_digest("repeats", family)] = count
+
     def add_roster(self, roster: Roster) -> None:
+        self._repeats.update(roster.repeats)
         for result in get_args(Result):
             for digest in getattr(roster, result):
                 note_result(self._results, digest, result)
 
     def finish(self, failures: Iterable["Failure"], errors: Iterable["Cause"]) -> Roster:
         """The roster, in which these tests and errors have not passed, whatever their class or a namesake did."""
-        if not (self._results or self.listed_in_full):
+        if not (self._results or self.listed_in_full or self._repeats):
             return Roster()
         for failure in failures:
             self.add_test(failure.scope, failure.family, failure.name, failure.test, "failed")
@@ -112,7 +122,8 @@ class RosterDraft:
             tuple(sorted(digest for digest, result in self._results.items() if result == wanted))
             for wanted in get_args(Result)
         )
-        return Roster(passed, skipped, ran, failed, tuple(sorted(self.listed_in_full)))
+        repeats = tuple(sorted(self._repeats.items()))
+        return Roster(passed, skipped, ran, failed, tuple(sorted(self.listed_in_full)), repeats)
 
 
 def note_result(results: dict[Key, Result], key: Key, result: Result) -> None:

@@ -5,11 +5,13 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile, takewhile
 from pathlib import PureWindowsPath
 
 from bot.local.runners import RUNNERS
 from bot.local.runners.base import Arguments, Runner, Words, source_of
 
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 # Programs that start the command in their arguments once, and pass on its status.
 _LAUNCHER = re.compile(
     r"python[\d.]*|py|pypy[\d.]*|coverage[\d.]*|uvx?|poetry|pipenv|pdm|hatch|pixi|rye|conda|micromamba|node|npx|npm"
@@ -110,6 +112,23 @@ def runs_in_other_folders(words: Sequence[str]) -> bool:
     """Whether a package manager is told to run the scripts of packages other than this folder's."""
     own = words[: words.index("--")] if "--" in words else words
     return program_of(words[0]) in _PACKAGE_MANAGERS and any(map(_IN_OTHER_FOLDERS.match, own[1:]))
+
+
+def shell_script_in(words: Sequence[str]) -> str | None:
+    """The text that this command gives to a shell with `-c`."""
+    after = list(dropwhile(lambda word: program_of(word) not in SHELLS, words))[1:]
+    if not any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in takewhile(_is_shell_option, after)):
+        return None
+    return shell_operand(after)
+
+
+def shell_operand(arguments: Sequence[str]) -> str | None:
+    """A shell's first argument after its options."""
+    return next(dropwhile(_is_shell_option, arguments), None)
+
+
+def _is_shell_option(word: str) -> bool:
+    return word.startswith(("-", "+")) or word in ("pipefail", "errexit", "nounset")
 
 
 def program_of(word: str) -> str:

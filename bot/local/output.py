@@ -68,10 +68,12 @@ class Ran:
 
 
 @contextlib.contextmanager
-def run_and_keep(words: Sequence[str], *, echo: bool = False, timeout: float | None = None) -> Iterator[Ran]:
+def run_and_keep(
+    words: Sequence[str], *, echo: bool = False, in_order: bool = False, timeout: float | None = None
+) -> Iterator[Ran]:
     """Run a command to its end. Within the block, its output can be read."""
     with contextlib.closing(Output()) as output:
         if echo:
             # As `set -x` would show it: readers look for options such as Gradle's --continue.
             output.add(f"+ {' '.join(shlex.join(words).split())}\n".encode(errors="replace"))
-        yield Ran(processes.run(words, output.add, echo=echo, timeout=timeout), output)
+        yield Ran(processes.run(words, output.add, echo=echo, in_order=in_order, timeout=timeout), output)

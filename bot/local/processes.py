@@ -83,18 +83,22 @@ def run(
     on_output: Callable[[bytes], None],
     *,
     echo: bool = False,
+    in_order: bool = False,
     environment: Mapping[str, str] | None = None,
     folder: Path | None = None,
     timeout: float | None = None,
 ) -> Exit:
     """Start `words` without a shell, and give `on_output` its output and errors in whole lines.
 
-    With `echo`, they also go to this process's own, and the command gets its input. `environment` is laid over this
-    process's. After a timeout or a signal, nothing of the command's group is left running.
+    With `echo`, they also go to this process's own, and the command gets its input; `in_order` sends both to its output,
+    as only one pipe keeps their order. `environment` is laid over this process's.
+
+    After a timeout or a signal, nothing of the command's group is left running.
     """
     if _received:
         raise Interrupted(_received[0])
-    process = _start(words, echo, {**os.environ, **(environment or {})}, folder)
+    is_one_stream = in_order or not echo or os.path.sameopenfile(1, 2)
+    process = _start(words, echo, is_one_stream, {**os.environ, **(environment or {})}, folder)
     _running.add(process)
     try:
         timed_out = _pass_output(process, on_output, echo, None if timeout is None else time.monotonic() + timeout)
@@ -113,12 +117,10 @@ def run(
 
 
 def _start(
-    words: Sequence[str], echo: bool, environment: Mapping[str, str], folder: Path | None
+    words: Sequence[str], echo: bool, is_one_stream: bool, environment: Mapping[str, str], folder: Path | None
 ) -> subprocess.Popen[bytes]:
     # Windows finds npx.cmd only by its whole name.
     program = shutil.which(words[0]) or words[0] if sys.platform == "win32" else words[0]
-    # One pipe keeps the order of the two streams, wherever nobody could tell them apart afterwards.
-    is_one_stream = not echo or os.path.sameopenfile(1, 2)
     try:
         return subprocess.Popen(
             [program, *words[1:]],

@@ -50,8 +50,14 @@ class Repository:
         listed = self._github.get_repo(self.name).get_issues(state="open", labels=[label])
         return [issue for issue in listed if issue.html_url.split("/")[-2] != "pull"]
 
-    def issue(self, number: int) -> Issue:
-        return self._github.get_repo(self.name).get_issue(number).complete()
+    def issue(self, number: int) -> Issue | None:
+        """None if there is no such issue, or no longer."""
+        try:
+            return self._github.get_repo(self.name).get_issue(number).complete()
+        except GithubException as error:
+            if error.status in (404, 410):
+                return None
+            raise
 
     def comments(self, issue: Issue) -> list[IssueComment]:
         if issue.number not in self._comments:

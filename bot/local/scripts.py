@@ -6,11 +6,18 @@ from collections.abc import Collection, Sequence
 from itertools import dropwhile
 from pathlib import Path
 
-from bot.local.command_lines import npm_script, program_of, recognise, runs_in_other_folders
+from bot.local.command_lines import (
+    SHELLS,
+    npm_script,
+    program_of,
+    recognise,
+    runs_in_other_folders,
+    shell_operand,
+    shell_script_in,
+)
 from bot.local.output import run_and_keep
 from bot.local.runners.base import Words, source_of, stops_early
 
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _TASK_RUNNERS = frozenset(
     [
         "tox",
@@ -94,17 +101,18 @@ def _script_text(words: Sequence[str], runners: Collection[str]) -> str | None:
     if start := next((index + 1 for index, name in enumerate(names) if name in ("make", "gmake")), None):
         with run_and_keep([*words[:start], "--dry-run", "--no-print-directory", *words[start:]], timeout=30) as ran:
             return ran.output.ends() if ran.exit.status == 0 else _UNREADABLE
-    if start := next((index + 1 for index, name in enumerate(names) if name in _SHELLS), None):
-        operands = [word for word in words[start:] if not word.startswith(("-", "+")) and word != "pipefail"]
-        if any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[start:]):
-            return operands[0] if operands else None
-        return source_of(operands[0]) or _UNREADABLE if operands and set(runners) != {_OWN_HARNESS} else None
+    if (inline := shell_script_in(words)) is not None:
+        return inline
+    if set(runners) == {_OWN_HARNESS}:
+        return None
+    if start := next((index + 1 for index, name in enumerate(names) if name in SHELLS), None):
+        return source_of(shell_operand(words[start:]) or "") or _UNREADABLE
     file = Path(words[0])
     # Build tools come with a launcher of their own.
-    if set(runners) == {_OWN_HARNESS} or "/" not in words[0] or names[0] in ("gradlew", "mvnw") or not file.is_file():
+    if "/" not in words[0] or names[0] in ("gradlew", "mvnw") or not file.is_file():
         return None
     text = source_of(file) if file.stat().st_size <= _LARGEST_SCRIPT else ""
-    return text if re.match(rf"#!.*\b(?:{'|'.join(_SHELLS)})\b", text) else None
+    return text if re.match(rf"#!.*\b(?:{'|'.join(SHELLS)})\b", text) else None
 
 
 def _steps(script: str) -> list[Words] | None:

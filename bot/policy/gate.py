@@ -15,6 +15,8 @@ class GateFinding:
     what: str
     why: str
     passes: bool = False
+    issue: int | None = None
+    """The issue whose quarantine names the test, whether or not that lets it pass."""
 
 
 def gate_findings(
@@ -49,27 +51,35 @@ def quarantine_finding(
     failure: Failure, run: Collection[Reading], quarantines: Mapping[int, Quarantine], today: date
 ) -> GateFinding:
     """Whether a quarantine lets this test fail, in a run of which these are all the logs and reports."""
-    refusals = []
+    refusals: dict[int, str] = {}
     for number, quarantine in sorted(quarantines.items()):
         entries = [entry for entry in quarantine.tests if covers([entry], failure, exact=entry in quarantine.exact)]
         if not entries:
             continue
         if quarantine.has_ended(today):
-            refusals.append(f"the quarantine of #{number} ended on {quarantine.until}")
+            refusals[number] = f"the quarantine of #{number} ended on {quarantine.until}"
         elif quarantine.kinds and error_kind(failure.error) not in quarantine.kinds:
-            refusals.append(f"#{number} quarantines another kind of error than {failure.error}")
+            refusals[number] = f"#{number} quarantines another kind of error than {failure.error}"
         elif all(_is_ambiguous(entry, failure, run) for entry in entries):
-            refusals.append(
+            refusals[number] = (
                 f"#{number} quarantines {entries[0]}, and more than one test has that name. "
                 "Put the whole id in the issue, and quarantine it again"
             )
         else:
-            return GateFinding(failure.test, f"quarantined by #{number}", passes=True)
-    return GateFinding(failure.test, refusals[0] if refusals else "not quarantined")
+            return GateFinding(failure.test, f"quarantined by #{number}", passes=True, issue=number)
+    refused_by, why = next(iter(refusals.items()), (None, "not quarantined"))
+    return GateFinding(failure.test, why, issue=refused_by)
 
 
 def _is_ambiguous(entry: str, failure: Failure, run: Collection[Reading]) -> bool:
     """Whether an abbreviated name fits another test of this run too. An entry that ends in `*` is meant to."""
     if entry.endswith("*") or entry == str(failure.id):
         return False
-    return any(other.id != failure.id and covers([entry], other) for reading in run for other in reading.failures)
+    failed = (other for reading in run for other in reading.failures)
+    passed = (
+        Failure(test.family, failure.name, test.family, failure.runner, scope=test.scope)
+        for reading in run
+        for test in reading.passed_namesakes
+        if test.family.endswith(failure.name)
+    )
+    return any(other.id != failure.id and covers([entry], other) for other in (*failed, *passed))

@@ -53,14 +53,14 @@ def load_settings(environ: Mapping[str, str] | None = None, directory: Path | No
     return settings
 
 
-def load_token_settings(read_dotenv: bool = True) -> Settings:
+def load_token_settings(read_dotenv: bool = True, *, needs_token: bool = True) -> Settings:
     """For commands that take a token, or else the App. They run in projects whose PORT or DATABASE_URL is not ours."""
     directory, shell = Path.cwd(), _merged(os.environ)
     env = _merged(_read_dotenv(directory / ".env") if read_dotenv else {}, shell)
-    app = None if "GITHUB_TOKEN" in env else _app(env, directory)
+    app = None if "GITHUB_TOKEN" in env or not needs_token else _app(env, directory)
     ours = {name: value for name, value in env.items() if name not in _SERVER_ONLY}
     settings = _settings(ours, directory, app, env.keys() - shell.keys())
-    if settings.token is None and app is None:
+    if needs_token and settings.token is None and app is None:
         raise SettingsError("GITHUB_TOKEN is not set. Set it to a token that can read the repository: `gh auth token`.")
     _check_github_secret(settings, "GITHUB_TOKEN" if settings.token else _key_variable(env))
     return settings

@@ -19,7 +19,7 @@ from tests.harness.pace import HurriedProcess
 from tests.harness.processes import Forked
 
 # Nothing else is passed on, so a developer's own credentials and proxies never reach a bot under test.
-INHERITED = ["PATH", "HOME", "LANG", "TMPDIR", "LD_LIBRARY_PATH"]
+INHERITED = ["PATH", "HOME", "LANG", "TMPDIR", "LD_LIBRARY_PATH", "CARGO_HOME", "RUSTUP_HOME", "GOROOT", "GOCACHE"]
 NO_APP = dict.fromkeys(["GITHUB_APP_ID", "GITHUB_PRIVATE_KEY", "GITHUB_WEBHOOK_SECRET"])
 
 
@@ -101,14 +101,14 @@ class World:
         (self.home / "config.toml").write_text(tomlkit.dumps(self.operator))
         return {name: str(value) for name, value in (self.env | env).items() if value is not None}
 
-    async def cli(self, *arguments, token=False, stdin="", **env):
+    async def cli(self, *arguments, token=False, stdin="", folder=None, **env):
         """Run `samehere` to its end: as the App, or with only a person's token."""
         credentials = NO_APP | {"GITHUB_TOKEN": self.github.personal_token()} if token else {}
         arguments, environ = list(map(str, arguments)), self._prepare(credentials | env)
-        with tempfile.TemporaryDirectory() as folder:
-            given, *written = streams = [Path(folder, name) for name in ("in", "out", "err")]
+        with tempfile.TemporaryDirectory() as temporary:
+            given, *written = streams = [Path(temporary, name) for name in ("in", "out", "err")]
             given.write_text(stdin)
-            process = await asyncio.to_thread(Forked, arguments, environ, self.home, streams)
+            process = await asyncio.to_thread(Forked, arguments, environ, folder or self.home, streams)
             if await asyncio.to_thread(process.wait, 120) is None:
                 process.kill()
             return subprocess.CompletedProcess(arguments, process.wait(), *(each.read_text() for each in written))

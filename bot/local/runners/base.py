@@ -58,6 +58,10 @@ class Runner:
         """The first run's arguments. They differ from the user's only in what happens after a test has failed."""
         return list(arguments.given)
 
+    def needs_streams_in_order(self, arguments: Arguments) -> bool:
+        """Whether its output can be read only if the order between its two streams is kept."""
+        return False
+
     def left_out(self, arguments: Arguments, ask: Ask | None) -> str | None:
         """What a failure made the run leave out without a mark in its output, and the cure."""
         return None

@@ -29,6 +29,10 @@ class Cargo(Runner):
         """Cargo would stop after the first binary with a failure, and no retry could then make up for the rest."""
         return list(arguments.given) if "--no-fail-fast" in arguments.all else ["--no-fail-fast", *arguments.given]
 
+    def needs_streams_in_order(self, arguments: Arguments) -> bool:
+        """Cargo names each binary on one stream, and the binary its tests on the other."""
+        return not self.values(arguments.all, "--message-format", "--format")
+
     def select_tests(self, arguments: Arguments, tests: Sequence[Failure]) -> list[Words]:
         cargo, harness = self._options(arguments)
         # rustdoc splits its filters at spaces.

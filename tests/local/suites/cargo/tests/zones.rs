@@ -1,0 +1,4 @@
+#[test]
+fn test_later() {
+    assert!(!widgets::fails("later"));
+}

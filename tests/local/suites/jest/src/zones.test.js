@@ -1,0 +1,3 @@
+const { fails } = require("./tries");
+
+test("comes later", () => expect(fails("later")).toBe(false));

@@ -1,0 +1,3 @@
+RSpec.describe "Zones" do
+  it("come later") { expect(fails("later")).to be false }
+end
