@@ -90,7 +90,7 @@ def run(
 ) -> Exit:
     """Start `words` without a shell, and give `on_output` its output and errors in whole lines.
 
-    With `echo`, they also go to this process's own, and the command gets its input; `in_order` sends both to its output,
+    With `echo`, they also go to this process's own, and the command gets its input. `in_order` sends both to one,
     as only one pipe keeps their order. `environment` is laid over this process's.
 
     After a timeout or a signal, nothing of the command's group is left running.
