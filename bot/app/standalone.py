@@ -26,6 +26,8 @@ from bot.runtime.settings import Settings
 from bot.store.repo_store import Store
 
 POLL_SECONDS = 0.05
+GRACE_SECONDS = 1.0
+"""For tasks that are running when the work is cut off. GitHub kills a cancelled step after ten seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +37,20 @@ class SignedIn:
     repository: payloads.Repository
 
 
-async def sign_in(session: aiohttp.ClientSession, settings: Settings, name: str) -> SignedIn:
-    """With GITHUB_TOKEN, or else as the App."""
+async def sign_in(
+    session: aiohttp.ClientSession, settings: Settings, name: str, described: payloads.Repository | None = None
+) -> SignedIn:
+    """Sign in with GITHUB_TOKEN, or else as the App. GitHub is asked about the repository unless it is `described`."""
     if settings.app is None:
         access = Access(session, settings.api_url, PlainToken(settings.token or ""))
-        login = await token_owner(access) or WORKFLOW_LOGIN
+        is_installations = (settings.token or "").startswith("ghs_")
+        login = (None if is_installations else await token_owner(access)) or WORKFLOW_LOGIN
     else:
         app = GitHubApp(session, settings.api_url, settings.app.app_id, settings.app.private_key)
         if (installation := await app.installation_on(name)) is None:
             raise Refused(404, "the App is not installed there")
         access, login = app.access(installation), f"{await app.slug()}[bot]"
-    return SignedIn(access, BotUser(login, is_guest=True), await repository_named(access, name))
+    return SignedIn(access, BotUser(login, is_guest=True), described or await repository_named(access, name))
 
 
 class Standalone:
@@ -75,7 +80,7 @@ class Standalone:
         services.reconciles = reconciling
         await queue_reconciling(await self.context())
         worker = Worker(services.queue, services.database, services.metrics, self._handle, self._attempts)
-        async with worker.working():
+        async with worker.working(GRACE_SECONDS):
             while not await worker.is_idle_until(time.time() + patience):
                 on_progress((await services.queue.depth()).pending)
                 await asyncio.sleep(POLL_SECONDS)

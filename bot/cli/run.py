@@ -21,11 +21,14 @@ def run(state: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave 
     """Handle this workflow run's event, and whatever has happened since the last run."""
     import asyncio
     import logging
+    import signal
 
+    from bot.app.workflow.interruption import Interruption
+    from bot.app.workflow.report import Report
     from bot.app.workflow.step import run_once
-    from bot.config import ConfigError, load_operator_config
+    from bot.config import ConfigError, OperatorConfig, load_operator_config
     from bot.messages.markdown import code
-    from bot.runtime.settings import SettingsError, load_token_settings
+    from bot.runtime.settings import Settings, SettingsError, load_token_settings
     from bot.store.database import DatabaseError
 
     class AsOneLine(logging.Handler):
@@ -33,12 +36,19 @@ def run(state: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave 
             if record.exc_info:
                 _say(self.format(record))
 
+    async def run_until_cancelled(settings: Settings, operator: OperatorConfig) -> Report:
+        interruption = Interruption()
+        # GitHub cancels a step with SIGINT, then SIGTERM. A runner in a container sends SIGHUP.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, interruption.request)
+        return await run_once(settings, operator, occasion, state, interruption)
+
     logging.basicConfig(level=logging.WARNING, handlers=[AsOneLine()], force=True)
     occasion = _occasion()
     with as_fault(SettingsError, ConfigError, DatabaseError):
         # The working directory may hold anyone's files.
         settings = load_token_settings(read_dotenv=False)
-        report = asyncio.run(run_once(settings, load_operator_config(settings.config_path), occasion, state))
+        report = asyncio.run(run_until_cancelled(settings, load_operator_config(settings.config_path)))
     lines = [*dict.fromkeys(report.notes), *filter(None, [report.fault])]
     for line in lines or ["Done. The job summary says what was read, decided and written."]:
         _say(line)
@@ -65,7 +75,8 @@ def _occasion() -> "Occasion":
         raise Fault(f"GITHUB_EVENT_PATH names no event that can be read ({type(error).__name__}).") from error
     # acme/widgets/.github/workflows/samehere.yml@refs/heads/main
     workflow = reference.partition("@")[0].split("/", 2)[-1]
-    return Occasion(repository_name(repository), workflow, event, delivery)
+    is_rerun = os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1"
+    return Occasion(repository_name(repository), workflow, event, delivery, is_rerun)
 
 
 def _say(text: str) -> None:

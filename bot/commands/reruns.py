@@ -4,10 +4,12 @@ import time
 from collections.abc import Sequence
 
 from bot.ci import service_of
+from bot.ci.actions import run_id_of
 from bot.ci.configured import ConfiguredService
 from bot.commands.verbs import Arguments, CommandError, Invocation, Who, verb
 from bot.github import payloads
-from bot.github.results import result_of_check, result_of_status
+from bot.github.api import unless_gone
+from bot.github.results import Result, result_of_check, result_of_status
 from bot.ingest import staleness
 from bot.messages import replies
 from bot.model.pulls import Pull
@@ -34,7 +36,7 @@ async def run_ci(call: Invocation, names: Arguments) -> None:
     repo, key = call.repo, call.text.key
     pull = await call.pull()
     names = () if "all" in map(str.casefold, names) else names
-    jobs, troubles = await _rerunnable(repo, pull, names) if pull.is_open else ([], [])
+    jobs, troubles = await _rerunnable(call, pull, names) if pull.is_open else ([], [])
     if not (chosen := reruns.named(jobs, names)):
         raise CommandError(_reply_for(repo, troubles) or replies.nothing_to_rerun(names, _names_of(jobs)))
     if not reruns.may_request(await repo.read(lambda store: store.reruns.of_commit(pull.head_sha)), key):
@@ -64,12 +66,13 @@ def _reply_for(repo: RepoContext, troubles: Sequence[Refused | ServiceUnavailabl
 
 
 async def _rerunnable(
-    repo: RepoContext, pull: Pull, names: Sequence[str]
+    call: Invocation, pull: Pull, names: Sequence[str]
 ) -> tuple[list[Rerunnable], list[Refused | ServiceUnavailable]]:
     """Asked of GitHub, which also knows the jobs that the bot has not read yet, or ignores.
 
     With them comes what has kept a service from listing the jobs of a failed result.
     """
+    repo = call.repo
     sha, row, config = pull.head_sha, repo.row, repo.config
     is_on_branch = reruns.is_a_branchs_head(pull, row, config) or await repo.api.contains(row.default_branch, sha)
     results = [result_of_check(check) for check in await repo.api.check_runs(sha)]
@@ -79,6 +82,8 @@ async def _rerunnable(
     for result in results:
         if has_failure and not (names or result.failed):
             continue  # it would cost a request, and add nothing
+        if call.is_repeat and not await _is_as_it_was(repo, result, call.text.at):
+            continue
         service = service_of(repo, result)
         try:
             jobs += await service.rerunnable(result)
@@ -86,3 +91,13 @@ async def _rerunnable(
             # A workflow run that has been deleted is no trouble.
             troubles += [trouble] * (result.failed and isinstance(service, ConfiguredService))
     return [job for job in jobs if reruns.is_pulls_own(job.trigger, pull, is_on_branch, row, config)], troubles
+
+
+async def _is_as_it_was(repo: RepoContext, result: Result, at: float) -> bool:
+    """Whether this job was there at that time, and nobody has run it again since."""
+    if (id := run_id_of(result)) is None:
+        return result.finished_at <= at
+    job, run = await unless_gone(repo.api.job(result.id)), await unless_gone(repo.api.run(id))
+    if job is None or run is None or job.created_at is None:
+        return False
+    return job.created_at.timestamp() <= at and job.run_attempt == run.run_attempt

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from bot.commands import failures, issues, labels, reruns  # noqa: F401 (importing them fills the table of verbs)
-from bot.commands.grammar import find_commands
+from bot.commands.grammar import Command, find_commands
 from bot.commands.verbs import COMMANDS_PER_TEXT, VERBS, Invocation, carry_out
 from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
@@ -46,7 +47,10 @@ async def run_commands(repo: RepoContext, text: RunCommands) -> None:
         return
     if await repo.read(lambda store: store.commands.waiting_before(record, time.time() - KEPT_IN_ORDER_SECONDS)):
         raise Later(1, "an earlier command on this thread is being retried")
-    replied = not await _has_run_before(repo, text) and await _answer(Invocation(repo, text))
+    has_run = await _has_run_before(repo, text)
+    if has_run and repo.services.own_workflow:
+        await _repeat_what_was_lost(repo, text)
+    replied = not has_run and await _answer(Invocation(repo, text))
     await repo.write(lambda store: store.commands.put(replace(record, done=True, replied=replied)))
 
 
@@ -100,6 +104,24 @@ async def _has_run_before(repo: RepoContext, text: RunCommands) -> bool:
     return bool(await unless_gone(answer_to(repo, text.thread, text.key, text.at)))
 
 
+async def _repeat_what_was_lost(repo: RepoContext, text: RunCommands) -> None:
+    """Carry out again, without a word, the commands whose effect was only in a workflow's state that is lost."""
+    commands = text.commands[:COMMANDS_PER_TEXT]
+    await repo.write(partial(_restore_labelling, text.thread, _labels_set_by(commands), text.user))
+    if text.on_pull:
+        lost = [command for command in commands if command.verb in ("rerun", "run ci")]
+    else:
+        lost = [command for command in commands if VERBS[command.verb].lasting]
+    if lost and await has_thumbs_up(repo, text.thread, text.comment):
+        call = Invocation(repo, text, is_repeat=True)
+        for command in lost:
+            await carry_out(call, command)
+
+
+def _labels_set_by(commands: Sequence[Command]) -> list[str]:
+    return [name for command in commands if command.verb in ("add", "update", "replace") for name in command.args]
+
+
 async def restore_commands(repo: RepoContext) -> None:
     """Index the repository, and read back once the lasting commands that ran before this database existed."""
     await ensure_index(repo)
@@ -120,7 +142,7 @@ async def _restore(repo: RepoContext, post: Issue | Comment) -> None:
     thread, comment = (post.thread, post.id) if isinstance(post, Comment) else (post.number, None)
     commands = (await asyncio.to_thread(find_commands, post.body, repo.handles))[:COMMANDS_PER_TEXT]
     lasting = tuple(command for command in commands if VERBS[command.verb].lasting)
-    if names := [name for each in commands if each.verb in ("add", "update", "replace") for name in each.args]:
+    if names := _labels_set_by(commands):
         await repo.write(partial(_restore_labelling, thread, names, post.author))
     if lasting and await has_thumbs_up(repo, thread, comment):
         text = RunCommands(

@@ -35,6 +35,8 @@ class Invocation:
     replies: list[str] = field(default_factory=list)
     quarantine: Quarantine | None = None
     corrections: list[Correction] = field(default_factory=list)
+    is_repeat: bool = False
+    """The commands have their 👍 from a run of the workflow whose state was lost."""
     _role: str | None = None
 
     async def may_triage(self) -> bool:

@@ -1,6 +1,7 @@
 """The calls on one repository. Text from users goes into URLs only through template variables."""
 
 import base64
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ T = TypeVar("T")
 PAGE = 100
 # A large run's jobs answer 502 every time when 100 are asked for.
 JOBS_PAGE = 50
+LONGEST_PHRASE = 200
 PREFIX = "/repos/{+repo}"
 DUPLICATE_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { duplicateOf { number repository { databaseId } } } }
@@ -129,9 +131,27 @@ class RepoApi:
         except (Refused, KeyError, TypeError):
             return None
 
-    def issues_since(self, since: float, cache: bool = False) -> AsyncGenerator[payloads.Issue, None]:
-        path = "/issues?state=all&sort=updated&direction=asc{&since,per_page}"
-        return self._each(payloads.Issue, path, cache=cache, since=timestamp(since) if since else None)
+    def issues_since(
+        self, since: float, cache: bool = False, state: str = "all"
+    ) -> AsyncGenerator[payloads.Issue, None]:
+        path = "/issues?sort=updated&direction=asc{&state,since,per_page}"
+        return self._each(payloads.Issue, path, cache=cache, state=state, since=timestamp(since) if since else None)
+
+    def closed_issues(self, label: str) -> AsyncGenerator[payloads.Issue, None]:
+        """Those with this label, the most recently updated first."""
+        return self._each(payloads.Issue, "/issues?state=closed&sort=updated{&labels,per_page}", labels=label)
+
+    async def search_issues(self, phrase: str, limit: int) -> list[payloads.Issue]:
+        """The issues whose title, body or comments hold this phrase, the best first. The search lags behind writes."""
+        words = " ".join(re.sub(r'["\\]', " ", phrase).split())[:LONGEST_PHRASE]
+        variables: dict[str, Any] = {"q": f'repo:{self.name} is:issue "{words}"', "per_page": limit}
+        answer = await self._access.client.getitem("/search/issues{?q,per_page}", variables)
+        if answer.get("incomplete_results"):
+            raise Unavailable("GitHub's search ran out of time")
+        return shaped(answer.get("items"), list[payloads.Issue])
+
+    async def issue_events(self, number: int) -> list[payloads.IssueEvent]:
+        return await _listed(self._each(payloads.IssueEvent, "/issues/{number}/events{?per_page}", number=number))
 
     async def create_issue(
         self, title: str, body: str, labels: Sequence[str], assignees: Sequence[str]
@@ -214,6 +234,10 @@ class RepoApi:
     def runs(self, start: float, end: float) -> AsyncGenerator[payloads.WorkflowRun, None]:
         created = f"{timestamp(start)}..{timestamp(end)}"
         return self._each(payloads.WorkflowRun, "/actions/runs{?created,per_page}", "workflow_runs", created=created)
+
+    def latest_runs(self) -> AsyncGenerator[payloads.WorkflowRun, None]:
+        """Newest first. Unlike a list that is filtered by `created`, this one does not end at 1,000."""
+        return self._each(payloads.WorkflowRun, "/actions/runs{?per_page}", "workflow_runs")
 
     async def job(self, id: int) -> payloads.ActionsJob:
         return await self._get(payloads.ActionsJob, "/actions/jobs/{id}", id=id)

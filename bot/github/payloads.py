@@ -79,6 +79,13 @@ class Comment(Payload):
         return int(self.issue_url.rpartition("/")[2])
 
 
+class IssueEvent(Payload):
+    event: str
+    created_at: datetime
+    actor: User | None = None
+    label: Named | None = None
+
+
 class Branch(Payload):
     ref: str
     sha: str
@@ -193,6 +200,12 @@ class WorkflowRun(Payload):
     head_branch: str | None = None
     head_commit: RunCommit | None = None
     head_repository: RunRepository | None = None
+    updated_at: datetime | None = None
+
+    @property
+    def ended_at(self) -> float:
+        """When its latest attempt ended, if it is completed."""
+        return (self.updated_at or self.created_at).timestamp()
 
 
 class ArtifactSource(Payload):

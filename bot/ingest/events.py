@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -139,7 +140,7 @@ async def issue_changed(event: Event, delivery: Delivery, repo: RepoContext) -> 
             await repo.enqueue(
                 quarantine_by_label(issue.number, login_of(issue.user), user, issue.updated_at.timestamp())
             )
-    has_commands = await _queue_commands(repo, delivery, issue, issue)
+    has_commands = await queue_commands(repo, delivery, issue, issue)
     if delivery.action == "opened" and repo.config.labels.suggest and not (issue.labels or has_commands):
         await repo.enqueue(SuggestLabels(issue.number))
 
@@ -159,7 +160,7 @@ async def comment_changed(event: Event, delivery: Delivery, repo: RepoContext) -
         return
     await _take_if_news(repo, issue, delivery.sender)
     await take_comment(repo, comment)
-    await _queue_commands(repo, delivery, issue, comment)
+    await queue_commands(repo, delivery, issue, comment)
 
 
 @router.register("pull_request", action="opened")
@@ -178,7 +179,7 @@ async def pull_changed(event: Event, delivery: Delivery, repo: RepoContext) -> N
         await known_pull(repo, pull.number)
     if delivery.action in ("opened", "reopened", "synchronize"):
         await repo.enqueue(InspectPull(pull.number))
-    await _queue_commands(repo, delivery, pull, pull)
+    await queue_commands(repo, delivery, pull, pull)
 
 
 @router.register("push")
@@ -247,18 +248,20 @@ async def _take_if_news(repo: RepoContext, issue: payloads.Issue, sender: payloa
 def _disagree(stored: Issue, told: payloads.Issue) -> bool:
     return (
         stored.is_open != (told.state == "open")
-        or stored.title != told.title
+        or stored.title not in (told.title, "")
         or set(stored.labels) != {label.name for label in told.labels}
         or stored.locked != told.locked
     )
 
 
-async def _queue_commands(
+async def queue_commands(
     repo: RepoContext,
     delivery: Delivery,
     thread: payloads.Issue | payloads.Pull,
     text: payloads.Issue | payloads.Pull | payloads.Comment,
+    known: Collection[str] = (),
 ) -> bool:
+    """Queue the commands that a text or its edit adds, but for those with a `known` digest. Returns whether any."""
     body = text.body or ""
     edit = delivery.changes.body if delivery.changes and delivery.action == "edited" else None
     # The bot's own texts show commands as examples, and stay so when a person edits them.
@@ -266,7 +269,7 @@ async def _queue_commands(
     if "@" not in body or not by_people or not (edit or delivery.action in ("opened", "created")):
         return False
     commands = await asyncio.to_thread(added_commands, (edit and edit.before) or "", body, repo.handles)
-    if commands:
+    if commands := [command for command in commands if digest(repr(command)) not in known]:
         comment = text.id if isinstance(text, payloads.Comment) else None
         at = text.updated_at.timestamp()
         work = RunCommands(
@@ -280,7 +283,8 @@ async def _queue_commands(
             commands=tuple(commands),
             edited=edit is not None,
         )
-        record = CommandRecord(key=work.key, user=work.user, thread=work.thread, at=time.time())
+        digests = tuple(digest(repr(command)) for command in commands)
+        record = CommandRecord(key=work.key, user=work.user, thread=work.thread, at=time.time(), digests=digests)
         await repo.write(lambda store: store.commands.add([record]))
         await repo.enqueue(work)
     return bool(commands)

@@ -27,8 +27,6 @@ SLICE_SECONDS = 10.0
 # Covers a clock that differs from GitHub's, and changes that its listings show late.
 OVERLAP_SECONDS = 120.0
 PROFILE_BATCH = 200
-TEXTS_FETCHED_SINGLY = 200
-"""Where a workflow's state lacks the texts of more issues that have changed, listing all again is cheaper."""
 INDEXING_STOPS_AT = 0.3
 """Of the rate limit, so that other repositories and commands are still served."""
 
@@ -37,9 +35,6 @@ async def ensure_index(repo: RepoContext) -> None:
     """A first indexing gives way after each slice, so that label commands need not wait for it."""
     if repo.row.profile_version != PROFILE_VERSION:
         await repo.change(staleness.matcher_changed, profile_version=PROFILE_VERSION)
-    if await repo.read(lambda store: store.issues.count_marked_without_text()) > TEXTS_FETCHED_SINGLY:
-        listing_all = {"indexed": False, "issues_cursor": 0.0, "comments_cursor": 0.0}
-        await repo.change(lambda store: store.issues.expect_all_texts(), **listing_all)
     if not repo.row.indexed:
         _leave_some_requests(repo)
         await catch_up(repo, deadline=time.monotonic() + SLICE_SECONDS)
@@ -82,29 +77,41 @@ async def _follow(
     absorb: Callable[[BotUser, Iterable[Listed], Store], None],
     deadline: float,
 ) -> None:
-    """Pages by moving `since` forward: numbered pages shift when items change, and GitHub stops serving them."""
+    started = time.time()
+    async with contextlib.aclosing(pages_since(listing, getattr(repo.row, cursor))) as pages:
+        async for page, reached in pages:
+            if reached is None:
+                # While nothing changes the cursor stays, so that the same request can be answered "not modified".
+                newest = max((item.updated_at.timestamp() + 1 for item in page), default=getattr(repo.row, cursor))
+                await repo.change(partial(absorb, repo.bot, page), **{cursor: min(newest, started - OVERLAP_SECONDS)})
+                return
+            await repo.change(partial(absorb, repo.bot, page), **{cursor: reached})
+            _leave_some_requests(repo)
+            if time.monotonic() > deadline:
+                raise Later(0, "indexing goes on")
+
+
+async def pages_since(
+    listing: Callable[[float], AsyncGenerator[Listed, None]], since: float
+) -> AsyncGenerator[tuple[list[Listed], float | None], None]:
+    """Each page of a listing, with the `since` from which to go on after it. That is None for the last page.
+
+    It pages by moving `since` forward: numbered pages shift when items change, and GitHub stops serving them.
+    """
     started = time.time()
     while True:
-        since: float = getattr(repo.row, cursor)
         page: list[Listed] = []
         async with contextlib.aclosing(listing(since)) as items:
             async for item in items:
                 page.append(item)
-                if len(page) == PAGE:
-                    if (reached := min(item.updated_at.timestamp(), started)) > since:
-                        break
-                    await repo.write(partial(absorb, repo.bot, page))
-                    page = []
+                # More than a page of items can have one time. Then only the next numbered page leads on.
+                if len(page) % PAGE == 0 and (reached := min(item.updated_at.timestamp(), started)) > since:
+                    break
             else:
-                # While nothing changes the cursor stays, so that the same request can be answered "not modified".
-                newest = max((item.updated_at.timestamp() + 1 for item in page), default=since)
-                done = {cursor: min(newest, started - OVERLAP_SECONDS)}
-                await repo.change(partial(absorb, repo.bot, page), **done)
+                yield page, None
                 return
-        await repo.change(partial(absorb, repo.bot, page), **{cursor: reached})
-        _leave_some_requests(repo)
-        if time.monotonic() > deadline:
-            raise Later(0, "indexing goes on")
+        yield page, reached
+        since = reached
 
 
 async def refresh_profiles(repo: RepoContext) -> None:

@@ -7,9 +7,11 @@ from dataclasses import replace
 from functools import partial
 
 from bot.github import payloads
-from bot.github.api import unless_gone
 from bot.ingest import staleness
+from bot.matching import Thread
+from bot.matching.titles import read_title
 from bot.messages.markers import Marker, as_own, marker_in, split_at_marker
+from bot.model.fingerprints import digest
 from bot.model.issues import Comment, Issue
 from bot.policy.authors import WORKFLOW_LOGIN, BotUser, as_mere_hint, as_mere_record
 from bot.policy.claims import INSIDERS, TRIAGE_ROLES, commenters_who_matter, is_endorsed
@@ -18,6 +20,7 @@ from bot.queue.context import RepoContext
 from bot.queue.tasks import InspectIssue
 from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
+from bot.store.tables import comments as comment_table
 from bot.store.tables import occurrences
 
 
@@ -58,7 +61,7 @@ def absorb_issues(bot: BotUser, listed: Iterable[payloads.Issue], store: Store) 
             new.append(issue)
         elif issue != old:
             store.issues.put(issue)
-            if _what_claims(issue) != _what_claims(old):
+            if _what_claims(issue) != _what_claims(old) or old.awaits_listing or _has_unseen_comments(old, issue):
                 staleness.issue_text_changed(store, number)
     store.issues.add(new)
     for issue in new:
@@ -78,9 +81,7 @@ def absorb_comments(bot: BotUser, listed: Iterable[payloads.Comment], store: Sto
             if marker := marker_in(comment.body):
                 _absorb_marker(store, comment.thread, comment.author, marker)
         elif marker := own_marker(bot, comment.author, comment.body):
-            _absorb_own(
-                store, replace(comment, role=marker.kind), marker, may_delete=bot.is_sole_writer_as(comment.author)
-            )
+            _absorb_own(store, replace(comment, role=marker.kind), marker, bot)
         elif not (payload.user and payload.user.is_bot):
             _absorb_remark(store, comment, old)
 
@@ -105,7 +106,10 @@ def note_labelling(seen: payloads.Issue, labels: Iterable[str], by: str, store: 
     if (issue := store.issues.get(seen.number)) is None:
         return
     comments = store.comments.by_people([issue.number])[issue.number]
-    endorsed = is_endorsed(issue, comments, by, (seen.title, seen.body or ""), seen.updated_at.timestamp())
+    seen_text = seen.title, seen.body or ""
+    if not issue.title and issue.text_digest == _text_digest(*seen_text):
+        issue = replace(issue, title=seen_text[0], body=seen_text[1])
+    endorsed = is_endorsed(issue, comments, by, seen_text, seen.updated_at.timestamp())
     labelled_by = issue.labelled_by | dict.fromkeys(labels, by)
     store.issues.change(issue.number, labelled_by=labelled_by, endorsed=endorsed, touched=True)
     staleness.issue_text_changed(store, issue.number)
@@ -146,20 +150,35 @@ def _trust(number: int, login: str, store: Store) -> None:
 
 
 async def restore_text(repo: RepoContext, number: int) -> None:
-    """Fetch the words of an issue that a workflow's state has left out."""
+    """Fetch the words of an issue if a workflow's state has left them out."""
     issue = await repo.read(lambda store: store.issues.get(number))
-    if issue is None or not issue.text_dropped:
-        return
-    if (payload := await unless_gone(repo.api.issue(number))) is None:
+    if issue and (issue.text_dropped or issue.awaits_listing):
+        await fetch_thread(repo, issue)
+
+
+async def fetch_thread(repo: RepoContext, issue: Issue) -> None:
+    """Fetch all comments of an issue, and the issue itself unless its text is at hand. Deleted ones are forgotten."""
+    number = issue.number
+    try:
+        payload = None if issue.title else await repo.api.issue(number)
+        count = payload.comments if payload else issue.comment_count
+        comments = await repo.api.comments_on(number, 0) if count or issue.own else []
+    except Refused as refusal:
+        if not refusal.is_gone and refusal.status != 301:
+            raise
         await repo.write(lambda store: forget_issue(store, number))
         return
-    comments = await repo.api.comments_on(number, 0) if payload.comments else []
 
     def save(store: Store) -> None:
-        store.issues.change(number, body=payload.body or "", text_dropped=False)
-        absorb_issues(repo.bot, [payload], store)
+        absorb_issues(repo.bot, [payload] if payload else [], store)
+        known = store.issues.get(number) or issue
+        is_deleted = [comment_table.c.thread == number, comment_table.c.id.not_in([comment.id for comment in comments])]
+        if store.comments.exists(*is_deleted, comment_table.c.role.is_(None)):
+            store.comments.delete(*is_deleted, comment_table.c.role.is_(None))
+            staleness.issue_text_changed(store, number)
         absorb_comments(repo.bot, comments, store)
-        store.issues.change(number, endorsed=issue.endorsed)
+        # None of these comments is news that could end an endorsement: a listing has brought those already.
+        store.issues.change(number, endorsed=known.endorsed, text_dropped=False, comment_count=len(comments))
 
     await repo.write(save)
 
@@ -176,13 +195,20 @@ def _issue(payload: payloads.Issue, old: Issue | None) -> Issue:
     same_state = old if old and (old.is_open, old.state_since) == (is_open, state_since) else None
     closed_by = payload.closed_by.login if payload.closed_by else same_state.closed_by if same_state else None
     is_unexplained = payload.state_reason == "duplicate" or (payload.state_reason == "not_planned" and not closed_by)
-    body = payload.body or ""
+    body, labels = payload.body or "", tuple(label.name for label in payload.labels)
+    text_digest = _text_digest(payload.title, body)
+    is_unedited = old is not None and (
+        text_digest == _digest_of(old) or (old.awaits_listing and old.updated_at == updated_at)
+    )
     return replace(
         old or Issue(number=payload.number, title=""),
         title=payload.title,
         body=body,
         author=login_of(payload.user),
-        labels=tuple(label.name for label in payload.labels),
+        labels=labels,
+        text_digest=text_digest,
+        comment_count=payload.comments,
+        about_tests=is_about_tests(payload),
         is_open=is_open,
         state_reason=payload.state_reason,
         closed_by=None if is_open else closed_by,
@@ -194,12 +220,33 @@ def _issue(payload: payloads.Issue, old: Issue | None) -> Issue:
         duplicate_of=same_state.duplicate_of if same_state else None,
         text_dropped=old is not None and old.text_dropped and payload.comments > 0,
         needs_inspection=(old is not None and old.needs_inspection) or (is_unexplained and not same_state),
-        endorsed=old is not None and old.endorsed and (old.title, old.body) == (payload.title, body),
+        endorsed=old is not None and old.endorsed and is_unedited,
     )
 
 
+def is_about_tests(issue: payloads.Issue) -> bool:
+    """Whether its title or labels speak of failing tests or of CI."""
+    labels = tuple(label.name for label in issue.labels)
+    title = read_title(Thread(issue.title, issue.body or "", login_of(issue.user), labels))
+    return title is not None and (title.reports_failure or title.names_tests or title.in_ci)
+
+
+def _text_digest(title: str, body: str) -> str:
+    return digest(f"{title}\n{body}")
+
+
+def _digest_of(issue: Issue) -> str:
+    """Rows of earlier releases have their text and no digest."""
+    return issue.text_digest or _text_digest(issue.title, issue.body)
+
+
 def _what_claims(issue: Issue) -> tuple[object, ...]:
-    return issue.title, issue.own or issue.body, issue.found, issue.labels, issue.is_open, issue.state_reason
+    return issue.title if issue.own else _digest_of(issue), issue.found, issue.labels, issue.is_open, issue.state_reason
+
+
+def _has_unseen_comments(old: Issue, new: Issue) -> bool:
+    """Whether a thread without texts has lost or gained a comment. No listing shows a deleted one."""
+    return old.text_dropped and new.comment_count != old.comment_count
 
 
 def _comment(payload: payloads.Comment) -> Comment:
@@ -218,7 +265,9 @@ def _comment(payload: payloads.Comment) -> Comment:
 def _absorb_remark(store: Store, comment: Comment, old: Comment | None) -> None:
     """People's comments on pull requests claim nothing, and are not kept."""
     comment = replace(comment, trusted=comment.trusted or (old is not None and old.trusted))
-    if comment != old and (issue := store.issues.get(comment.thread)):
+    if old and not old.body and old.updated_at == comment.updated_at:
+        store.comments.put(comment)  # it has been read already, and only its text was dropped
+    elif comment != old and (issue := store.issues.get(comment.thread)):
         store.comments.put(comment)
         store.issues.change(
             issue.number,
@@ -229,16 +278,33 @@ def _absorb_remark(store: Store, comment: Comment, old: Comment | None) -> None:
         staleness.issue_text_changed(store, issue.number)
 
 
-def _absorb_own(store: Store, comment: Comment, marker: Marker, may_delete: bool) -> None:
-    """A write can land long after GitHub answered it with an error, and so after the bot has made it again."""
-    for earlier in store.comments.by_bot(comment.thread, marker.kind) if may_delete else ():
-        if earlier.author == comment.author and (other := marker_in(earlier.body)):
-            if _repeats(marker, other):
-                comment = replace(comment, role="twin")
-            elif _repeats(other, marker):
-                store.comments.change(earlier.id, role="twin")
+def _absorb_own(store: Store, comment: Comment, marker: Marker, bot: BotUser) -> None:
+    """Store one of the bot's comments, and mark it or another as a twin if it repeats that other.
+
+    A write can land long after GitHub answered it with an error, and two runs of a workflow can write at once.
+    """
+    may_delete = bot.is_sole_writer_as(comment.author) or (bot.is_workflow and comment.author == bot.login)
+    for other in store.comments.by_bot(comment.thread, marker.kind) if may_delete else ():
+        if _is_twin(comment, other, bot):
+            comment = replace(comment, role="twin")
+        elif _is_twin(other, comment, bot):
+            store.comments.change(other.id, role="twin")
     store.comments.put(comment)
+    if (issue := store.issues.get(comment.thread)) and comment.created_at > issue.updated_at:
+        store.issues.change(issue.number, comment_count=issue.comment_count + 1)
     _absorb_marker(store, comment.thread, comment.author, marker)
+
+
+def _is_twin(comment: Comment, of: Comment, bot: BotUser) -> bool:
+    """Whether `comment` repeats `of`, and is the one to delete.
+
+    Between workflows it is always the later one, so that two runs never delete each other's, and a marker that another
+    workflow has echoed never removes the bot's own comment.
+    """
+    marker, other = marker_in(comment.body), marker_in(of.body)
+    if comment.author != of.author or marker is None or other is None or not _repeats(marker, other):
+        return False
+    return not bot.is_workflow or (comment.id > of.id and (marker.kind != "reply" or comment.body == of.body))
 
 
 def _repeats(one: Marker, other: Marker) -> bool:

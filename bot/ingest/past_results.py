@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from bot.ci import configured_services, service_of
-from bot.ci.actions import results_of_run, run_id_of, run_of
-from bot.ci.configured import ConfiguredService
+from bot.ci import configured_services
+from bot.ci.actions import APP_SLUG, results_of_run, run_id_of, run_of
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.results import Result, result_of_check, result_of_status
@@ -17,6 +16,7 @@ from bot.ingest import staleness
 from bot.ingest.origins import absorb_commits
 from bot.ingest.pulls import take_pull
 from bot.ingest.results import record_result, retry_later
+from bot.model.jobs import Job, Run
 from bot.model.times import DAY
 from bot.queue.context import RepoContext
 from bot.queue.tasks import ListHistory, RecordCommit, RecordResult, RecordRun, StartReruns, Work
@@ -55,18 +55,18 @@ async def _history(repo: RepoContext, work: ListHistory) -> list[Work]:
     scanned = await repo.read(lambda store: store.runs.scanned([run.id for run in runs]))
     if work.silent or repo.services.own_workflow:
         runs = [run for run in runs if run.status == "completed"]
+    if work.silent and repo.services.own_workflow:
+        runs = [run for run in runs if run.ended_at < repo.services.born_at]  # a later one's event may be dropped
     # A run that is known before the learning has begun to arrive, and is reported in the usual way.
     runs = [run for run in runs if (run.id not in scanned if work.silent else scanned.get(run.id, 0) < run.run_attempt)]
-    has_other_ci, commits_since = bool(configured_services(repo)), work.commits_since or work.since
+    has_other_ci = bool(configured_services(repo))
     needs_order = any(not run.event.startswith("pull_request") for run in runs)
-    commits = await _commits(repo, work.since, limit) if needs_order or has_other_ci else []
-    await repo.write(partial(absorb_commits, commits[::-1]))
-    tasks: list[Work] = [RecordRun(run, work.silent, work.reports_since) for run in sorted(runs, key=_is_green_pull)]
+    commits = await take_commits(repo, work.since, limit) if needs_order or has_other_ci else []
+    tasks: list[Work] = [RecordRun(run, work.silent, work.reports_since) for run in sorted(runs, key=is_green_pull)]
     if has_other_ci:
-        pulls = await _first(repo.api.pulls("all"), limit, lambda pull: pull.updated_at.timestamp() >= commits_since)
+        pulls = await _first(repo.api.pulls("all"), limit, lambda pull: pull.updated_at.timestamp() >= work.since)
         heads = [payloads.Commit((await take_pull(repo, pull, silent=work.silent)).head_sha) for pull in pulls]
-        recent = [each for each in commits if (each.committed_at or commits_since) >= commits_since]
-        bare = [payloads.Commit(each.sha, payloads.GitCommit(each.commit.committer)) for each in recent]
+        bare = map(bare_commit, commits)
         tasks += [RecordCommit(commit, work.since, work.silent, work.reports_since) for commit in (*bare, *heads)]
     return tasks
 
@@ -79,13 +79,22 @@ async def _runs(repo: RepoContext, start: float, end: float, limit: int | None) 
     return list(runs.values())
 
 
-async def _commits(repo: RepoContext, since: float, limit: int | None) -> list[payloads.Commit]:
+async def take_commits(repo: RepoContext, since: float, limit: int | None = None) -> list[payloads.Commit]:
+    """Store the order of the default branch's commits since then, and return them, newest first."""
     try:
-        return [each for each in await _first(repo.api.commits(since), limit) if (each.committed_at or since) >= since]
+        listed = await _first(repo.api.commits(since), limit)
     except Refused as refusal:
         if refusal.status != 409:  # the repository is empty
             raise
         return []
+    commits = [commit for commit in listed if (commit.committed_at or since) >= since]
+    await repo.write(partial(absorb_commits, commits[::-1]))
+    return commits
+
+
+def bare_commit(commit: payloads.Commit) -> payloads.Commit:
+    """Its id and date, which is all that a queued task needs."""
+    return payloads.Commit(commit.sha, payloads.GitCommit(commit.commit.committer))
 
 
 async def _first(
@@ -102,15 +111,18 @@ async def _first(
     return items
 
 
-def _is_green_pull(run: payloads.WorkflowRun) -> bool:
-    """These only make a rate more exact, so they go last. A missing pass on a branch could make it look broken."""
+def is_green_pull(run: payloads.WorkflowRun) -> bool:
+    """Whether it is a pull request's run that passed at once.
+
+    These only make a rate more exact, so they go last. A missing pass on a branch could make it look broken.
+    """
     return run.conclusion in ("success", "skipped") and run.run_attempt == 1 and run.event.startswith("pull_request")
 
 
 async def record_run(repo: RepoContext, work: RecordRun) -> None:
     payload = work.run
     try:
-        if not _is_beyond_the_budget(repo, work.silent, _is_green_pull(payload)):
+        if not _is_beyond_the_budget(repo, work.silent, is_green_pull(payload)):
             await _record_run(repo, work)
     finally:
         if work.again:
@@ -125,10 +137,16 @@ async def _record_run(repo: RepoContext, work: RecordRun) -> None:
     # It may have been queued twice. A run that was only learned is recorded again, to be reported.
     if not work.again and await repo.read(lambda store: store.runs.is_scanned(run) and not store.jobs.any_silent(run)):
         return
-    for result in await unless_gone(results_of_run(repo, run.id)) or ():
-        # A check that a step has made is listed too, and is no job.
+    results = await unless_gone(results_of_run(repo, run.id)) or []
+    for result in results:
         if run_id_of(result) and not (work.again and result.passed):
             await _record(repo, result, work.silent or result.finished_at < work.reports_since)
+    # A test reporter's check is listed too, without its text, and perhaps under another workflow of the commit.
+    has_failed_report = any(result.failed and not run_id_of(result) for result in results)
+    if not (work.silent or work.again) and (has_failed_report or await repo.read(partial(_lacks_a_report, run))):
+        for result in map(result_of_check, await repo.api.check_runs(run.sha)):
+            if _is_failed_report(result):
+                await _record(repo, result, result.finished_at < work.reports_since)
 
     def finish(store: Store) -> None:
         store.runs.note(replace(run, delivered=True))
@@ -141,6 +159,20 @@ async def _record_run(repo: RepoContext, work: RecordRun) -> None:
         await repo.enqueue(*await repo.read(partial(reruns_waiting_for, run.id)))
 
 
+def _lacks_a_report(run: Run, store: Store) -> bool:
+    return any(job.run == run.id and names_no_test(job, store) for job in store.jobs.failed_on(run.sha))
+
+
+def names_no_test(job: Job, store: Store) -> bool:
+    """Whether a failed job's tests are unknown, so that a test reporter's check may have them."""
+    return not job.needs and not any(occurrence.failure for occurrence in store.occurrences.of_jobs([job.key]))
+
+
+def _is_failed_report(result: Result) -> bool:
+    """Whether this is a check that a workflow's step has made, and has failed."""
+    return result.failed and result.app == APP_SLUG and not run_id_of(result)
+
+
 def reruns_waiting_for(run: int, store: Store) -> list[StartReruns]:
     return [StartReruns(pull) for pull in {each.pull for each in store.reruns.waiting() if each.run == run}]
 
@@ -151,7 +183,7 @@ async def record_commit(repo: RepoContext, work: RecordCommit) -> None:
     statuses, checks = await repo.api.statuses(work.commit.sha), await repo.api.check_runs(work.commit.sha)
     results = [*(result_of_status(status, work.commit) for status in statuses), *map(result_of_check, checks)]
     for result in sorted(results, key=lambda each: (each.finished_at, each.id)):
-        if result.finished_at >= work.since and isinstance(service_of(repo, result), ConfiguredService):
+        if result.finished_at >= work.since and (result.app != APP_SLUG or _is_failed_report(result)):
             await _record(repo, result, work.silent or result.finished_at < work.reports_since)
 
 

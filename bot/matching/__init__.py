@@ -2,7 +2,7 @@
 
 from bot.matching.covering import claimed_tests, covers
 from bot.matching.keys import lookup_keys
-from bot.matching.label_learner import MAX_BODY, Example, Suggester, learn
+from bot.matching.label_learner import MAX_BODY, Example, Suggester, learn, scrambled
 from bot.matching.ranking import best_match, claimed_on_line, near_misses, twin_of
 from bot.matching.thread_profile import Candidate, Claim, Match, Profile, RecordedError, Remark, Thread
 from bot.matching.thread_reader import (
@@ -38,5 +38,6 @@ __all__ = [
     "profile_for",
     "read_thread",
     "reports_flaky_test",
+    "scrambled",
     "twin_of",
 ]

@@ -8,6 +8,7 @@ would double the server's memory, and would need a second pass to find those sco
 import math
 import re
 import sys
+import zlib
 from array import array
 from collections import Counter
 from collections.abc import Sequence
@@ -102,9 +103,22 @@ def _train(model: Suggester, words: Sequence[str], labels: Sequence[str]) -> "ar
     return array("f", chances)
 
 
+def scrambled(title: str, body: str) -> tuple[str, str]:
+    """A title and a body that teach the learner the same, with a 24-bit hash for each word and no word order."""
+
+    def hashed(words: Sequence[str]) -> str:
+        return " ".join(sorted({f"w{zlib.crc32(word.encode()) >> 8:x}" for word in words}))
+
+    in_title, in_body = _counted_words(title, body)
+    return hashed(in_title), hashed(in_body)
+
+
+def _counted_words(title: str, body: str) -> tuple[list[str], list[str]]:
+    in_body = dict.fromkeys(_WORD.findall(_NOT_THE_AUTHORS_WORDS.sub(" ", body[:MAX_BODY]).lower()))
+    return _WORD.findall(title[:MAX_BODY].lower()), list(in_body)[:MAX_BODY_WORDS]
+
+
 def _words(title: str, body: str) -> tuple[str, ...]:
     """Each word, and each word of the title once more with a `^`, since it tells more there."""
-    in_title = _WORD.findall(title[:MAX_BODY].lower())
-    in_body = list(dict.fromkeys(_WORD.findall(_NOT_THE_AUTHORS_WORDS.sub(" ", body[:MAX_BODY]).lower())))
-    words = (*(f"^{word}" for word in in_title), *in_title, *in_body[:MAX_BODY_WORDS])
-    return tuple(map(sys.intern, dict.fromkeys(words)))
+    in_title, in_body = _counted_words(title, body)
+    return tuple(map(sys.intern, dict.fromkeys((*(f"^{word}" for word in in_title), *in_title, *in_body))))

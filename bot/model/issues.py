@@ -51,7 +51,14 @@ class Issue:
     needs_inspection: bool = False
     """Before a failure is matched to it, GitHub has to be asked who closed it or who its commenters are."""
     text_dropped: bool = False
-    """Its body and comments were left out of a workflow's state, and have to be fetched to read it again."""
+    """What people wrote in it was left out of a workflow's state, and has to be fetched to read it again."""
+    text_digest: str = ""
+    """Of its title and body. With `comment_count`, it shows a change once the text is dropped."""
+    comment_count: int = 0
+    about_tests: bool = False
+    """Its title or labels speak of failing tests or of CI, so its comments are likely to claim something."""
+    scrambled: str = ""
+    """For the label learner, once the text is dropped: see `matching.scrambled`."""
     profile: Profile = field(default_factory=Profile)
     stale: int = 1
     """The profile has to be read again."""
@@ -75,6 +82,11 @@ class Issue:
     def found(self) -> Failure | Cause | None:
         return self.failure or self.cause
 
+    @property
+    def awaits_listing(self) -> bool:
+        """Whether a workflow's index, which has been started again, has yet to reach this issue."""
+        return not (self.title or self.text_dropped)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comment:
@@ -84,6 +96,7 @@ class Comment:
     thread: int
     author: str
     body: str
+    """Empty once a workflow's state has dropped it."""
     trusted: bool = False
     """Its author belongs to the project."""
     has_thumbs_up: bool = False

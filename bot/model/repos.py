@@ -52,6 +52,8 @@ class CommandRecord:
     at: float
     done: bool = False
     replied: bool = False
+    digests: tuple[str, ...] = ()
+    """One for each command, by which a workflow tells what an edit added if the edit's event was dropped."""
 
 
 Outcome = Literal["done", "pretended", "refused"]

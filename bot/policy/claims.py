@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.commands.grammar import without_commands
 from bot.config import Config
-from bot.failures import Failure
+from bot.failures import Failure, redact
 from bot.failures.error_signatures import error_kind, is_distinctive
 from bot.matching import Profile, Remark, Thread, covers, is_flaky_label, merge_profiles, profile_for, read_thread
 from bot.matching.error_texts import error_words, same_error
@@ -30,9 +30,18 @@ def profile_of(issue: Issue, comments: Sequence[Comment], handles: Collection[st
     if not issue.own:
         # `scan --apply` can write such an issue under a person's name.
         body = without_commands(_without_block(_without_block(issue.body, "unclaimed"), "record"), handles)
-        return read_thread(Thread(issue.title, body, issue.author, issue.labels, remarks))
-    people = read_thread(Thread(issue.title if issue.retitled else "", "", "", issue.labels, remarks))
+        return _read_redacted(Thread(issue.title, body, issue.author, issue.labels, remarks))
+    people = _read_redacted(Thread(issue.title if issue.retitled else "", "", "", issue.labels, remarks))
     return merge_profiles(profile_for(issue.found), people) if issue.found else people
+
+
+def _read_redacted(thread: Thread) -> Profile:
+    """The profile of a thread without its secrets. Most threads yield nothing, and are spared the redaction."""
+    if not ((profile := read_thread(thread)).claims or profile.errors):
+        return profile
+    remarks = tuple(replace(remark, body=redact(remark.body)) for remark in thread.remarks)
+    redacted = replace(thread, title=redact(thread.title), body=redact(thread.body), remarks=remarks)
+    return profile if redacted == thread else read_thread(redacted)
 
 
 def _without_block(body: str, name: str) -> str:

@@ -65,7 +65,6 @@ class ListHistory(Work, frozen=True):
     """It is all evidence, and is read only as far as the rate limit easily allows."""
     reports_since: float = 0.0
     """A job that ended before this is only evidence too."""
-    commits_since: float | None = None
 
     @property
     def lane(self) -> str:
@@ -86,7 +85,7 @@ class RecordRun(Work, frozen=True):
 
 
 class RecordCommit(Work, frozen=True):
-    """The results that other CI services have posted for it."""
+    """The results that other CI services and test reporters have posted for it."""
 
     kind, merges = "commit", False
     commit: payloads.Commit

@@ -97,14 +97,14 @@ class Worker:
         self._running: dict[asyncio.Task[None], tuple[TakenTask, float]] = {}
 
     @contextlib.asynccontextmanager
-    async def working(self) -> AsyncIterator[None]:
+    async def working(self, grace: float | None = None) -> AsyncIterator[None]:
         """On leaving, running tasks get a short grace. Those cut off stay queued for the next start."""
         try:
             async with running(self._take_tasks()):
                 yield
         finally:
             if self._running:
-                _, unfinished = await asyncio.wait(self._running, timeout=GRACE_SECONDS)
+                _, unfinished = await asyncio.wait(self._running, timeout=grace or GRACE_SECONDS)
                 await cancel(unfinished)
 
     async def is_idle_until(self, moment: float) -> bool:

@@ -7,7 +7,18 @@ from functools import partial
 from bot.github.pacing import Urgency
 from bot.ingest.index import ensure_index
 from bot.ingest.issues import restore_text
-from bot.matching import MAX_BODY, Candidate, Example, Match, Suggester, Thread, learn, reports_flaky_test, twin_of
+from bot.matching import (
+    MAX_BODY,
+    Candidate,
+    Example,
+    Match,
+    Suggester,
+    Thread,
+    learn,
+    reports_flaky_test,
+    scrambled,
+    twin_of,
+)
 from bot.messages import replies
 from bot.messages.markers import Marker
 from bot.model.issues import Issue, is_dry_run_issue
@@ -32,7 +43,7 @@ async def suggest_labels(repo: RepoContext, work: SuggestLabels) -> None:
     if await asyncio.to_thread(reports_flaky_test, Thread(issue.title, issue.body, issue.author)):
         fitting = list(repo.config.labels.flaky)
     else:
-        fitting = (await _suggester(repo)).suggest(issue.title, issue.body)
+        fitting = (await _suggester(repo)).suggest(*scrambled(issue.title, issue.body))
     labels = await _usable(repo, fitting) if fitting else []
     if labels or twin:
         guarded = needing_triage(labels, repo.config)
@@ -64,4 +75,9 @@ async def _suggester(repo: RepoContext) -> Suggester:
 def _examples(store: Store) -> list[Example]:
     labels = dict(reversed(store.issues.labelled(EXAMPLES)))
     openings = store.issues.openings(labels, MAX_BODY)
-    return [Example(*openings[number], labels[number]) for number in labels if number in openings]
+    texts = {
+        number: scrambled(title, body) if title else kept.partition("\n")[::2]
+        for number, (title, body, kept) in openings.items()
+        if title or kept
+    }
+    return [Example(*texts[number], labels[number]) for number in labels if number in texts]

@@ -61,12 +61,6 @@ class Issues(StaleRows[Issue]):
         query = sa.select(issues.c.number).where(self.mine, issues.c.update_due == sa.true())
         return list(self.connection.scalars(query))
 
-    def count_marked_without_text(self) -> int:
-        return self.count(issues.c.stale > 0, issues.c.text_dropped)
-
-    def expect_all_texts(self) -> None:
-        self.update(issues.c.text_dropped, text_dropped=False)
-
     def of_dry_run(self) -> list[Issue]:
         return self.select(issues.c.number < 0, order=[issues.c.number.desc()])
 
@@ -82,11 +76,11 @@ class Issues(StaleRows[Issue]):
         rows = self.connection.execute(query.order_by(issues.c.number.desc()).limit(limit))
         return [(number, labels) for number, labels in rows]
 
-    def openings(self, numbers: Collection[int], length: int) -> dict[int, tuple[str, str]]:
-        """The title and the start of the body of those among these issues that people wrote."""
-        query = sa.select(issues.c.number, issues.c.title, sa.func.substr(issues.c.body, 1, length))
+    def openings(self, numbers: Collection[int], length: int) -> dict[int, tuple[str, str, str]]:
+        """The title, the start of the body and `scrambled`, of those among these issues that people wrote."""
+        query = sa.select(issues.c.number, issues.c.title, sa.func.substr(issues.c.body, 1, length), issues.c.scrambled)
         rows = self.connection.execute(query.where(self.mine, issues.c.number.in_(numbers), ~issues.c.own))
-        return {number: (title, body) for number, title, body in rows}
+        return {number: (title, body, scrambled) for number, title, body, scrambled in rows}
 
     def _drop_claims(self, number: int) -> None:
         self.connection.execute(claims.delete().where(claims.c.repo == self.repo, claims.c.issue == number))

@@ -3,16 +3,13 @@
 Only the installers are stand-ins, since they need a package index: the environment that they make is this one.
 """
 
-import asyncio
 import io
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
-from bot.local.gate import read_rules
 
-from bot.runtime.settings import load_settings
 from tests.harness.logs import pytest_log
 from tests.harness.runner import Runner, add_program, load_yaml
 
@@ -98,11 +95,7 @@ async def test_one_run_reports_a_jenkins_failure_and_the_next_goes_on_from_its_s
 
     assert world.github.received("GET", f"/artifacts/{first.run.artifacts[0].id}/zip")
     assert list(uploaded(second)) == ["samehere-state"]
-    settings = load_settings(
-        {"GITHUB_API_URL": world.github.api_url, "GITHUB_TOKEN": repo.workflow_token()}, world.home
-    )
-    rules = await asyncio.to_thread(read_rules, settings, repo.full_name, None, "github-actions")
-    assert list(rules.quarantines) == [issue.number]
+    assert issue.labels == ["Quarantined"]
 
 
 async def test_the_real_command_comments_and_prints_nothing_that_the_runner_would_obey(world):

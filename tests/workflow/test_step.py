@@ -6,6 +6,7 @@ import zipfile
 import msgspec
 import pytest
 
+from bot.app.workflow.interruption import Interruption
 from bot.app.workflow.step import Occasion, run_once
 from bot.config import OperatorConfig
 from bot.github.payloads import Delivery
@@ -31,7 +32,9 @@ def step(world, monkeypatch):
         settings = load_settings(environ | {"GITHUB_TOKEN": repo.workflow_token(**permissions)}, world.home)
         occasion = Occasion(repo.full_name, WORKFLOW_PATH, name, msgspec.convert(event.payload, Delivery))
         folder = world.home / f"state-{own.id}"
-        report = await run_once(settings, OperatorConfig.model_validate(world.operator), occasion, folder)
+        report = await run_once(
+            settings, OperatorConfig.model_validate(world.operator), occasion, folder, Interruption()
+        )
         if files := {file.name: file.read_bytes() for file in folder.glob("*")}:
             own.upload("samehere-state", files)
         own.finish()

@@ -1,4 +1,4 @@
-"""The database between runs: restored from this workflow's newest artifact, and saved small and fit to be read."""
+"""The database between runs: restored from this workflow's newest artifact, and saved for the next upload."""
 
 import asyncio
 import contextlib
@@ -9,24 +9,17 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 import aiohttp
-import sqlalchemy as sa
 
+from bot.app.workflow.runs import LatestRuns
 from bot.ci.download import from_storage, pour
-from bot.failures import Cause, Failure
 from bot.github import payloads
-from bot.github.api import RepoApi, unless_gone
-from bot.matching import MAX_BODY
-from bot.model.times import DAY
-from bot.reconcile.suggestions import EXAMPLES
+from bot.github.api import RepoApi
 from bot.runtime.errors import Refused
 from bot.store.database import Database, DatabaseError
-from bot.store.repo_store import Store
-from bot.store.tables import comments, flakes, issues, jobs
 
 ARTIFACT = "samehere-state"
 FILE = "samehere.db"
@@ -35,31 +28,30 @@ LISTED = 100
 DELETED_PER_RUN = 5
 LARGEST_ZIP = 1 << 30
 LARGEST_FILE = 8 << 30
-TEXT_KEPT_FOR = 7 * DAY
-# GitHub runs these from the default branch's workflow file. A pull request's run uses the file that it brings.
-TRIGGERS = ("workflow_run", "status", "check_run", "issues", "issue_comment", "schedule", "workflow_dispatch")
 
 
-async def own_artifacts(api: RepoApi, repository: payloads.Repository, workflow: str) -> list[payloads.Artifact]:
-    """Newest first. A fork's run can upload the same name from a branch that it calls `main`."""
-    listed: list[payloads.Artifact] = []
+async def own_artifacts(api: RepoApi, repository: payloads.Repository, runs: LatestRuns) -> list[payloads.Artifact]:
+    """This workflow's states, newest first. A fork's run can upload the same name from its own `main`."""
+    listed: dict[int, payloads.Artifact] = {}
     async with contextlib.aclosing(api.artifacts_named(ARTIFACT)) as listing:
         async for artifact in listing:
-            source = artifact.workflow_run
-            if source and (source.head_repository_id, source.head_branch) == (repository.id, repository.default_branch):
-                listed += [artifact] * (not artifact.expired)
+            source, here = artifact.workflow_run, (repository.id, repository.default_branch)
+            if source and (source.head_repository_id, source.head_branch) == here and not artifact.expired:
+                listed.setdefault(source.id, artifact)
             if len(listed) == LISTED:
                 break
+    await runs.back_to(time.time())
     own: list[payloads.Artifact] = []
-    for artifact in sorted(listed, key=lambda each: (each.created_at.timestamp() if each.created_at else 0, each.id))[
-        ::-1
-    ]:
-        run = await unless_gone(api.run(artifact.workflow_run.id)) if artifact.workflow_run else None
-        if run and run.path.partition("@")[0] == workflow and run.event in TRIGGERS:
+    for id, artifact in sorted(listed.items(), key=lambda item: _order(item[1]), reverse=True):
+        if (run := await runs.get(id)) and runs.is_own(run):
             own.append(artifact)
         if len(own) == KEPT + DELETED_PER_RUN:
             break
     return own
+
+
+def _order(artifact: payloads.Artifact) -> tuple[float, int]:
+    return artifact.created_at.timestamp() if artifact.created_at else 0, artifact.id
 
 
 async def restore(
@@ -87,7 +79,10 @@ async def restore(
 
 
 def damaged(where: str) -> str:
-    return f"The state {where} cannot be opened, so an older one or GitHub itself serves. Nothing needs doing."
+    return (
+        f"Could not open the saved state {where}. "
+        "The bot will use an older copy, or rebuild it from GitHub. No action is needed."
+    )
 
 
 def _unpack(archive: IO[bytes], file: Path) -> None:
@@ -116,50 +111,6 @@ def _is_whole(file: Path) -> bool:
         return False
     with contextlib.closing(sqlite3.connect(file)) as connection:
         return bool(connection.execute("PRAGMA quick_check").fetchone() == ("ok",))
-
-
-def prepare_for_readers(store: Store) -> None:
-    """Whoever can read the repository can download the artifact, and each run has to."""
-    if (repo := store.repo()) is None:
-        return
-    if not repo.private:
-        _drop_text_behind_logins(store)
-    if repo.indexed and repo.commands_restored:
-        _drop_old_issues_text(store)
-
-
-def _drop_text_behind_logins(store: Store) -> None:
-    hidden = store.jobs.select(~jobs.c.quotable, jobs.c.problem.is_not(None) | ~jobs.c.passed | jobs.c.trusted)
-    store.jobs.update(~jobs.c.quotable, jobs.c.unexplained.is_not(None), unexplained="Its log shows more.")
-    store.jobs.update(~jobs.c.quotable, marked=())
-    for job in hidden:
-        for each in store.occurrences.of_jobs([job.key]):
-            if each.found.error or each.found.excerpt:
-                store.occurrences.change(each.job, each.id, **_without_text(each.found))
-    for flake in store.flakes.select(~flakes.c.quotable):
-        store.flakes.change(flake.fingerprint, **_without_text(flake.found))
-
-
-def _without_text(found: Failure | Cause) -> dict[str, Failure | Cause]:
-    return {"failure" if isinstance(found, Failure) else "cause": replace(found, error="", excerpt="")}
-
-
-def _drop_old_issues_text(store: Store) -> None:
-    """Their profiles are all that matching needs. The label learner keeps the openings of its examples."""
-    in_use = sa.select(flakes.c.issue).where(store.flakes.mine, flakes.c.issue.is_not(None))
-    is_idle = [issues.c.updated_at < time.time() - TEXT_KEPT_FOR, issues.c.stale == 0, issues.c.number.not_in(in_use)]
-    store.issues.update(
-        *is_idle,
-        ~issues.c.own,
-        ~issues.c.text_dropped,
-        body=sa.func.substr(issues.c.body, 1, MAX_BODY),
-        text_dropped=True,
-    )
-    oldest_example = min((number for number, _ in store.issues.labelled(EXAMPLES)), default=0)
-    is_no_example = (issues.c.number < oldest_example) | (issues.c.labels == ())
-    store.issues.update(*is_idle, issues.c.text_dropped, is_no_example, issues.c.body != "", body="")
-    dropped = sa.select(issues.c.number).where(store.issues.mine, *is_idle, issues.c.text_dropped)
-    store.comments.delete(comments.c.role.is_(None), comments.c.thread.in_(dropped))
 
 
 def save(file: Path, folder: Path) -> None:

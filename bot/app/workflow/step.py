@@ -1,40 +1,47 @@
 """One run of the workflow: restore the state, work until nothing is left, and save it."""
 
 import asyncio
+import contextlib
 import shutil
 import tempfile
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from bot.app.standalone import SignedIn, Standalone, sign_in, standalone
-from bot.app.workflow import saved_state
-from bot.app.workflow.polling import queue_event, queue_missed
-from bot.commands.running import restore_commands
-from bot.config import OperatorConfig
+from bot.app.standalone import Standalone, sign_in, standalone
+from bot.app.workflow import indexing, saved_state
+from bot.app.workflow.interruption import Interruption
+from bot.app.workflow.missed_results import queue_missed_results
+from bot.app.workflow.missed_threads import changed_threads, handle_thread_event, take_changes
+from bot.app.workflow.moments import Moment
+from bot.app.workflow.privacy import prepare_for_readers
+from bot.app.workflow.report import Report, lacks_permission, summary_of
+from bot.app.workflow.runs import TIMED, LatestRuns
+from bot.ci.actions import run_of
+from bot.config import CONFIG_PATH, OperatorConfig, parse_layer
 from bot.github.api import RepoApi
-from bot.github.client import RateLimited
 from bot.github.payloads import Delivery
+from bot.ingest import staleness
 from bot.ingest.configuration import load_configuration
+from bot.ingest.events import is_of_interest
+from bot.ingest.index import OVERLAP_SECONDS
 from bot.ingest.past_results import learning
-from bot.messages.markdown import render
-from bot.model.times import DAY, timestamp
-from bot.queue.context import RepoContext, Services, open_services
+from bot.model.times import DAY, MINUTE
+from bot.queue.context import RepoContext, open_services
+from bot.queue.tasks import HISTORY_LANES, RecordRun, Webhook
 from bot.queue.worker import retry_stuck
-from bot.runtime.errors import Later, Refused, Unavailable
 from bot.runtime.network import new_session
 from bot.runtime.settings import Settings
 from bot.store import operations
-from bot.store.repo_store import Store
 
 REQUESTS_LEFT = 200
 """All of a repository's workflows share the token's rate limit."""
 PATIENCE_SECONDS = 10.0
 ATTEMPTS = 4
 MOST_DAYS = 30
-ROWS_SHOWN = 100
-PERMISSIONS = "actions: write, issues: write, pull-requests: write, contents: read, checks: read and statuses: read"
+INDEXING_SECONDS = 5 * MINUTE
+"""Other events wait for this run to end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,47 +52,43 @@ class Occasion:
     workflow: str
     event: str
     delivery: Delivery
+    is_rerun: bool = False
+    """A person has run this job again, so its event may describe the repository as it was weeks ago."""
 
 
-@dataclass(slots=True)
-class Report:
-    summary: str = ""
-    """Markdown."""
-    notes: list[str] = field(default_factory=list)
-    fault: str | None = None
-    """What only a person can mend, with the cure."""
-
-
-async def run_once(settings: Settings, operator: OperatorConfig, occasion: Occasion, folder: Path) -> Report:
+async def run_once(
+    settings: Settings, operator: OperatorConfig, occasion: Occasion, folder: Path, interruption: Interruption
+) -> Report:
     """Whatever stops it, no work is lost: it is in the saved state, or the next run finds it on GitHub."""
     report = Report()
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, saved_state.FILE)
+    async with contextlib.AsyncExitStack() as stack:
+        file = Path(stack.enter_context(tempfile.TemporaryDirectory()), saved_state.FILE)
         settings = replace(settings, database_url=f"sqlite:///{file}")
-        async with new_session(settings.environ) as session:
-            try:
-                signed_in = await sign_in(session, settings, occasion.repository)
+        session = await stack.enter_async_context(new_session(settings.environ))
+        with report.noting_trouble():
+            async with interruption.allowed():
+                described = None if occasion.is_rerun else occasion.delivery.repository
+                signed_in = await sign_in(session, settings, occasion.repository, described)
+                # Each lane may have a request under way that GitHub has not counted yet.
+                signed_in.access.allowance.keep = REQUESTS_LEFT + HISTORY_LANES
                 api = RepoApi(signed_in.access, signed_in.repository.full_name, signed_in.repository.id, _ignore)
-                artifacts = await saved_state.own_artifacts(api, signed_in.repository, occasion.workflow)
+                runs = LatestRuns(api, signed_in.repository, occasion.workflow)
+                stack.push_async_callback(runs.aclose)
+                artifacts = await saved_state.own_artifacts(api, signed_in.repository, runs)
                 if not await _take_local_state(folder, file, report):
                     await saved_state.restore(api, session, artifacts, file, report.notes.append)
-            except (Later, Refused, Unavailable) as trouble:
-                _note(report, trouble)
-                report.notes.append("This run's event was not stored. If the next run misses it, re-run this job.")
-                return report
-            # Only now, since the few requests above are what it takes to store the event.
-            signed_in.access.allowance.keep = REQUESTS_LEFT
-            try:
-                async with open_services(settings, operator) as services:
-                    services.own_workflow = occasion.workflow
-                    await _work(services, signed_in, occasion, report)
-            finally:
-                await asyncio.to_thread(saved_state.save, file, folder)
-            try:
-                for artifact in artifacts[saved_state.KEPT :]:
-                    await api.delete_artifact(artifact.id)
-            except (Later, Refused, Unavailable) as trouble:
-                _note(report, trouble)
+                # Before the work, which may use up the requests.
+                with report.noting_trouble():
+                    for artifact in artifacts[saved_state.KEPT :]:
+                        await api.delete_artifact(artifact.id)
+            async with open_services(settings, operator) as services:
+                services.own_workflow = occasion.workflow
+                async with standalone(services, signed_in, ATTEMPTS) as worker:
+                    try:
+                        await _work_and_report(worker, runs, occasion, interruption, report)
+                    finally:
+                        await (await worker.context()).write(prepare_for_readers)
+                        await asyncio.to_thread(saved_state.save, file, folder)
     return report
 
 
@@ -103,105 +106,82 @@ async def _take_local_state(folder: Path, file: Path, report: Report) -> bool:
     return is_whole
 
 
-async def _work(services: Services, signed_in: SignedIn, occasion: Occasion, report: Report) -> None:
-    started, database = time.time(), services.database
-    async with standalone(services, signed_in, ATTEMPTS) as worker:
-        repo = await worker.context()
-        try:
-            await _queue_and_work(worker, repo, occasion)
-        except (Later, Refused, Unavailable) as trouble:
-            _note(report, trouble)
-        else:
-            if worker.trouble and (await services.queue.depth()).pending:
-                _note(report, worker.trouble)
-        finally:
-            await repo.write(
-                lambda store: store.prune(started - min(MOST_DAYS, services.operator.retention.days) * DAY)
-            )
-            await database.write(partial(operations.prune_stuck, before=started - MOST_DAYS * DAY))
-            repo = await worker.context()
-            report.summary = await repo.read(partial(_summary, repo, started))
-            await repo.write(saved_state.prepare_for_readers)
-        report.notes += repo.row.config_problems
-        for stuck in await database.read(operations.stuck_work):
-            if _lacks_permission(stuck):
-                report.fault = _missing_permission(stuck.kind)
-            elif stuck.at >= started:
-                report.notes.append(f"Work of the kind “{stuck.kind}” failed: {stuck.error}")
-
-
-async def _queue_and_work(worker: Standalone, repo: RepoContext, occasion: Occasion) -> None:
+async def _work_and_report(
+    worker: Standalone, runs: LatestRuns, occasion: Occasion, interruption: Interruption, report: Report
+) -> None:
+    started, repo = time.time(), await worker.context()
     services = repo.services
+    await indexing.start_index_if_needed(repo)
+    with report.noting_trouble():
+        async with interruption.allowed():
+            await _find_work(repo, runs, occasion)
+            await _work(worker, report)
+            if not await indexing.is_complete(repo):
+                await indexing.index_more(await worker.context(), until=time.time() + INDEXING_SECONDS)
+                await _work(worker, report)
+            await _notice_new_settings(await worker.context())
+        if worker.trouble and (await services.queue.depth()).pending:
+            report.note(worker.trouble)
+    await repo.write(lambda store: store.prune(started - min(MOST_DAYS, services.operator.retention.days) * DAY))
+    await services.database.write(partial(operations.prune_stuck, before=started - MOST_DAYS * DAY))
+    repo = await worker.context()
+    report.summary = await repo.read(partial(summary_of, repo, started))
+    report.notes += [*repo.row.config_problems, *filter(None, [await indexing.progress(repo)])]
+    report.note_stuck(await services.database.read(operations.stuck_work), since=started)
+
+
+async def _find_work(repo: RepoContext, runs: LatestRuns, occasion: Occasion) -> None:
+    """Queue this run's event, what the last run had to leave, and whatever has happened since."""
+    services, now, event, delivery = repo.services, time.time(), occasion.event, occasion.delivery
+    if (duty_began := await Moment.DUTY_BEGAN.get(repo)) is None:
+        duty_began = services.born_at if repo.row.polled_at else await runs.duty_began(services.born_at)
+        await Moment.DUTY_BEGAN.set(repo, duty_began)
     # What the last run had to wait for is found out afresh. This one has seen the rate limit already.
     await services.database.write(operations.end_waits)
-    await queue_event(repo, occasion.event, occasion.delivery)
     # GitHub may be back, or the workflow may have its permission by now. Any other refusal would only be repeated.
     stuck = await services.database.read(operations.stuck_work)
-    await retry_stuck(
-        services.database,
-        services.queue,
-        [each for each in stuck if _lacks_permission(each) or "Unavailable" in each.error.partition(":")[0]],
-    )
-    await load_configuration(repo)
+    curable = [work for work in stuck if lacks_permission(work) or "Unavailable" in work.error.partition(":")[0]]
+    await retry_stuck(services.database, services.queue, curable)
+
+    if event == "workflow_run":
+        # No event tells a workflow of a single job of another, so all jobs of a run are read when it ends.
+        if (run := delivery.workflow_run) and run.status == "completed" and not runs.is_of_own_file(run):
+            await repo.write(lambda store: store.runs.note(run_of(run, repo.row.id)))
+            await repo.enqueue(RecordRun(run))
+    elif delivery.issue:
+        await load_configuration(repo)
+        await handle_thread_event(repo, event, delivery)
+    elif is_of_interest(event, delivery.action, delivery.state):
+        await repo.enqueue(Webhook(event, delivery))
+
+    since = max(duty_began, repo.row.polled_at - OVERLAP_SECONDS)
+    threads = await changed_threads(repo, since)
+    if threads or not await indexing.is_complete(repo):
+        await load_configuration(repo)
+    await take_changes(repo, threads, since, duty_began)
+    # The index now has all that was written before this run, unless a write of the last one is still on its way.
+    in_doubt_until = repo.row.unclear_until if (repo.row.unclear_until or 0) > now else None
+    await repo.change(issues_cursor=now - OVERLAP_SECONDS, comments_cursor=now - OVERLAP_SECONDS)
+    await repo.change(unclear_until=in_doubt_until)
+    await queue_missed_results(repo, runs, event, since, duty_began)
+    await repo.change(staleness.time_passed if event in TIMED else None, polled_at=now)
     if not repo.row.learned:
         await repo.enqueue(learning())
         await repo.change(learned=True)
-    try:
-        await queue_missed(repo, occasion.event)
-    finally:
-        # History goes in before anything is judged, so that the first verdicts have evidence.
-        await worker.work(PATIENCE_SECONDS, reconciling=False)
+
+
+async def _work(worker: Standalone, report: Report) -> None:
+    """History goes in before anything is judged, so that the first verdicts have evidence."""
+    await indexing.index_before_judging(await worker.context())
+    await worker.work(PATIENCE_SECONDS, reconciling=False)
+    with report.noting_trouble():
+        await indexing.search_for_new_failures(await worker.context())
         await worker.work(PATIENCE_SECONDS)
-    await _finish_the_index(await worker.context())
 
 
-async def _finish_the_index(repo: RepoContext) -> None:
-    """A run with nothing else to do reads the tracker, so that no failure waits for that and the state is small."""
-    while not (repo.row.indexed and repo.row.commands_restored):
-        try:
-            await restore_commands(repo)
-        except Later as pause:
-            if pause.seconds:
-                raise
-
-
-def _lacks_permission(stuck: operations.Stuck) -> bool:
-    return stuck.error.startswith("Refused: 403") and "integration" in stuck.error
-
-
-def _missing_permission(kind: str = "") -> str:
-    what = f"work of the kind “{kind}”, which is kept" if kind else "a request"
-    return f"GitHub refused {what}, since the workflow's token lacks a permission. Give its job {PERMISSIONS}."
-
-
-def _note(report: Report, trouble: Exception) -> None:
-    if isinstance(trouble, RateLimited):
-        reset = timestamp(time.time() + trouble.seconds)
-        note = f"The token's rate limit is nearly spent, so the first run after {reset} goes on from here."
-    elif isinstance(trouble, Later):
-        note = f"Some work waits for {trouble}, and the next run goes on from here."
-    elif isinstance(trouble, Refused):
-        is_permission = trouble.lacks_permission or trouble.status == 404
-        report.fault = _missing_permission() if is_permission else f"GitHub answered {trouble}. Check GITHUB_TOKEN."
-        return
-    else:
-        note = f"{trouble}. The next run goes on from here."
-    if not any(each[:20] == note[:20] for each in report.notes):
-        report.notes.append(note)
-
-
-def _summary(repo: RepoContext, started: float, store: Store) -> str:
-    jobs = store.jobs.recorded_since(started)
-    failed = [job for job in jobs if not job.passed and not job.silent]
-    live = {job.key: job for job in jobs if not job.silent}
-    found = store.occurrences.of_jobs(list(live)[:1000])
-    flakes = store.flakes.named({each.fingerprint for each in found[:ROWS_SHOWN]})
-    return render(
-        "summary",
-        jobs=jobs,
-        failed=failed,
-        rows=ROWS_SHOWN,
-        decided=[(each, live[each.job], flakes.get(each.fingerprint)) for each in found],
-        written=store.activity.since(started),
-        dry_run=repo.config.dry_run,
-    )
+async def _notice_new_settings(repo: RepoContext) -> None:
+    """Any task reads the settings first. A run without one looks at the repository's own file, to name a mistake."""
+    if repo.row.config_stale:
+        layer = parse_layer(await repo.api.file(CONFIG_PATH) or b"")
+        if layer.problems or repo.row.config_problems or layer.values != repo.row.layers.get("own", {}):
+            await load_configuration(repo)

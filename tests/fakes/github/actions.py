@@ -147,6 +147,7 @@ class Run:
         self.path = path or f".github/workflows/{workflow.lower()}.yml"
         self.late_logs, self.late_artifacts = late_logs, late_artifacts
         self.large = False  # stands for a run of so many jobs that GitHub cannot list over 50 at a time
+        self.is_listed = True  # the list of runs can lag behind
         self.triggered_by = commit.author
         self.id, self.suite_id, self.number = repo.github.next_id(), repo.github.next_id(), len(repo.runs) + 1
         self.created_at = self.started_at = self.updated_at = repo.github.clock.now()

@@ -106,6 +106,7 @@ class Issue(Post):
         self.locked = self.deleted = False
         self.full = False  # stands for a thread that has reached 2,500 comments
         self.moved_to = self.duplicate_of = None
+        self.events = []
 
     def __repr__(self):
         return f"<#{self.number} {self.title!r}, {self.state}, by {self.author}>"
@@ -195,6 +196,9 @@ class Issue(Post):
 
     def announce(self, action, by, **fields):
         self.touch()
+        if action not in ("opened", "edited"):
+            event = {"event": action, "actor": account(self.github, by), "created_at": timestamp(self.updated_at)}
+            self.events.append(event | ({"label": fields["label"]} if "label" in fields else {}))
         self.repo.announce("issues", by, action=action, issue=self.json(), **fields)
 
     def rest_json(self):

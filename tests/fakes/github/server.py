@@ -1,6 +1,7 @@
 """The server that holds everything else."""
 
 import itertools
+import secrets
 from contextlib import AsyncExitStack
 
 from tests.fakes.github.apps import App, Installation, Quota, Token
@@ -70,4 +71,4 @@ class FakeGitHub(LoopbackServer):
         return token
 
     def personal_token(self, login="maintainer"):
-        return self.grant(Token(login, Quota())).value
+        return self.grant(Token(login, Quota(), value=f"ghp_{secrets.token_hex(18)}")).value

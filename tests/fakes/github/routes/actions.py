@@ -42,6 +42,7 @@ def list_runs(call):
     )
     runs = [run for run in runs if call.query.get("status", run.status) in (run.status, run.conclusion)]
     runs = [run for run in runs if _satisfies(run.created_at, call.query.get("created", "*"))]
+    runs = [run for run in runs if run.is_listed]
     runs.sort(key=lambda run: (run.created_at, run.id), reverse=True)
     narrowed = call.query.keys() - {"page", "per_page"}
     return call.page(runs[:LISTED_RUNS_LIMIT] if narrowed else runs, key="workflow_runs")

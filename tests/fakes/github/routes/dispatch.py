@@ -146,7 +146,7 @@ def _unless_unchanged(request, response):
 
 
 def _metered(call, response):
-    if call.token:
+    if call.token and "/search/" not in call.request.path:  # the search has a limit of its own
         quota = call.token.quota
         if quota.remaining and response.status != 304 and not call.request.path.endswith("/rate_limit"):
             quota.remaining -= 1

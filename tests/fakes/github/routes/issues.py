@@ -1,5 +1,8 @@
 """Issues and their assignees."""
 
+import re
+from datetime import timedelta
+
 from aiohttp import web
 
 from tests.fakes.github.pulls import Pull
@@ -57,6 +60,25 @@ def list_issues(call):
     issues = call.in_state(call.filtered(visible_issues(call.repo), creator=lambda issue: issue.author))
     issues = [issue for issue in issues if labels <= set(map(str.lower, issue.labels))]
     return call.page(call.ordered(issues, "desc"), lambda issue: issue.rest_json())
+
+
+@endpoint(f"GET {ISSUE}/events", permission="issues")
+def list_events(call):
+    return call.page(numbered_issue(call).events, lambda event: event)
+
+
+@endpoint("GET /search/issues")
+def search_issues(call):
+    """One quoted phrase in one repository. As on GitHub, comments are searched too, and new texts are not found."""
+    name, phrase = re.fullmatch(r'repo:(\S+) is:issue "([^"]{1,256})"', call.query["q"]).groups()
+    indexed = call.github.clock.now() - timedelta(minutes=1)
+
+    def holds_it(issue):
+        texts = [issue.title, *(post.body or "" for post in [issue, *issue.comments] if post.created_at < indexed)]
+        return issue.created_at < indexed and any(phrase.lower() in text.lower() for text in texts)
+
+    issues = [issue for issue in visible_issues(call.github.find_repo(name)) if not isinstance(issue, Pull)]
+    return call.page(list(filter(holds_it, issues)), key="items")
 
 
 @endpoint("POST ~/issues", permission="issues")

@@ -1,0 +1,108 @@
+"""Finds the results of CI that no event has brought.
+
+GitHub drops a workflow's events when several wait, and sends none for the end of a re-run that a workflow started. A
+green result of another service starts no run, since that would cost a minute.
+"""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from bot.app.workflow.moments import Moment
+from bot.app.workflow.runs import MADE_UP_FOR, TIMED, LatestRuns
+from bot.ci import configured_services
+from bot.ci.actions import run_of
+from bot.github import payloads
+from bot.ingest.index import OVERLAP_SECONDS
+from bot.ingest.past_results import bare_commit, is_green_pull, names_no_test, take_commits
+from bot.model.times import DAY, HOUR
+from bot.queue.context import RepoContext
+from bot.queue.tasks import RecordCommit, RecordRun, StartReruns, Work
+from bot.store.repo_store import Store
+from bot.store.tables import jobs, pulls
+
+RUNS_LAST = 6 * HOUR
+"""Runs are listed by when they were created, a job may take this long, and the list shows some runs late."""
+OTHER_SERVICES = ("status", "check_run")
+SWEPT_EVERY = HOUR
+COMMITS_LOOKED_AT_AGAIN = 25
+
+
+async def queue_missed_results(
+    repo: RepoContext, runs: LatestRuns, event: str, since: float, duty_began: float
+) -> None:
+    listed = await runs.back_to(since - RUNS_LAST)
+    ended = await _ended_runs(repo, runs, listed, since - RUNS_LAST if repo.row.polled_at else duty_began)
+    if on_branches := [run.created_at.timestamp() for run in ended if not run.event.startswith("pull_request")]:
+        await take_commits(repo, max(min(on_branches), since - MADE_UP_FOR) - RUNS_LAST)
+    await repo.write(partial(_note_runs, [run for run in ended if run.ended_at >= duty_began]))
+    work: list[Work] = [
+        RecordRun(run, silent=run.ended_at < duty_began, reports_since=duty_began - RUNS_LAST)
+        for run in sorted(ended, key=is_green_pull)
+    ]
+    waiting = await repo.read(lambda store: store.reruns.waiting())
+    await repo.enqueue(*work, *(StartReruns(pull) for pull in {rerun.pull for rerun in waiting if not rerun.run}))
+
+    swept_at = await Moment.COMMITS_SWEPT.get(repo) or since
+    started_by = {run.event for run in listed if runs.is_own(run) and _was_started(run, after=swept_at)} | {event}
+    has_news = not started_by.isdisjoint(OTHER_SERVICES)
+    if has_news or event in TIMED or time.time() > swept_at + SWEPT_EVERY:
+        now = time.time()
+        await repo.enqueue(*await _commits_to_sweep(repo, swept_at, duty_began, has_news))
+        await Moment.COMMITS_SWEPT.set(repo, now)
+    else:
+        await Moment.COMMITS_SWEPT.set(repo, swept_at)
+
+
+async def _ended_runs(
+    repo: RepoContext, runs: LatestRuns, listed: Sequence[payloads.WorkflowRun], since: float
+) -> list[payloads.WorkflowRun]:
+    """Those with an attempt that is not recorded yet. A re-run keeps its place in the list, however old that is."""
+    known = {run.id: run for run in listed if run.ended_at >= since and not runs.is_of_own_file(run)}
+    sent, waiting = await repo.read(lambda store: (store.reruns.unseen(time.time() - DAY), store.reruns.waiting()))
+    for id in {*sent, *(rerun.run for rerun in waiting if rerun.run)} - known.keys():
+        if run := await runs.get(id):
+            known[id] = run
+    scanned = await repo.read(lambda store: store.runs.scanned(list(known)))
+    return [run for run in known.values() if run.status == "completed" and scanned.get(run.id, 0) < run.run_attempt]
+
+
+def _note_runs(ended: Sequence[payloads.WorkflowRun], store: Store) -> None:
+    """A run that is stored is left out of the history that a first run learns in silence."""
+    for run in ended:
+        store.runs.note(run_of(run, store.repo_id))
+
+
+def _was_started(run: payloads.WorkflowRun, after: float) -> bool:
+    return run.conclusion != "skipped" and run.created_at.timestamp() >= after - OVERLAP_SECONDS
+
+
+async def _commits_to_sweep(repo: RepoContext, swept_at: float, duty_began: float, has_news: bool) -> list[Work]:
+    """A task for each commit on which another service, or a test reporter, may have posted a result."""
+    since = swept_at - RUNS_LAST
+    shas, uses_other_ci = await repo.read(partial(_unsettled_commits, swept_at))
+    commits = {sha: payloads.Commit(sha) for sha in shas}
+    if has_news or uses_other_ci or configured_services(repo):
+        changed = await repo.read(lambda store: store.pulls.select(pulls.c.updated_at >= since))
+        commits |= {pull.head_sha: payloads.Commit(pull.head_sha) for pull in changed}
+        commits |= {commit.sha: bare_commit(commit) for commit in await take_commits(repo, since)}
+    return [RecordCommit(commit, since, reports_since=duty_began) for commit in commits.values()]
+
+
+def _unsettled_commits(swept_at: float, store: Store) -> tuple[list[str], bool]:
+    """The older commits that wait for a result, and whether a service other than Actions has failed lately.
+
+    A failed build may pass when it is run again, a test reporter may publish long after its job, and a pull request's
+    comment waits for all of its checks.
+    """
+    lately = time.time() - MADE_UP_FOR
+    failed = store.jobs.select(~jobs.c.passed, jobs.c.finished_at >= lately, order=[jobs.c.finished_at.desc()])
+    builds = [job for job in failed if job.run is None and not job.is_report]
+    fresh = [job for job in failed if job.run and not job.silent and job.finished_at >= swept_at - HOUR]
+    waiting = store.pulls.select(pulls.c.is_open, pulls.c.awaited.is_not(None), pulls.c.updated_at >= lately)
+    shas = [
+        *(job.sha for job in builds if not any(other.passed for other in store.jobs.of_series(job.sha, job.series))),
+        *(job.sha for job in fresh if names_no_test(job, store)),
+        *(pull.head_sha for pull in waiting),
+    ]
+    return list(dict.fromkeys(shas))[:COMMITS_LOOKED_AT_AGAIN], bool(builds)
