@@ -1,6 +1,7 @@
 """The CI services. `service.py` says what each has to offer."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from bot.ci.actions import Actions
 from bot.ci.azure import Azure
@@ -17,7 +18,9 @@ from bot.model.pulls import Rerun
 from bot.queue.context import RepoContext
 
 # Jenkins is last, since its links have the loosest form.
-KINDS: Mapping[str, type[ConfiguredService]] = {each.name: each for each in (CircleCi, Buildkite, Azure, Prow, Jenkins)}
+KINDS: Mapping[str, type[ConfiguredService[Any, Any]]] = {
+    each.name: each for each in (CircleCi, Buildkite, Azure, Prow, Jenkins)
+}
 
 
 def service_of(repo: RepoContext, result: Result) -> Service:
@@ -31,7 +34,7 @@ def service_of_rerun(repo: RepoContext, rerun: Rerun) -> Service | None:
     return Actions(repo) if rerun.run else _recognising(repo, rerun.build or "", "")
 
 
-def configured_services(repo: RepoContext) -> list[ConfiguredService]:
+def configured_services(repo: RepoContext) -> list[ConfiguredService[Any, Any]]:
     servers = [each for each in repo.services.operator.ci if matches_any(repo.row.name, each.repositories)]
     return [KINDS[server.kind](repo, server) for server in servers]
 

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlsplit
 import aiohttp
 
 from bot.ci.azure_timeline import AzureJob, CamelCased, ShallowReference, Timeline, TimelineRecord, errors_of, jobs_in
+from bot.ci.build_source import BuildSource
 from bot.ci.builds import BuildService
 from bot.ci.download import Log, ServiceRefused
 from bot.ci.links import NUMBER, SEGMENT, UUID, BuildLink, origin_of, path_below
@@ -19,6 +20,7 @@ from bot.config import CiServer
 from bot.failures import Reading, TestCaseResult, read_cases, read_text
 from bot.github.api import unless_gone
 from bot.model.pulls import Rerun
+from bot.runtime.errors import Refused
 
 VERSION = "api-version=7.1"
 TEST_RESULTS = "https://vstmr.dev.azure.com"
@@ -120,14 +122,15 @@ class Azure(BuildService[AzureJob]):
     async def fetch(self, link: BuildLink, sha: str) -> ListedBuild[AzureJob]:
         build = await self.api.json(self._address(link), _AzureBuild)
         source = build.repository or ShallowReference()
-        self.check_repository(next((str(each) for each in (source.id, source.name) if "/" in str(each)), None))
+        repository = next((str(name) for name in (source.id, source.name) if "/" in str(name)), None)
         url = f"{origin_of(self.site)}/{link.project}/_build/results?buildId={link.build}"
         pipeline = (build.definition.name if build.definition else None) or self.title
         pull, branch = pull_in(build.source_branch), build.source_branch or ""
+        commit = await self._head_of(pull, build, sha) if pull else build.source_version or ""
         return ListedBuild(
             link=link,
             url=url,
-            sha=await self._head_of(pull, build, sha) if pull else build.source_version or "",
+            source=BuildSource((repository,), (commit,)),
             jobs=jobs_in(await self._timelines(link), pipeline, link.build, url),
             branch=branch.removeprefix("refs/heads/") if branch.startswith("refs/heads/") else None,
             pull=pull,
@@ -176,21 +179,28 @@ class Azure(BuildService[AzureJob]):
         return Log(await asyncio.to_thread(read_text, "".join(f"##[error]{each}\n" for each in errors), self.patterns))
 
     async def reports(self, build: ListedBuild[AzureJob], job: ListedJob[AzureJob]) -> list[Reading]:
-        """Results are kept for the whole build. A test run may say which job published it."""
-        tests, failed = f"{self.root}/{build.link.project}/_apis/test/Runs", await self._failed_results(build.link)
-        own = set()
-        for run in list(dict.fromkeys(each.run_id for each in failed))[:FAILED_TESTS]:
-            described = await self.api.json_if_any(f"{tests}/{run}?{VERSION}", _AzureTestRun)
-            reference = described.pipeline_reference if described else None
-            is_named = reference and reference.phase_reference.phase_name and job.detail.record.identifier
-            if _is_of(reference, job.detail.record) if reference and is_named else build.is_only_failure(job):
-                own.add(run)
-        failed = [each for each in failed if each.run_id in own]
-        cases = [
-            _case(await self.api.json(f"{tests}/{each.run_id}/results/{each.id}?{VERSION}", _AzureTest))
-            for each in failed[:FAILED_TESTS]
-        ]
-        return [await asyncio.to_thread(read_cases, cases, counted=len(failed))] if cases else []
+        """Results are kept for the whole build. One that is refused costs only itself, and shows as a problem."""
+        runs, failed = f"{self.root}/{build.link.project}/_apis/test/Runs", await self._failed_results(build.link)
+        own_runs, cases, refusals = set(), [], []
+        for run in list(dict.fromkeys(result.run_id for result in failed))[:FAILED_TESTS]:
+            try:
+                described = await self.api.json_if_any(f"{runs}/{run}?{VERSION}", _AzureTestRun)
+            except Refused as refusal:
+                described = None
+                if not build.is_only_failure(job):
+                    refusals.append(refusal)
+            if _was_published_by(described, build, job):
+                own_runs.add(run)
+        own = [result for result in failed if result.run_id in own_runs]
+        for result in own[:FAILED_TESTS]:
+            try:
+                cases.append(
+                    _case(await self.api.json(f"{runs}/{result.run_id}/results/{result.id}?{VERSION}", _AzureTest))
+                )
+            except Refused as refusal:
+                refusals.append(refusal)
+        problems = [Reading(problem=f"a part of the test report: {refusal.message}") for refusal in refusals[:1]]
+        return [await asyncio.to_thread(read_cases, cases, counted=len(own)), *problems] if cases else problems
 
     async def _failed_results(self, link: BuildLink) -> list[_ResultId]:
         query = f"buildId={link.build}&outcomes=Failed&%24top=1000&{VERSION}-preview.1"
@@ -215,6 +225,14 @@ class Azure(BuildService[AzureJob]):
             has_passed = any(job.detail.stage == stage and job.outcome in ("passed", "soft failed") for job in jobs)
             body = {"state": "retry", "forceRetryAllJobs": has_passed}
             await self.api.send("PATCH", self._address(link, f"/stages/{quote(stage, safe='')}"), body)
+
+
+def _was_published_by(run: _AzureTestRun | None, build: ListedBuild[AzureJob], job: ListedJob[AzureJob]) -> bool:
+    """Whether a test run is this job's. One that names no job is, if no other job has failed."""
+    reference = run.pipeline_reference if run else None
+    if reference and reference.phase_reference.phase_name and job.detail.record.identifier:
+        return _is_of(reference, job.detail.record)
+    return build.is_only_failure(job)
 
 
 def _is_of(reference: _PipelineReference, job: TimelineRecord) -> bool:

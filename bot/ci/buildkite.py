@@ -14,6 +14,7 @@ from urllib.parse import quote, urlsplit
 import aiohttp
 import msgspec
 
+from bot.ci.build_source import BuildSource
 from bot.ci.builds import BuildService
 from bot.ci.configured import Diagnosis
 from bot.ci.download import Log, ServiceRefused
@@ -174,7 +175,7 @@ class Buildkite(BuildService[_Detail]):
             if listed.has_next_page:
                 raise ServiceRefused(413, "without a token, Buildkite lists only some of this build's jobs")
             build.jobs = listed.records
-        self.check_repository(build.pipeline.repository if build.pipeline else None)
+        repository = build.pipeline.repository if build.pipeline else None
         # A build that a newer one made needless is reported to GitHub as failed.
         ran = [] if build.state in ("skipped", "not_run") else build.jobs or []
         runs: Sequence[_EngineRun] = (build.test_engine.runs if build.test_engine else None) or ()
@@ -196,7 +197,7 @@ class Buildkite(BuildService[_Detail]):
         return ListedBuild(
             link=link,
             url=url,
-            sha=build.commit or build.commit_id or "",
+            source=BuildSource((repository,), (build.commit or build.commit_id or "",)),
             jobs=jobs,
             branch=None if pull else branch,
             pull=pull,

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import ClassVar, Generic, Literal
 
+from bot.ci.build_source import OtherBuild
 from bot.ci.checks import own_words
 from bot.ci.configured import ConfiguredService
 from bot.ci.download import BATCH_BYTES, Log, ServiceRefused, pour, read_log
@@ -26,7 +27,7 @@ from bot.ci.service import (
     trigger_of,
     unread,
 )
-from bot.config import CiServer, matches_any
+from bot.config import matches_any
 from bot.failures import Reading, combine
 from bot.failures.reports.xml import ReportLimits, read_xml
 from bot.github.results import Result, bounded
@@ -45,25 +46,10 @@ CLOCKS_DIFFER = 5.0
 _ABOUT_FAILED_TESTS = re.compile(r"one or more test failures|test failures detected", re.IGNORECASE)
 
 
-class OtherBuild(ServiceRefused):
-    """The link leads to a build that says nothing of this commit."""
-
-    def __init__(self, what: str) -> None:
-        super().__init__(409, f"its link leads to a build of {what}")
-
-
-class BuildService(ConfiguredService, Generic[Detail]):
+class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[Detail]):
     time_limit: ClassVar[bytes | None] = None
     """What ends the log of a step that ran out of time, in a job that is listed as merely failed."""
     reruns_need_a_token: ClassVar[bool] = True
-
-    @classmethod
-    @abc.abstractmethod
-    def parse(cls, server: CiServer, link: str) -> BuildLink | None: ...
-
-    @abc.abstractmethod
-    async def fetch(self, link: BuildLink, sha: str) -> ListedBuild[Detail]:
-        """The build, which is said to be of this commit. Raises `OtherBuild` if it is another repository's."""
 
     @abc.abstractmethod
     async def logs(self, build: ListedBuild[Detail], job: ListedJob[Detail]) -> list[Log]:
@@ -135,20 +121,11 @@ class BuildService(ConfiguredService, Generic[Detail]):
 
     async def _verified(self, address: str, sha: str) -> ListedBuild[Detail]:
         try:
-            build = await self.fetch(self._link(address), sha)
+            return await self.own_build(self._link(address), sha)
         except ServiceRefused as refusal:
             if self.server.token_env is None and refusal.status in (302, 401, 403, 404):
                 raise ServiceRefused(refusal.status, f"{refusal.message}; a private project needs a token") from None
             raise
-        if len(build.sha) < 7 or not sha.startswith(build.sha.lower()):
-            raise OtherBuild("another commit")
-        return build
-
-    def check_repository(self, name: str | None) -> None:
-        """`name` is OWNER/NAME, or an address that ends so. None if the service does not say."""
-        ours = re.escape(self.repo.row.name)
-        if name and not re.search(rf"(?:^|[/:]){ours}(?:\.git)?/?$", name[-300:], re.IGNORECASE):
-            raise OtherBuild("another repository")
 
     def _linked(self, build: ListedBuild[Detail], result: Result) -> list[ListedJob[Detail]]:
         """The attempts of the one job that the result is about. None if it is about the whole build."""
@@ -195,7 +172,8 @@ class BuildService(ConfiguredService, Generic[Detail]):
         async def nothing(job: Job) -> Read:
             return Read(job, Reading())
 
-        return [FinishedJob(job, trigger, nothing)] * any(not each.passed and not each.build for each in earlier)
+        has_unread_failure = any(not attempt.passed and not attempt.build for attempt in earlier)
+        return [FinishedJob(job, trigger, nothing)] if has_unread_failure else []
 
     # Reading
 
@@ -218,7 +196,8 @@ class BuildService(ConfiguredService, Generic[Detail]):
             try:
                 readings += await self.reports(build, listed)
             except Refused as refusal:
-                readings += [Reading(problem=f"the test report: {refusal.message}")] * (refusal.status != 404)
+                if refusal.status != 404:
+                    readings.append(Reading(problem=f"the test report: {refusal.message}"))
         if alone and not names_a_failed_test(*readings):
             readings += await own_words(self, alone)
         reading = combine(readings)
@@ -232,7 +211,7 @@ class BuildService(ConfiguredService, Generic[Detail]):
 
     async def each_log(self, reads: Sequence[Callable[[], Awaitable[Log]]]) -> list[Log]:
         """A step whose log is gone does not hide the others."""
-        logs = [Log(unread(f"the job has more than {LOGS_PER_JOB} logs"))] * (len(reads) > LOGS_PER_JOB)
+        logs = [Log(unread(f"the job has more than {LOGS_PER_JOB} logs"))] if len(reads) > LOGS_PER_JOB else []
         for read in reads[:LOGS_PER_JOB]:
             try:
                 logs.append(await read())
@@ -312,7 +291,7 @@ def _trigger(result: Result, build: ListedBuild[Detail]) -> Trigger:
 def _of_failed_steps(logs: Sequence[Log]) -> Reading:
     """One step's failed tests do not account for another step's failure, unless that only reports on tests."""
     whole = combine(log.reading for log in logs)
-    for reading in (log.reading for log in logs if names_a_failed_test(whole)):
+    for reading in (log.reading for log in logs if names_a_failed_test(whole) and not log.has_passed):
         error = reading.cause.error if reading.cause else "Another step has failed too."
         if not (names_a_failed_test(reading) or _ABOUT_FAILED_TESTS.search(error)):
             return replace(whole, finished=False, unexplained=whole.unexplained or error)

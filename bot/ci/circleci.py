@@ -1,8 +1,6 @@
 """CircleCI: a workflow's jobs, each step's output, a job's test results, and re-runs. Only API v1.1 has logs."""
 
 import asyncio
-import codecs
-import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -11,7 +9,9 @@ from urllib.parse import quote
 
 import msgspec
 
+from bot.ci.build_source import BuildSource, check_source
 from bot.ci.builds import BuildService
+from bot.ci.circleci_output import OutputMessages, of_attempts
 from bot.ci.download import Log, ServiceRefused, read_log
 from bot.ci.links import NUMBER, SEGMENT, UUID, BuildLink, origin_of, path_below
 from bot.ci.listings import FAILURES, JobOutcome, ListedBuild, ListedJob, pull_in, seconds_of
@@ -67,11 +67,14 @@ class _StepAction(msgspec.Struct):
     failed: bool | None = None
     has_output: bool | None = None
     output_url: str | None = None
+    auto_rerun_number: int | None = None
 
 
 class _CircleStep(msgspec.Struct):
     name: str | None = None
     actions: list[_StepAction] = []
+    auto_rerun_number: int | None = None
+    """From 1 where `max_auto_reruns` ran the step again. The docs leave open whether a step or an action has it."""
 
 
 class _PlaceInWorkflow(msgspec.Struct):
@@ -148,7 +151,7 @@ class CircleCi(BuildService[_WorkflowJob]):
         return ListedBuild(
             link=BuildLink("", workflow),
             url=self._workflow_url(workflow) if workflow else listed[0].url,
-            sha=details.vcs_revision or "",
+            source=BuildSource(commits=(details.vcs_revision or "",)),
             jobs=listed,
             branch=None if pull else details.branch,
             pull=pull,
@@ -182,7 +185,8 @@ class CircleCi(BuildService[_WorkflowJob]):
         """A project that came through CircleCI's GitHub App has ids for a slug, and only its commit can be checked."""
         if not (job.job_number and re.fullmatch(_SLUG, job.project_slug)):
             raise ServiceRefused(410, "the job has not run")
-        self.check_repository(None if job.project_slug.startswith("circleci/") else job.project_slug)
+        if not job.project_slug.startswith("circleci/"):
+            check_source(BuildSource((job.project_slug,)), self.repo.row.name, "")
         return f"project/{re.sub('^github/', 'gh/', job.project_slug)}/{job.job_number}"
 
     async def _details(self, job: _WorkflowJob) -> _JobDetails:
@@ -199,12 +203,15 @@ class CircleCi(BuildService[_WorkflowJob]):
     async def logs(self, build: ListedBuild[_WorkflowJob], job: ListedJob[_WorkflowJob]) -> list[Log]:
         steps = (await self._details(job.detail)).steps or ()
         if job.outcome == "passed":
-            own = [step for step in steps if not _BUILT_IN.match(step.name or "")]
-            actions = [each for step in own for each in step.actions if each.has_output is not False]
+            own = _attempts_in([step for step in steps if not _BUILT_IN.match(step.name or "")])
+            wanted = [attempts for attempts in own if any(action.has_output is not False for action in attempts)]
         else:
-            # A step that timed out does not count as `failed`.
-            actions = [each for step in steps for each in step.actions if each.failed or _outcome(each) in FAILURES]
-        return await self.each_log([partial(self._output, job.detail, action) for action in actions])
+            wanted = [attempts for attempts in _attempts_in(steps) if any(map(_has_failed, attempts))]
+        return await self.each_log([partial(self._output_of_attempts, job.detail, attempts) for attempts in wanted])
+
+    async def _output_of_attempts(self, job: _WorkflowJob, attempts: Sequence[_StepAction]) -> Log:
+        logs = await self.each_log([partial(self._output, job, action) for action in attempts])
+        return of_attempts(logs, has_passed=_outcome(attempts[-1]) == "passed")
 
     async def _output(self, job: _WorkflowJob, action: _StepAction) -> Log:
         try:
@@ -241,35 +248,20 @@ def _outcome(ran: _WorkflowJob | _StepAction) -> JobOutcome:
     return _OUTCOMES.get(ran.status or "", "skipped")
 
 
-class OutputMessages:
-    """Takes the text out of `[{"type": "out", "message": "…"}, …]` piece by piece. One message can be a whole log."""
+def _has_failed(action: _StepAction) -> bool:
+    """A step that timed out is not marked as `failed`."""
+    return bool(action.failed) or _outcome(action) in FAILURES
 
-    _START = re.compile(r'"message"\s{0,20}:\s{0,20}"')
-    # Up to the closing quote, or to an escape that is cut off. The halves of a surrogate pair stay together.
-    _TEXT = re.compile(r'(?:[^"\\]++|\\["\\/bfnrt]|\\u(?![dD][89abAB]..(?:\\(?:u.{0,3})?)?\Z)[0-9a-fA-F]{4})*+')
-    _LONGEST_CUT = 60
 
-    def __init__(self) -> None:
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._rest, self._is_inside = "", False
-
-    def __call__(self, piece: bytes) -> bytes:
-        text, at, parts = self._rest + self._decoder.decode(piece), 0, []
-        while True:
-            if not self._is_inside:
-                if not (start := self._START.search(text, at)):
-                    at = max(at, len(text) - self._LONGEST_CUT)
-                    break
-                at, self._is_inside = start.end(), True
-            message = self._TEXT.match(text, at)
-            assert message, "it may be empty"
-            parts.append(json.loads(f'"{message[0]}"', strict=False))
-            at = message.end()
-            if text.startswith('"', at):
-                at, self._is_inside = at + 1, False
-            elif len(text) - at > self._LONGEST_CUT:
-                at += 1  # a backslash that starts no escape
+def _attempts_in(steps: Sequence[_CircleStep]) -> list[list[_StepAction]]:
+    """The attempts of each step in each container, in their order."""
+    found: list[list[_StepAction]] = []
+    latest: dict[int, list[_StepAction]] = {}
+    for step in steps:
+        for action in step.actions:
+            if (action.auto_rerun_number or step.auto_rerun_number) and action.index in latest:
+                latest[action.index].append(action)
             else:
-                break
-        self._rest = text[at:]
-        return "".join(parts).encode(errors="replace")
+                latest[action.index] = [action]
+                found.append(latest[action.index])
+    return found

@@ -6,11 +6,12 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar, Literal
+from typing import ClassVar, Generic, Literal, TypeVar
 
 import aiohttp
 from yarl import URL
 
+from bot.ci.build_source import HasSource, check_source
 from bot.ci.download import ServiceRefused, TurnedAway
 from bot.ci.links import origin_of
 from bot.ci.server_api import ServerApi
@@ -21,6 +22,9 @@ from bot.model.times import DAY, MINUTE
 from bot.policy.reruns import is_covered
 from bot.queue.context import RepoContext
 from bot.queue.tasks import StartReruns
+
+Link = TypeVar("Link")
+Fetched = TypeVar("Fetched", bound=HasSource)
 
 DOCTOR_SECONDS = 15
 # No result may tell of a build's end, so a waiting re-run also asks this often, for a day at most.
@@ -38,7 +42,7 @@ class Diagnosis:
     """None if all is well."""
 
 
-class ConfiguredService(Service):
+class ConfiguredService(Service, Generic[Link, Fetched]):
     """One that the operator lists under `[[ci]]`, with `name` as its `kind`."""
 
     title: ClassVar[str]
@@ -61,8 +65,18 @@ class ConfiguredService(Service):
 
     @classmethod
     @abc.abstractmethod
-    def parse(cls, server: CiServer, link: str) -> object | None:
+    def parse(cls, server: CiServer, link: str) -> Link | None:
         """The ids in a link to a build on this server, or None for any other link."""
+
+    @abc.abstractmethod
+    async def fetch(self, link: Link, sha: str) -> Fetched:
+        """The build, which is said to be of this commit, with what it has checked out. Only `own_build` calls it."""
+
+    async def own_build(self, link: Link, sha: str) -> Fetched:
+        """The build, for reading or running again. Raises `OtherBuild` if it is another repository's or commit's."""
+        build = await self.fetch(link, sha)
+        check_source(build.source, self.repo.row.name, sha)
+        return build
 
     def recognises(self, link: str, app: str) -> bool:
         return self.parse(self.server, link) is not None

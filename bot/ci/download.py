@@ -36,6 +36,8 @@ class Log:
     reading: Reading
     tail: bytes = b""
     steps_with_errors: Sequence[StepWithError] = ()
+    has_passed: bool = False
+    """Its step failed, and then passed when the service ran it again."""
 
 
 @contextlib.asynccontextmanager

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 from urllib.parse import quote, urlsplit
@@ -11,6 +11,7 @@ from urllib.parse import quote, urlsplit
 import aiohttp
 import msgspec
 
+from bot.ci.build_source import BuildSource, ends_with_name
 from bot.ci.checks import own_words
 from bot.ci.configured import ConfiguredService, Diagnosis
 from bot.ci.download import Log, ServiceRefused, pour, read_log
@@ -37,9 +38,24 @@ from bot.policy.trust import Trigger
 from bot.runtime.errors import Refused, ServiceUnavailable
 
 REPORT_BYTES = 64 << 20
+_STATE = "result,building,timestamp,duration,actions[remoteUrls,lastBuiltRevision[SHA1],revision[hash,pullHash]]"
 _CASES = "suites[cases[className,name,status,errorDetails,errorStackTrace,flakyFailures[message,type,stackTrace]]]"
 # The `timeout` step ends a build as ABORTED, as a person does. Only the log tells them apart.
 _TIME_LIMIT = re.compile(rb"Timeout has been exceeded|Cancelling nested steps due to timeout|Build timed out")
+
+
+class _Revision(msgspec.Struct, frozen=True):
+    hash: str = ""
+    pull_hash: str = msgspec.field(default="", name="pullHash")
+    sha: str = msgspec.field(default="", name="SHA1")
+
+
+class _Action(msgspec.Struct, frozen=True, rename="camel"):
+    """The Git plugin adds one for each checkout, a shared library's too. A multibranch job adds one with `revision`."""
+
+    remote_urls: tuple[str, ...] | None = None
+    last_built_revision: _Revision | None = None
+    revision: _Revision | str | int | None = None
 
 
 class BuildState(msgspec.Struct, frozen=True):
@@ -48,9 +64,17 @@ class BuildState(msgspec.Struct, frozen=True):
     timestamp: int = 0
     duration: int = 0
     """These two are in milliseconds."""
+    actions: tuple[_Action | None, ...] = ()
 
 
-class Jenkins(ConfiguredService):
+@dataclass(frozen=True, slots=True)
+class FetchedBuild:
+    build: Build
+    state: BuildState
+    source: BuildSource
+
+
+class Jenkins(ConfiguredService[Build, FetchedBuild]):
     name, title = "jenkins", "Jenkins"
     has_storage = False
     token_is = "an API token of its user, made on that user's Security page in Jenkins"
@@ -88,7 +112,7 @@ class Jenkins(ConfiguredService):
         return [FinishedJob(job, trigger, partial(self._read_pass if result.passed else self._read_failure, result))]
 
     async def _read_failure(self, result: Result, job: Job) -> Read | None:
-        build, state = await self._resolve(self._build(result.link))
+        build, state = await self._own(result.link, result.sha)
         if state.result == "NOT_BUILT" or (result.cancelled and state.building):
             return None
         log, was_aborted = await self._log(build), state.result == "ABORTED"
@@ -112,24 +136,44 @@ class Jenkins(ConfiguredService):
         jobs = await self.repo.read(lambda store: store.jobs.on_commit(job.sha))
         if any(each.build == job.build and each.passed and each.sequence < job.sequence for each in jobs):
             return Read(job, Reading())
-        build, state = await self._resolve(self._build(result.link))
+        build, state = await self._own(result.link, result.sha)
         reading = (await self._log(build)).reading if state.result == "SUCCESS" else Reading()
         return Read(self._as_read(job, build), reading)
 
     def _as_read(self, job: Job, build: Build) -> Job:
         return replace(job, url=f"{build.url}console", build=build.url, quotable=self.is_quotable)
 
-    async def _resolve(self, build: Build) -> tuple[Build, BuildState]:
+    async def _own(self, link: str, sha: str) -> tuple[Build, BuildState]:
+        fetched = await self.own_build(self._build(link), sha)
+        return fetched.build, fetched.state
+
+    async def fetch(self, link: Build, sha: str) -> FetchedBuild:
         try:
-            return build, await self._state(build)
+            build, state = link, await self._state(link)
         except Refused as refusal:
-            if refusal.status != 404 or not build.ambiguous:
+            if refusal.status != 404 or not link.ambiguous:
                 raise
-        return build.as_branch(), await self._state(build.as_branch())
+            build, state = link.as_branch(), await self._state(link.as_branch())
+        return FetchedBuild(build, state, self._source([action for action in state.actions if action], sha))
+
+    def _source(self, actions: Sequence[_Action], sha: str) -> BuildSource:
+        """Only a multibranch job names its commit for sure: any other may have built a merge of its own."""
+        revisions = [action.revision for action in actions if isinstance(action.revision, _Revision)]
+        commits = tuple(filter(None, (revision.pull_hash or revision.hash for revision in revisions)))
+        remotes = tuple(address for action in actions for address in action.remote_urls or ())
+        built = [*commits, *(action.last_built_revision.sha for action in actions if action.last_built_revision)]
+        # A pull request may be fetched from its fork, and any commit from a mirror on another host.
+        is_pull = any(revision.pull_hash for revision in revisions)
+        if is_pull or (sha in built and any(map(self._is_mirror, remotes))):
+            return BuildSource(commits=commits)
+        return BuildSource(remotes, commits)
+
+    def _is_mirror(self, address: str) -> bool:
+        github = urlsplit(self.repo.services.settings.web_url).hostname or ""
+        return github not in address.lower() and ends_with_name(address, self.repo.row.name.partition("/")[2])
 
     async def _state(self, build: Build) -> BuildState:
-        address = f"{self.root}{build.path}api/json?tree=result,building,timestamp,duration"
-        return await self.api.json(address, BuildState)
+        return await self.api.json(f"{self.root}{build.path}api/json?tree={quote(_STATE, safe=',')}", BuildState)
 
     async def _log(self, build: Build) -> Log:
         try:
@@ -154,7 +198,7 @@ class Jenkins(ConfiguredService):
         return [Rerunnable(result.name, failed, Trigger(branch=build.branch, pull=build.pull), build=link)]
 
     async def prepare_rerun(self, rerun: Rerun) -> RerunCall | Literal["running", "sent"]:
-        build, state = await self._resolve(self._build(rerun.build or ""))
+        build, state = await self._own(rerun.build or "", rerun.sha)
         return "running" if state.building else RerunCall(partial(self._rebuild, build))
 
     async def _rebuild(self, build: Build) -> None:

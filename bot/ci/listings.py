@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
+from bot.ci.build_source import BuildSource
 from bot.ci.links import BuildLink
 
 Detail = TypeVar("Detail")
@@ -40,7 +41,7 @@ class ListedBuild(Generic[Detail]):
     link: BuildLink
     url: str
     """A link to all that a re-run starts, the same whichever result led here."""
-    sha: str
+    source: BuildSource
     jobs: Sequence[ListedJob[Detail]]
     """A job's attempts are in their order."""
     branch: str | None = None

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from bot.ci.builds import BuildService, OtherBuild
+from bot.ci.build_source import BuildSource, OtherBuild
+from bot.ci.builds import BuildService
 from bot.ci.download import Log, ServiceRefused
 from bot.ci.links import NUMBER, SEGMENT, BuildLink, path_below
 from bot.ci.listings import JobOutcome, ListedBuild, ListedJob, seconds_of
@@ -116,7 +117,6 @@ class Prow(BuildService[str]):
             raise ServiceRefused(404, "its bucket does not have this job")
         job, finished = job or _ProwJob(), finished or _Finished()
         refs = job.spec.refs or _Refs()
-        self.check_repository(f"{refs.org}/{refs.repo}" if refs.repo else None)
         if len(refs.pulls or ()) > 1 or "/pull/batch/" in link.project:
             raise OtherBuild("several pull requests together")
         if re.fullmatch("[0-9a-f]{40}", finished.revision or "") and finished.revision != sha:
@@ -135,10 +135,11 @@ class Prow(BuildService[str]):
             linked_as=(link.build,),
             started_at=seconds_of(job.status.start_time),
         )
+        commit = (pull.sha if pull else refs.base_sha) or finished.revision or ""
         return ListedBuild(
             link=link,
             url=url,
-            sha=(pull.sha if pull else refs.base_sha) or finished.revision or "",
+            source=BuildSource((f"{refs.org}/{refs.repo}" if refs.repo else None,), (commit,)),
             jobs=[listed],
             branch=None if pull else refs.base_ref,
             pull=pull.number if pull else None,
@@ -207,5 +208,5 @@ class Prow(BuildService[str]):
             is_alike = (other.pull, other.request, other.state) == (rerun.pull, rerun.request, "waiting")
             if is_alike and other.target != rerun.target and (link := self.parse(self.server, other.build or "")):
                 with contextlib.suppress(Refused):  # its own turn reports that
-                    commands.append((await self.fetch(link, rerun.sha)).jobs[0].detail)
+                    commands.append((await self.own_build(link, rerun.sha)).jobs[0].detail)
         return commands

@@ -84,8 +84,11 @@ def result_of_status(status: payloads.Status, commit: payloads.Commit, branches:
     # A status has no state for a cancelled build. Services post `error`, with "The build of this commit was aborted".
     was_cancelled = re.search(r"\b(aborted|cancell?ed)\b", status.description or "", re.IGNORECASE)
     # A job that did not run, or whose failure a maintainer has waved through, is no pass: "Overridden by octocat".
-    is_waived = re.match(r"skipped\b|overridden by ", status.description or "", re.IGNORECASE)
-    has_passed = status.state == "success" and not (was_cancelled or is_waived)
+    # Nor is one that no longer exists: "Context retired without replacement."
+    is_waived = re.match(r"skipped\b|overridden by |context retired\b", status.description or "", re.IGNORECASE)
+    # A merge bot's status reports no job: `error` with "Not mergeable. PR has a merge conflict."
+    is_about_merging = re.match(r"Not mergeable\b|In merge pool\b", status.description or "") is not None
+    has_passed = status.state == "success" and not (was_cancelled or is_waived or is_about_merging)
     return Result(
         id=status.id,
         name=bounded(status.context),
@@ -97,5 +100,5 @@ def result_of_status(status: payloads.Status, commit: payloads.Commit, branches:
         committed_at=commit.committed_at,
         cancelled=was_cancelled is not None,
         timed_out=re.search(r"\btimed? ?out\b", status.description or "", re.IGNORECASE) is not None,
-        skipped=not has_passed and status.state not in FAILED,
+        skipped=is_about_merging or (not has_passed and status.state not in FAILED),
     )

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from yarl import URL
 
 from bot.ci import KINDS, missing_configuration
-from bot.ci.circleci import OutputMessages
+from bot.ci.circleci_output import OutputMessages
 from bot.ci.download import ServiceRefused
 from bot.ci.links import BuildLink
 from bot.ci.server_api import ServerApi

@@ -73,3 +73,38 @@ async def test_a_jenkins_that_is_down_is_recorded_and_read_later(world, recorded
     outage.times = 0
     await world.until(lambda: links(issue, build))
     assert [job["problem"] for job in recorded()] == [None]
+
+
+async def test_a_build_is_read_and_run_again_only_for_its_own_repository(world, recorded):
+    issue = flaky_issue(world)
+    await world.start()
+    github, pull = world.github.origin, world.repo.open_pull(fork=True)
+
+    def build(address, *, on=None, sha=None, plain=False):
+        commit = on or world.repo.push()
+        checkouts = [(address, sha or commit.sha)]
+        return world.build(
+            pytest_log(), on=commit, pipeline=f"job{len(world.jenkins.builds)}", plain=plain, checkouts=checkouts
+        )
+
+    others = [
+        build(f"{github}/acme/payroll.git", sha="e" * 40),
+        build(f"{github}/acme/payroll.git", sha="e" * 40, plain=True),
+        build(f"{github}/secret/widgets.git"),
+        build(f"{github}/acme/widgets.git", sha="e" * 40),
+        build("git@mirror.example.org:widgets.git", sha="e" * 40, plain=True),
+        build(f"{github}/acme/payroll.git", on=pull.head, sha="e" * 40),
+    ]
+    await world.settle()
+    await command(world, pull, "@bot rerun", pull.author)
+    assert not world.jenkins.received("GET", "consoleText|testReport")
+    assert not any(other.rebuilds for other in others)
+    assert all("its link leads to a build of another" in job["problem"] for job in recorded())
+
+    own = [
+        build("git@github.example.org:Acme/Widgets", sha="e" * 40, plain=True),
+        build("git@mirror.example.org:widgets.git"),
+        build(f"{github}/contributor/widgets.git", on=pull.head),
+    ]
+    await world.settle()
+    assert [links(issue, build) for build in own] == [1, 1, 1]

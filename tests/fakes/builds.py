@@ -26,10 +26,12 @@ class Step:
     outcome: str = "failed"  # or passed, timed out, aborted, soft failed, skipped, running
     log: str | list[str] = ""  # a list is one log for each container or task
     cases: list = field(default_factory=list)  # the (class, name, error) of each failure in its test report
+    failed_before: list = field(default_factory=list)  # the logs of attempts after which its step was run again
     shard: int | None = None
     attempt: int = 1
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     number: int = 0
+    base: str = "0" * 40  # the commit that a pull request was merged with
     retried_as: "Step | None" = None
 
     @property
@@ -67,9 +69,9 @@ class Build:
     def job(self, name):
         return next(job for job in self.jobs if job.name == name)
 
-    def retry(self, name, outcome, log=""):
+    def retry(self, name, outcome, log="", **details):
         old = self.job(name)
-        old.retried_as = Step(name, outcome, log, shard=old.shard, attempt=old.attempt + 1)
+        old.retried_as = Step(name, outcome, log, shard=old.shard, attempt=old.attempt + 1, **details)
         old.retried_as.number = next(self.service.numbers)
         self.attempts.append(old.retried_as)
         self.service.report(self, [old.retried_as])

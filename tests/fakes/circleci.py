@@ -82,6 +82,17 @@ class FakeCircleCi(FakeBuildService):
             | {"output_url": self.storage.address_of(_messages(log), "application/json")}
             for index, log in enumerate(job.logs)
         ]
+        failed = [
+            [
+                {"index": 0, "step": 103 + number, "status": "failed", "failed": True}
+                | {"output_url": self.storage.address_of(_messages(log), "application/json")}
+            ]
+            for number, log in enumerate(job.failed_before)
+        ]
+        tests = [
+            {"name": "Test", "actions": [action | {"auto_rerun_number": number or None} for action in attempt]}
+            for number, attempt in enumerate([*failed, actions])
+        ]
         setup = {"index": 0, "step": 0, "status": "success", "output_url": f"{self.storage.origin}/not-wanted"}
         own_branch = build.commit.branch
         return web.json_response(
@@ -90,7 +101,7 @@ class FakeCircleCi(FakeBuildService):
                 "branch": f"pull/{build.pull.number}" if build.pull and build.pull.from_fork else own_branch,
                 "status": STATUSES[job.outcome],
                 "workflows": {"job_name": job.name, "job_id": job.id, "workflow_id": build.id},
-                "steps": [{"name": "Spin up environment", "actions": [setup]}, {"name": "Test", "actions": actions}],
+                "steps": [{"name": "Spin up environment", "actions": [setup]}, *tests],
             }
         )
 

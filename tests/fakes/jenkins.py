@@ -57,6 +57,7 @@ class Build:
     cases: list | None = None  # the published test report's cases, in Jenkins' own shape
     log_location: str | None = None  # where the log redirects to, as with external log storage
     rebuilds: int = 0
+    checkouts: list | None = None  # the address and commit of each, if not those of `repo` and `commit`
     repo: object = None  # with the next three: where and how it reports to GitHub
     commit: object = None
     via: str = "status"  # or "check"
@@ -114,8 +115,26 @@ class Build:
             "building": self.building,
             "timestamp": int(self.started_at.timestamp() * 1000),
             "duration": 0 if self.building else self.duration * 1000,
-            "actions": [{}, interrupted] if self.interruption else [{}],
+            "actions": [{}, *self._source_actions(), *([interrupted] if self.interruption else [])],
         }
+
+    def _source_actions(self):
+        """A shared library is checked out first. A pull request is built as a merge that exists only in Jenkins."""
+        if not self.commit:
+            return []
+        own = [(f"{self.repo.github.origin}/{self.repo.full_name}.git", self.commit.sha)]
+        checkouts = [(f"{self.repo.github.origin}/acme/pipelines.git", "1" * 40), *(self.checkouts or own)]
+        actions = [
+            {"_class": "hudson.plugins.git.util.BuildData", "remoteUrls": [address]}
+            | {"lastBuiltRevision": {"SHA1": "2" * 40 if self.commit.pull else sha}}
+            for address, sha in checkouts
+        ]
+        revision = {"pullHash" if self.commit.pull else "hash": checkouts[-1][1]}
+        return (
+            [{"_class": "jenkins.scm.api.SCMRevisionAction", "revision": revision}, *actions]
+            if self.branch
+            else actions
+        )
 
     @property
     def job(self):

@@ -46,8 +46,16 @@ class FakeProw(FakeBuildService):
     def report(self, build, jobs):
         for job in (each for each in jobs if each.outcome in ENDINGS):
             state, _, description, _ = ENDINGS[job.outcome]
-            padded = f"{description:\u2001<40} BaseSHA:{'0' * 40}"
+            padded = f"{description:\u2001<40} BaseSHA:{job.base}"
             build.repo.add_status(build.commit, job.name, state, self.link(build, job), padded)
+
+    def retire(self, build, name):
+        """What the status reconciler posts on open pull requests when a job is removed."""
+        build.repo.add_status(build.commit, name, "success", None, "Context retired without replacement.")
+
+    def report_tide(self, pull, state):
+        descriptions = {"error": "Not mergeable. PR has a merge conflict.", "success": "In merge pool."}
+        pull.repo.add_status(pull.head, "tide", state, f"{self.origin}/tide", descriptions[state])
 
     def _files(self, build, job):
         _, state, description, result = ENDINGS[job.outcome]
@@ -55,7 +63,7 @@ class FakeProw(FakeBuildService):
         refs = {"org": org, "repo": repo, "base_ref": build.commit.branch, "base_sha": build.sha}
         if build.pull:
             pulls = [{"number": build.pull.number, "sha": build.sha}]
-            refs |= {"base_ref": build.pull.base, "base_sha": "0" * 40, "pulls": pulls}
+            refs |= {"base_ref": build.pull.base, "base_sha": job.base, "pulls": pulls}
         spec = {
             "job": job.name,
             "context": job.name,
