@@ -8,57 +8,48 @@ from shutil import which
 
 import pytest
 
-from bot.failures import read_text, repeat_command
+from bot.failures import Selection, read_text, repeat_command
+from tests.failures.command_suites import SUITES
 from tests.failures.expected import FIXTURES, read
+from tests.harness.logs import pytest_log
 
-# Each suite has one test that appends to `runs` and fails unless that file then has 3, 4 or 5 bytes,
-# and one that appends to `others`.
-PYTHON = """import unittest
-class TestCart(unittest.TestCase):
-    def test_adds(self):
-        with open("runs", "a") as runs:
-            runs.write("x")
-            self.assertIn(runs.tell(), (3, 4, 5))
-    def test_other(self):
-        open("others", "a").write("x")
-"""
-NODE = """const test = require("node:test"), fs = require("node:fs");
-test("adds $5 (it's 'tax')", () => {
-  fs.appendFileSync("runs", "x");
-  if (![3, 4, 5].includes(fs.statSync("runs").size)) throw new Error("no");
-});
-test("other", () => fs.appendFileSync("others", "x"));
-"""
-SHELL = "printf x >>runs; case $(cat runs) in xxx | xxxx | xxxxx) ;; *) false ;; esac"
-BATS = f'@test "adds (twice)" {{\n  {SHELL}\n}}\n@test "other" {{\n  printf x >>others\n}}\n'
-CTEST = f'add_test(cart+1 sh -c [[{SHELL}]])\nadd_test(other sh -c "printf x >>others")\n'
-SUITES = {
-    "pytest": ("pytest", "test_cart.py", PYTHON, "pytest"),
-    "unittest": ("python", "test_cart.py", PYTHON, "python -m unittest"),
-    "node": ("node", "cart.test.js", NODE, "node --test --test-reporter=tap"),
-    "bats": ("bats", "cart.bats", BATS, "bats --tap cart.bats"),
-    "ctest": ("ctest", "CTestTestfile.cmake", CTEST, "ctest"),
-}
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+ROOT = "/home/runner/work/shop/shop"
 
 
-@pytest.mark.parametrize(("program", "file", "source", "command"), SUITES.values(), ids=list(SUITES))
-def test_rerun_and_repeat_run_only_the_failed_test(tmp_path, program, file, source, command):
-    if not which(program, path=PATH):
-        pytest.skip(f"{program} is not installed")
+@pytest.mark.parametrize("suite", SUITES.values(), ids=list(SUITES))
+def test_the_printed_commands_run_only_the_failed_test(tmp_path, suite):
+    for need in (suite.program, *suite.needs):
+        if not (which(need, path=PATH) or Path("/", need).exists()):
+            pytest.skip(f"{need} is not installed")
+    root, runs, others = tmp_path / "work/shop/shop", tmp_path / "runs", tmp_path / "others"  # as Actions checks out
+    for name, text in suite.files.items():
+        (file := root / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text.replace("RUNS", str(runs)).replace("OTHERS", str(others)))
+        file.chmod(0o755)
+    if (programs := Path(which(suite.program, path=PATH)).parent).name == ".bin":
+        (root / "node_modules").symlink_to(programs.parent)
+    variables = {"PATH": PATH, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "npm_config_offline": "true"}
 
     def run(line):
-        env = {"PATH": PATH, "HOME": str(tmp_path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-        done = subprocess.run(line, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True)
-        return done.returncode == 0, (tmp_path / "runs").stat().st_size, done.stdout + done.stderr
+        done = subprocess.run(
+            f"exec 2>&1; {line}", shell=True, cwd=root, env=os.environ | variables, capture_output=True, text=True
+        )
+        print(line, done.stdout)
+        return done
 
-    (tmp_path / file).write_text(source)
-    # Without a checkout's path, the reader cannot tell which of a stack's files are the project's.
-    (failure,) = read_text(run(command)[2].replace(str(tmp_path), "/home/runner/work/shop/shop")).failures
-    assert run(str(failure.selection))[:2] == (False, 2)
-    assert run(repeat_command(failure, 2))[:2] == (True, 4)
-    assert run(repeat_command(failure, 9))[:2] == (False, 6)
-    assert (tmp_path / "others").read_text() == "x"
+    heading = f"##[group]Run {suite.command}\n{suite.command}\nshell: sh\n##[endgroup]\n"
+    (failure,) = read_text(heading + run(suite.command).stdout).failures
+    assert others.read_text() == "x"
+
+    assert run(failure.selection).returncode != 0
+    assert runs.read_text() == "xx"
+    if suite.repeats:
+        assert run(repeat_command(failure, 2)).returncode == 0
+        assert runs.read_text() == "xxxx"
+        assert run(repeat_command(failure, 9)).returncode != 0
+        assert runs.read_text() == "xxxxxx"
+    assert others.read_text() == "x"
 
 
 @pytest.mark.parametrize(
@@ -78,3 +69,54 @@ def test_a_runners_own_option_is_preferred():
 
 def test_a_test_without_a_command_has_no_repeat():
     assert repeat_command(read_text("not ok 1 adds").failures[0], 50) is None
+
+
+def test_gradle_repeats_the_task_that_failed():
+    (failure,) = read_text("> Task :api:slowTest\n\nCartTest > adds FAILED\n    java.lang.Error at A.java:1").failures
+    assert "--no-build-cache :api:cleanSlowTest :api:slowTest --tests CartTest.adds" in repeat_command(failure, 5)
+
+
+def test_a_variable_is_quoted_apart_from_its_name():
+    selection = Selection(("printenv", "FILTER"), (("FILTER", "a b; $(id)"),), "/")
+    assert subprocess.check_output(str(selection), shell=True, text=True) == "a b; $(id)\n"
+
+
+@pytest.mark.parametrize("parameter", ["password=opensesame", "***"])
+def test_a_hidden_parameter_is_left_out(parameter):
+    (failure,) = read_text(pytest_log(f"test_a.py::test_logs_in[{parameter}]")).failures
+    assert failure.selection == Selection(("pytest", "test_a.py::test_logs_in"))
+
+
+def test_a_title_that_holds_a_secret_has_no_command():
+    (failure,) = read_text("FAIL a.test.js\n  ● sends password=open.sesame\n\n    at f (a.test.js:1:1)").failures
+    assert failure.selection is None
+
+
+JEST = "FAIL a.test.js\n  ● adds\n\n    at f (a.test.js:1:1)\n\nTests: 1 failed, 1 total\n"
+DART = f"❌ {ROOT}/app/test/a_test.dart: adds (failed)\n"
+
+
+@pytest.mark.parametrize(
+    ("log", "file", "command"),
+    [
+        (f"{JEST}npm ERR!   at location: {ROOT}/web", "web/a.test.js", "cd web && npx jest a.test.js -t adds"),
+        (f"{JEST}Arguments: test\nDirectory: {ROOT}/web", "web/a.test.js", "cd web && npx jest a.test.js -t adds"),
+        (f"{JEST}##[group]Run npm run lint\nnpm error path {ROOT}/web", "a.test.js", "npx jest a.test.js -t adds"),
+        (f"##[group]Run cd web\ncd web\ncd ..\nshell: sh\n{JEST}", "a.test.js", "npx jest a.test.js -t adds"),
+        (DART, "app/test/a_test.dart", "cd app && dart test test/a_test.dart --plain-name adds"),
+        (
+            f"+ flutter test\n{DART}",
+            "app/test/a_test.dart",
+            "cd app && flutter test test/a_test.dart --plain-name adds",
+        ),
+    ],
+    ids=["npm 8", "yarn", "another step's script", "two changes of folder", "dart", "flutter"],
+)
+def test_a_command_starts_in_the_folder_that_the_log_names(log, file, command):
+    (failure,) = read_text(log).failures
+    assert failure.file == file
+    assert str(failure.selection) == command
+
+
+def test_a_folder_that_only_a_failed_run_names_is_no_part_of_the_id():
+    assert read_text(f"{JEST}npm error path {ROOT}/web").failures[0].id == read_text(JEST).failures[0].id
