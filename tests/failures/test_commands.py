@@ -12,6 +12,7 @@ from bot.failures import Selection, read_text, repeat_command
 from tests.failures.command_suites import SUITES
 from tests.failures.expected import FIXTURES, read
 from tests.harness.logs import pytest_log
+from tests.harness.node import link_node_modules
 
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 ROOT = "/home/runner/work/shop/shop"
@@ -27,8 +28,8 @@ def test_the_printed_commands_run_only_the_failed_test(tmp_path, suite):
         (file := root / name).parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text.replace("RUNS", str(runs)).replace("OTHERS", str(others)))
         file.chmod(0o755)
-    if (programs := Path(which(suite.program, path=PATH)).parent).name == ".bin":
-        (root / "node_modules").symlink_to(programs.parent)
+    if "package.json" in suite.files:
+        link_node_modules(root, suite.program)
     variables = {"PATH": PATH, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "npm_config_offline": "true"}
 
     def run(line):

@@ -30,7 +30,7 @@ the call only. Keep anything from further away (the current file, a section) in 
 called in the log's order, also for lines that an earlier call has looked at.
 
 Results. `fail` records a test, and merges later sightings of its id. `identify` and `command` give its name, family and
-rerun command at the end. Redaction, quoting and limits on length are applied for you. Do not hint at every passing
+selection at the end. Redaction, quoting and limits on length are applied for you. Do not hint at every passing
 or starting test. To see a pass after a failure, `watch` the test's name, and call `passed` from a rule whose hint is
 `WATCHED`. To blame a crash, look back from `died` or `ended`, and call `blame`.
 
