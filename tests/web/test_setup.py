@@ -59,7 +59,8 @@ class Site:
 async def site(world):
     async with aiohttp.ClientSession() as session:
         yield (site := Site(world, session))
-        await site.server.close()
+        if site.server:  # a test that skips has opened none
+            await site.server.close()
 
 
 def form_of(page):
