@@ -101,6 +101,7 @@ def _as_json(name: str, reading: Reading, matches: "Matches") -> dict[str, objec
         "cause": described(reading.cause) if reading.cause else None,
         "errors": [{"error": error.error, "scope": error.scope, "line": error.line} for error in reading.errors],
         "left_out_tests": reading.left_out_tests,
+        "doubt": reading.doubt,
         "finished": reading.finished,
         "problem": reading.problem,
         "unexplained": reading.unexplained,

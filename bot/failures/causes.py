@@ -209,7 +209,22 @@ def _reason_under_heading(lines: Sequence[Line]) -> Line | None:
 
 def error_on(line: Line) -> str:
     """The error that this line states, with the next line if it ends in a colon. Empty if it only passes one on."""
-    return "" if only_passes_on(line.bare) else _stated_on(line)
+    return "" if only_passes_on(line.bare) else stated_on(line)
+
+
+def first_compiler_error(mark: Line) -> Line | None:
+    """The first of the compiler's errors that stand together nearest to this line."""
+    found = None
+    for line in chain(reversed(list(mark.after(_NEAR))), mark.before(_FAR)):
+        if found and line.number < found.number - _NEAR:
+            break
+        if _COMPILER_ERROR.match(line.bare, 0, MAX_ERROR) and not _is_warning(line):
+            found = line
+    return found
+
+
+def is_about_failed_tests(error: str) -> bool:
+    return bool(re.search(_OF_TESTS, error[:MAX_ERROR]))
 
 
 def only_passes_on(error: str) -> bool:
@@ -217,12 +232,12 @@ def only_passes_on(error: str) -> bool:
     return bool(_ECHO.match(error, 0, MAX_ERROR))
 
 
-def _stated_on(line: Line) -> str:
+def stated_on(line: Line) -> str:
     error = re.sub(r"^(?:E {2,}|> |\d+\.\d+ )| -> \[Help \d\]$", "", line.bare)
     return " ".join([error, *(below.bare for below in line.after(1 if error.endswith(":") else 0))])
 
 
 def _clue(line: Line, *, telling: bool) -> Clue:
-    error, after = _stated_on(line), list(line.after(10))
+    error, after = stated_on(line), list(line.after(10))
     context = [*reversed(list(line.before(5))), line, *after]
     return Clue(one_line(error, MAX_ERROR), excerpt_of([each.text for each in context], error), line.number, telling)

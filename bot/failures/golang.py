@@ -20,6 +20,11 @@ LOGGED = regex(r"\s*(?P<file>[\w./-]+\.go):\d+:(?: (?P<said>.*)|$)")
 # cart/cart.go:3:5: undefined: total
 BUILD_ERROR = regex(r"(?:vet: )?\S+\.go:\d+:\d+: ")
 
+# `t.Log` and `t.Error` look alike, so only its words tell a parent's complaint from a note.
+_COMPLAINT = regex(
+    r"(?i)\b(?:err(?:or)?s?|fail\w*|panic|want\w*|(?:un)?expect\w*|got|should|must|not|no|cannot|unable|\w+n't"
+    r"|timed? ?out|leak\w*|race|mismatch\w*|differ\w*|missing|invalid|wrong|too|refused|denied|exceeded)\b"
+)
 _TESTIFY_FIELD = regex(r"\s*(?:Error Trace|Error|Test|Messages|Diff):")
 # example.com/shop/cart.TestTotal.func1(0xc000102000)
 _TEST_FRAME = regex(r"(?m)^(?:created by )?\S+\.(Test[^a-z\W]\w*+)[.(\s·]")
@@ -39,7 +44,7 @@ class GoRunner(Runner):
         """The family has the package's path within its repository, which is also how gotestsum prints it."""
         package = draft.target or "."
         test = draft.test.removeprefix(f"{package}.")
-        family = ".".join(filter(None, (_folder(package), self.identify(test)[0])))
+        family = family_in(package, self.identify(test)[0])
         failure = super().to_failure(replace(draft, test=test, family=family))
         return failure if failure.file else replace(failure, file=_logging_file(package, failure.excerpt))
 
@@ -96,8 +101,12 @@ class GoRunner(Runner):
             while "/" in parent:
                 parent = parent.rpartition("/")[0]
                 known = self.drafts.get(parent)
-                if known and not known.error and draft.outcome in ("failed", known.outcome):
+                if known and not _COMPLAINT.search(known.error) and draft.outcome in ("failed", known.outcome):
                     self.forget(parent)
+
+
+def family_in(package: str, name: str) -> str:
+    return ".".join(filter(None, (_folder(package), name)))
 
 
 def _folder(package: str) -> str:

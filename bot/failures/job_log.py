@@ -1,12 +1,15 @@
 """What a log says about the job as a whole: where its steps start, that a process died, that a command failed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from bot.failures.causes import COMPILER_ERROR, DEATH, Clue, error_on, errors_above, find_clue
+from bot.failures.causes import COMPILER_ERROR, DEATH, Clue, error_on, errors_above, find_clue, is_about_failed_tests
+from bot.failures.excerpts import one_line
 from bot.failures.lines import Line
 from bot.failures.model import Cause, Failure
 from bot.failures.outside_errors import OutsideError
 from bot.failures.runner import Groups, Runner, on
+from bot.failures.scripts import ECHOED_CHAIN, command_after_tests, starts_script
 from bot.failures.steps import Steps, StepWithError
 
 _MAX_SCRIPTS = 10_000
@@ -46,11 +49,15 @@ class JobLog(Runner):
         self._steps = Steps()
         self._failed_commands: list[tuple[int, Line]] = []
         """Each line on which CI says that a command failed, and the line from which that command's output starts."""
+        self._step_errors: dict[int, OutsideError] = {}
+        """The first error that each step has marked, by the step's first line."""
         self._searched_to = 0
         self._clue: Clue | None = None
         self._searches = 0
         self._succeeded = False
         self._stops_at_failure = False
+        self._awaited_commands: list[str] = []
+        """The last command of each echoed chain that runs tests before it, until it is known to have started."""
         self._breakdown: tuple[Line, int] | None = None
         """The last line on which a command broke down, and the number of summaries before it."""
 
@@ -73,6 +80,18 @@ class JobLog(Runner):
             return True
         return any(self._steps.step_of(failure.line) == step for failure in failures if failure.outcome == "failed")
 
+    def steps_without(self, lines: Iterable[int]) -> list[OutsideError]:
+        """The error of each step that failed, although it holds none of these lines and no retry of a failed test."""
+        retried_on = (draft.last_line for runner in self._runners.values() for draft in runner.drafts.values())
+        explained = {self._steps.step_of(number) for number in (*lines, *retried_on)}
+        return [
+            error for error in self._step_errors.values() if self._steps.step_of(error.line.number) not in explained
+        ]
+
+    def is_in_step_of(self, line: Line, failures: Iterable[Failure]) -> bool:
+        step = self._steps.step_of(line.number)
+        return any(self._steps.step_of(failure.line) == step for failure in failures)
+
     def commands_without(self, failures: Sequence[Failure], error_lines: Sequence[int]) -> Iterator[Line]:
         """The lines on which CI says that a command failed, although none of these tests and errors is in it."""
         drafts = [draft for runner in self._runners.values() for draft in runner.drafts.values()]
@@ -86,6 +105,10 @@ class JobLog(Runner):
     def step(self, line: Line, match: Groups) -> None:
         self._steps.start(line)
         self.folders.of_scripts.clear()
+        if not self._a_test_failed():
+            self._awaited_commands.clear()
+        if chain := re.match(ECHOED_CHAIN, line.bare):
+            self._note_chain(chain["chain"])
 
     @on(r"Post job cleanup\.$", hint="Post job cleanup")
     def cleanup_step(self, line: Line, match: Groups) -> None:
@@ -100,6 +123,7 @@ class JobLog(Runner):
     # > web@1.0.0 test /home/runner/work/shop/shop/apps/web
     @on(r"> \S+@\S* test\S* (?P<path>(?:/|[A-Z]:).*)", hint=[" test /", r"\d test:", " test C:", " test D:"])
     def npm_script(self, line: Line, match: Groups) -> None:
+        self._note_script(line.bare.split()[2])
         if len(self.folders.of_scripts) < _MAX_SCRIPTS:
             self.folders.of_scripts[line.tags] = self.folders.from_root(match["path"])
 
@@ -151,6 +175,23 @@ class JobLog(Runner):
         """Many runners stop at the first failure without a word, but npm, make and `set -x` echo the command."""
         self._stops_at_failure = True
 
+    # > pytest && mypy .
+    @on(ECHOED_CHAIN, hint=" && ")
+    def chain(self, line: Line, match: Groups) -> None:
+        self._note_chain(match["chain"])
+
+    def _note_chain(self, chain: str) -> None:
+        if not self._a_test_failed() and (last := command_after_tests(chain)):
+            self._awaited_commands = [*self._awaited_commands[-20:], last]
+
+    # > shop@1.0.0 lint
+    @on(r"> \S+@\S* (?P<script>[\w:-]+)(?: \S*[/\\].*)?$", hint=r"@\d+\.\d+\.\d\S* ")
+    def script(self, line: Line, match: Groups) -> None:
+        self._note_script(match["script"])
+
+    def _note_script(self, name: str) -> None:
+        self._awaited_commands = [last for last in self._awaited_commands if not starts_script(last, name)]
+
     @on(_BREAKDOWN, hint=_BREAKDOWN_HINTS)
     def breakdown(self, line: Line, match: Groups) -> None:
         """Tests print such things too, so it counts only if no summary follows."""
@@ -162,7 +203,9 @@ class JobLog(Runner):
             if not self._steps.failed:
                 self._note_later_errors(last)
             if self._stops_at_failure:
-                self.cut_short()
+                self.doubt = "the command stops at its first failure; run it without that option"
+            for command in self._awaited_commands[-1:]:
+                self.doubt = f"`{one_line(command, 100)}` follows the tests after &&, and did not run; run it apart"
             if self._breakdown and self._breakdown[1] == self._summaries():
                 self.cut_short()
                 if self._breakdown[1] and not self._breakdown[0].bare.startswith("Traceback"):  # Its last line tells.
@@ -199,10 +242,20 @@ class JobLog(Runner):
                 self._note_error(line)
         self._searched_to = mark.number
 
+    def _note_step_error(self, mark: Line) -> None:
+        """An action fails with a message and no exit code. One that reports on tests only passes their failure on."""
+        if (
+            self._steps.current_start
+            and len(self._step_errors) < _MAX_SEARCHES
+            and not is_about_failed_tests(mark.bare)
+        ):
+            self._step_errors.setdefault(self._steps.current_start, OutsideError(mark, error_on(mark)))
+
     def _search(self, mark: Line) -> None:
         """The first failure that says anything wins: later ones tend to be its consequences."""
         if mark.level == "error":
             self._steps.note_error(mark)
+            self._note_step_error(mark)
         if self._a_test_failed():
             self._note_later_errors(mark)
             return

@@ -37,13 +37,14 @@ class LogReader:
 
     def finish(self) -> Reading:
         failures, last = self._read_rest()
+        roster = self._roster(failures)
+        failures = [_without_false_pass(failure, roster) for failure in failures]
         runners, job = self._router.runners, self._router.runners.job
         if last:
             job.ended(last)
         account = runners.signs.judge(failures, job.cause())
         everyone = [*runners.values(), job]
         is_red = bool(account.cause or account.errors) or any(failure.outcome == "failed" for failure in failures)
-        roster = self._roster(failures)
         raw = Reading(
             tuple(failures),
             account.cause,
@@ -54,6 +55,7 @@ class LogReader:
             roster=roster.finish(failures, account.errors),
             passed_namesakes=namesakes_in(roster, failures),
             errors=account.errors,
+            doubt=next(filter(None, (runner.doubt for runner in everyone)), None) if is_red else None,
             left_out_tests=is_red and any(runner.left_out_tests for runner in runners.values()),
         )
         return assemble(raw)
@@ -113,6 +115,11 @@ class LogReader:
             for draft in runner.drafts.values()
         ]
         return sorted(failures, key=lambda failure: failure.line or 0), last
+
+
+def _without_false_pass(failure: Failure, roster: RosterDraft) -> Failure:
+    """A retry in which the test was only skipped shows no flake, whatever its runner makes of it."""
+    return replace(failure, outcome="failed") if failure.outcome == "flaky" and roster.skips(failure) else failure
 
 
 def read_text(text: str, patterns: Sequence[Pattern] = ()) -> Reading:

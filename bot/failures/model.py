@@ -96,5 +96,7 @@ class Reading:
     """The errors outside any test that stand beside failed tests or beside `cause`, such as a dead fork."""
     passed_namesakes: tuple[TestId, ...] = ()
     """The other tests that passed or were skipped, and have the `name` of a failed one."""
+    doubt: str | None = None
+    """Why a run that shows nothing else amiss is not `finished`, with the cure: it may have stopped at a failure."""
     left_out_tests: bool = False
     """The output shows that some tests did not run: a fork died, or a module was skipped after a failure."""

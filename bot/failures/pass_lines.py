@@ -38,7 +38,7 @@ class PassLines:
 
     def scan(self, start: int, end: int) -> None:
         self._block = start, end
-        if self._hints and self._lines_left:
+        if self._hints and self.has_read_all:
             self._hits = sorted(self._hints.scanner.scan(self._window.data, start, end), reverse=True)
 
     def read_up_to(self, offset: int) -> None:
@@ -46,18 +46,21 @@ class PassLines:
         window, hits, (start, end) = self._window, self._hits, self._block
         if not (hits and self._hints):
             return
+        effort_before = window.effort
         quoted_to = max(window.quoted_to.values(), default=0)
-        while hits and hits[-1][0] <= offset + 1 and self._lines_left:
+        while hits and hits[-1][0] <= offset + 1 and self.has_read_all:
             position, index = hits.pop()
             start = window.line_start(position - 1, start)
             line_end = window.line_end(position - 1, end)
             rules = self._hints.rules[index]
             while hits and hits[-1][0] <= line_end + 1:
                 rules = rules + self._hints.rules[hits.pop()[1]]
-            self._lines_left -= 1
-            line = window.line(start, line_end, 0)
+            line, effort = window.line(start, line_end, 0), window.effort
             if line.start >= quoted_to or not _is_quoted(line):
                 self._read(line, rules)
+            # Passes have their own budget, which the lines around them count against, so that they hide no failure.
+            self._lines_left -= 1 + (window.effort - effort) // 2
+        window.effort = effort_before
         self._block = start, end
 
     def _read(self, line: Line, rules: Sequence[NamedRule]) -> None:

@@ -29,7 +29,7 @@ def assemble(raw: Reading) -> Reading:
     failed = [failure for failure in kept if failure.outcome == "failed"]
     errors = distinct_errors([raw.cause, *raw.errors] if raw.cause and not failed else raw.errors)
     unexplained = raw.unexplained or problem or (TOO_MANY_ERRORS if len(errors) > MAX_ERRORS else None)
-    finished = raw.finished and not unexplained and not errors
+    finished = raw.finished and not (unexplained or errors or raw.doubt)
     return replace(
         raw,
         failures=tuple(kept),
@@ -67,6 +67,7 @@ def combine(readings: Iterable[Reading]) -> Reading:
         roster=joined((part.roster for part in parts), failures, errors),
         errors=errors,
         passed_namesakes=tuple(dict.fromkeys(test for part in parts for test in part.passed_namesakes)),
+        doubt=next(filter(None, (part.doubt for part in parts)), None),
         left_out_tests=any(part.left_out_tests for part in parts),
     )
     return assemble(whole)

@@ -25,6 +25,7 @@ MAX_RESULTS = 50_000
 
 Key = TypeVar("Key")
 
+_REPORTS = ("junit", "testng", "trx", "nunit", "xunit", "jenkins", "ctrf", "allure", "report")
 _DIGEST_BYTES = 6  # small enough for any reader of JSON, and a wrong answer comes once in five billion questions
 # (shop.CartTest) after a method's name
 _OWNER = regex(r" ?\(([\w.$]+)\)")
@@ -104,6 +105,15 @@ class RosterDraft:
     def add_repeats(self, family: str, count: int) -> None:
         self._repeats[_digest("repeats", family)] = count
 
+    def add_case(self, case: str, result: Result) -> None:
+        """Note a case by its report's own id. It may take a failure's stack to tell the runner and the family."""
+        note_result(self._results, _digest("case", case), result)
+
+    def skips(self, failure: "Failure") -> bool:
+        """Whether this very test was skipped, and never passed."""
+        parameters = _parameters(failure.family, failure.name, failure.test)
+        return self._results.get(_digest("test", failure.scope, failure.family, parameters)) == "skipped"
+
     def add_roster(self, roster: Roster) -> None:
         self._repeats.update(roster.repeats)
         for result in get_args(Result):
@@ -116,6 +126,8 @@ class RosterDraft:
             return Roster()
         for failure in failures:
             self.add_test(failure.scope, failure.family, failure.name, failure.test, "failed")
+            if failure.runner in _REPORTS:
+                self.add_case(failure.test, "failed")
         for error in errors:
             note_result(self._results, _digest("scope", error.scope), "failed")
         passed, ran, skipped, failed = (
@@ -152,20 +164,29 @@ class _Question(NamedTuple):
 @lru_cache(maxsize=8192)  # One failure is looked up in the rosters of many jobs.
 def _question(runner: str, scope: str, family: str, name: str, test: str) -> _Question:
     parameters = _parameters(family, name, test)
-    digests = [(_digest("test", scope, family, parameters), True), (_digest("family", scope, family), False)]
-    if parameters:
-        digests.append((_digest("test", scope, family, ""), False))
+    digests = [(_digest("case", test), True)] if runner in _REPORTS else []
+    for place in dict.fromkeys([scope, _scope_of_passes(runner, scope)]):
+        digests += [(_digest("test", place, family, parameters), True), (_digest("family", place, family), False)]
+        if parameters:
+            digests.append((_digest("test", place, family, ""), False))
     digests += [(_digest("group", scope, group), is_own) for group, is_own in _groups(runner, scope, family)]
     lacks_file = (runner == "pytest" and "::" not in family) or (runner in ("jest", "rspec", "cargo") and not scope)
     return _Question(tuple(digests), not (lacks_file or "[redacted]" in family or family.endswith("…")))
 
 
+def _scope_of_passes(runner: str, scope: str) -> str:
+    """Some runners say less of a test that passes: no file, and in Cargo no package."""
+    if runner == "cargo":
+        return scope.rpartition("::")[2]
+    return "" if runner in ("rspec", "unittest") else scope
+
+
 def _groups(runner: str, scope: str, family: str) -> Iterator[tuple[str, bool]]:
     """The names that the test's class, file or package may have, and whether that is its own or one around it."""
-    if file := _FILE.match(family):
+    if runner == "jest":
+        yield "", True  # Its file is its scope.
+    elif file := _FILE.match(family):
         yield file[1], True
-    elif scope and runner not in ("go", "maven", "gradle"):
-        yield "", True
     else:
         owner = family.rpartition(".")[0]
         yield family, True  # A class can fail as a whole.
@@ -183,8 +204,8 @@ def _parameters(family: str, name: str, test: str) -> str:
         rest = test.partition(family)[2]
     else:
         rest = test.removeprefix(name) if test.startswith(name) else test.rpartition(name)[2]
-    if "(" in rest:
-        rest = _OWNER.sub(lambda owner: "" if owner[1] in family else owner[0], rest)
+    if (owner := _OWNER.search(rest)) and owner[1] in family:
+        rest = rest[: owner.start()]  # What follows is one of unittest's subtests, which run only together.
     project = _PROJECT.match(test)
     return f"{project[0]}{rest}" if project else rest
 

@@ -24,7 +24,6 @@ LINE_END = r"[ \t]*[\r\n\x1b]"
 """For a hint that must end with its line."""
 
 _MAX_SPANS = 50_000
-_MAY_HOLD_SECRET = regex(r"=|: |://")
 
 Groups = re.Match[str]
 Handler = Callable[[Any, Line, Groups], bool | None]
@@ -52,6 +51,11 @@ def on(pattern: str, *, hint: str | Sequence[str]) -> Callable[[Handler], LineRu
 def on_pass(pattern: str, *, hint: Sequence[str]) -> Callable[[Handler], LineRule]:
     """Like `on`, for the line of a test that passed or was skipped. Such lines are many, so they are not numbered."""
     return lambda handler: LineRule(pattern, tuple(hint), handler, reads_passes=True)
+
+
+def may_hold_secret(test: str) -> bool:
+    """A quick first look, since redacting the id of every test that passed would take longer than reading the log."""
+    return "=" in test or ": " in test or "://" in test
 
 
 def prefer_untagged(line: Line, match: Groups) -> tuple[Line, Groups]:
@@ -86,6 +90,8 @@ class Runner:
         self.watched: list[str] = []
         self.summaries = 0
         self.overflowed = False
+        self.doubt: str | None = None
+        """Why tests or commands may have been left out without a word, and what would show that none were."""
         self.building = False
         """A build tool is under way, which may start more runs."""
         self.spans: list[Span] = []
@@ -157,7 +163,7 @@ class Runner:
     def add_to(self, roster: RosterDraft) -> None:
         """Put what this runner listed into the roster, under the ids that its failures would have."""
         for (test, file, scope, folder), result in self.listing.tests.items():
-            name, family = self.identify(shown := redact(test) if _MAY_HOLD_SECRET.search(test) else test)
+            name, family = self.identify(shown := redact(test) if may_hold_secret(test) else test)
             roster.add_test(locate(self.name, family, file, scope, folder)[2], family, name, shown, result)
         for (scope, group), result in self.listing.groups.items():
             roster.add_group(scope, group, result)
@@ -308,6 +314,13 @@ class Runner:
     def saw(self, line: Line, test: str, result: Result, file: str | None = None) -> None:
         """This test passed or was skipped. Give its id and its file as `fail` would get them."""
         self.listing.add_test(test, result, file, *self.place(line))
+
+    def saw_file(self, line: Line, file: str, result: Result, *, is_in_ids: bool) -> None:
+        """This file ran to its end, and its line speaks for all of its tests."""
+        scope = locate(self.name, file if is_in_ids else "", file, *self.place(line))[2]
+        if is_in_ids or file.rpartition("/")[2] in scope:
+            self.listing.add_group(file if is_in_ids else "", result, scope)
+        self.listing.ended_scopes.add(file)
 
     def passed(self, test: str) -> None:
         """This test passed on a retry. If it had failed, it is flaky."""

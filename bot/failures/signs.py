@@ -116,13 +116,13 @@ class Signs(Runner):
         signs = [mark.line for mark in marks if named or not cause or not _belongs_to(cause, mark.line)]
         signs += [line for runner in runners for line in runner.unnamed if job.may_have_failed_at(line, failures)]
         errors = [error for runner in runners for error in runner.errors if error.error]
-        if named or not cause:
-            errors = [*errors, *self._other_errors(explains, failures, errors)]
+        if named or not (cause or errors):
+            others = self._other_errors(explains, failures, errors)
+            # With neither a failed test nor a cause, nothing says that the job failed at all.
+            errors = [*errors, *(error if named else error._replace(error="") for error in others)]
         errors = [error for error in errors if job.may_have_failed_at(error.line, failures)]
-        signs += [error.line for error in errors if not (error.error and (named or cause))]
-        told = sorted(
-            (error for error in errors if error.error and (named or cause)), key=lambda error: error.line.start
-        )
+        signs += [error.line for error in errors if not error.error]
+        told = sorted((error for error in errors if error.error), key=lambda error: error.line.start)
         if cause and told and self._only_repeats(cause, told):
             cause = None
         # Reports may yet explain a log that names no test, so its sign is the one that they explain least easily.
@@ -173,8 +173,13 @@ class Signs(Runner):
         ]
         # What a build prints before its tests, as when it probes a compiler, need not have failed the job.
         tests_end = max((failure.line or 0 for failure in failures), default=0)
-        yield from (error if error.line.number > tests_end else error._replace(error="") for error in found)
-        lines = [error.line.number for error in told]
+        for error in found:
+            is_in_doubt = error.line.number <= tests_end and self._job.is_in_step_of(error.line, failures)
+            yield error._replace(error="") if is_in_doubt else error
+        lines = [error.line.number for error in (*told, *found)]
+        for error in self._job.steps_without([*lines, *(failure.line or 0 for failure in failures)]):
+            if not (explains.is_named_on(error.line) or explains.repeats_an_error(error.line)):
+                yield error
         yield from (OutsideError(line, "") for line in self._job.commands_without(failures, lines))
 
     def _as_marked(self, mark: _Mark) -> MarkedLine:
@@ -197,6 +202,10 @@ def _is_total(mark: _Mark, counts: Sequence[_Mark]) -> bool:
 def _belongs_to(cause: Cause, line: Line) -> bool:
     """The line is the job's own error, or a linter's, such as `✖ 3 problems`."""
     return line.number == cause.line or bool(re.match(r"✖ +\d+(?::\d| problem)", line.bare))
+
+
+def _subtest_of(failure: Failure) -> str:
+    return failure.test.partition("/")[2] if failure.runner == "go" else ""
 
 
 def _stands_on(text: str, name: str, failure: Failure) -> bool:
@@ -239,7 +248,7 @@ class _Explanation:
         return any(
             len(name) > 6 and name in line.bare and _stands_on(line.bare, name, each)
             for each in self._failures
-            for name in (each.name, each.test, each.file or "")
+            for name in (each.name, each.test, each.file or "", _subtest_of(each))
         )
 
     def repeats_an_error(self, line: Line) -> bool:

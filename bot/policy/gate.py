@@ -40,6 +40,8 @@ def doubt_about(reading: Reading) -> str | None:
         return f"more failed than the tests that it names: {reading.unexplained}"
     if reading.errors:
         return f"it failed outside any test: {reading.errors[0].error}"
+    if reading.doubt:
+        return reading.doubt
     if not reading.finished or reading.left_out_tests:
         return "the run did not finish, or does not account for all that failed"
     if reading.cause and not reading.cause.victims:

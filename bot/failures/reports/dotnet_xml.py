@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
-from bot.failures.drafts import MAX_FAILURES, TOO_MANY
+from bot.failures.drafts import MAX_FAILURES, MAX_ID, TOO_MANY
 from bot.failures.reports.dialect import Dialect, count
+from bot.failures.roster import MAX_RESULTS, Result
 
 _MAX_DEFINITIONS = 100_000
 
@@ -20,6 +21,7 @@ class TrxReport(Dialect):
     def __init__(self) -> None:
         super().__init__()
         self._methods: dict[str, tuple[str, str]] = {}
+        self._others: list[tuple[str, str, Result]] = []
         self._failed: list[tuple[str, bool, str, str, str]] = []
 
     def take(self, element: Element, ancestors: Sequence[Element]) -> None:
@@ -32,6 +34,7 @@ class TrxReport(Dialect):
                 owner = method.get("className", "").partition(",")[0][:300]
                 self._methods[element.get("id", "")[:50]] = owner, method.get("name", "")[:300]
         else:
+            self._note_others(element)
             rows = [row for row in element.iterfind("InnerResults/UnitTestResult") if _failed(row)]
             for result in rows or filter(_failed, [element]):
                 said, trace = (result.findtext(f"Output/ErrorInfo/{tag}", "") for tag in ("Message", "StackTrace"))
@@ -42,7 +45,16 @@ class TrxReport(Dialect):
                 else:
                     self.reported.unexplained = TOO_MANY
 
+    def _note_others(self, element: Element) -> None:
+        for result in element.findall("InnerResults/UnitTestResult") or [element]:
+            if not _failed(result) and len(self._others) < MAX_RESULTS:
+                has_passed = result.get("outcome") == "Passed"
+                name = result.get("testName", "")[:MAX_ID]
+                self._others.append((element.get("testId", ""), name, "passed" if has_passed else "skipped"))
+
     def close(self, root: Element) -> None:
+        for test_id, name, result in self._others:
+            self.reported.saw(self._methods.get(test_id, ("", ""))[0], name, result)
         for test_id, is_row, name, said, trace in self._failed:
             owner, method = self._methods.get(test_id, ("", ""))
             # A data row's name has its arguments, which may be cut off, or be a title of the row's own.
@@ -60,11 +72,16 @@ class NUnitReport(Dialect):
     def take(self, element: Element, ancestors: Sequence[Element]) -> None:
         if element.tag == "failure":
             if ancestors[-1].get("site") in ("SetUp", "TearDown"):
-                self.reported.fail_outside_tests(element.findtext("message", ""), element.findtext("stack-trace", ""))
+                said, trace = element.findtext("message", ""), element.findtext("stack-trace", "")
+                self.reported.fail_outside_tests(said, trace, ancestors[-1].get("fullname", ""))
             return
         result = element.get("result") or ("Failure" if element.get("success") == "False" else "")
+        name = element.get("fullname") or element.get("name", "")
         if result in ("Failed", "Failure", "Error", "Cancelled"):
-            _record(self, element, element.get("fullname") or element.get("name", ""))
+            _record(self, element, name)
+        else:
+            has_passed = result in ("Passed", "Success") or (not result and element.get("success") == "True")
+            self.reported.saw("", name, "passed" if has_passed else "skipped")
 
     def close(self, root: Element) -> None:
         self.reported.compare_counts(count(root, "failed", "failures", "errors"), len(self.reported.drafts))
@@ -80,6 +97,8 @@ class XUnitReport(Dialect):
             self.reported.fail_outside_tests(*_complaint(element))
         elif element.get("result") == "Fail":
             _record(self, element, element.get("name", ""))
+        else:
+            self.reported.saw("", element.get("name", ""), "passed" if element.get("result") == "Pass" else "skipped")
 
 
 def _failed(result: Element) -> bool:

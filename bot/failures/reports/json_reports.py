@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from bot.failures.model import Outcome, Reading
-from bot.failures.reports.reported_failures import TestCaseResult, read_cases
+from bot.failures.model import Reading
+from bot.failures.reports.reported_failures import CaseOutcome, TestCaseResult, read_cases
 from bot.failures.runners.javascript import SCRIPT
 from bot.runtime.text import decode
 
@@ -90,7 +90,9 @@ def _jenkins_case(case: _JenkinsCase) -> TestCaseResult | None:
         return TestCaseResult(name, owner, None, case.error_details or "", case.error_stack_trace or "")
     for attempt in case.flaky_failures or ():
         return TestCaseResult(name, owner, None, attempt.message or "", attempt.stack_trace or "", "flaky")
-    return None
+    if case.status is None:
+        return None
+    return TestCaseResult(name, owner, outcome="passed" if case.status in ("PASSED", "FIXED") else "skipped")
 
 
 class _Message(msgspec.Struct):
@@ -123,16 +125,14 @@ def read_ctrf(data: bytes) -> Reading:
     except ValueError as error:
         return Reading(problem=f"this is not a CTRF report: {error}")
     counted = results.summary.get("failed")
-    cases = (
-        _ctrf_case(test)
-        for test in results.tests
-        if test.status == "failed" or (test.status == "passed" and (test.flaky or test.retries))
-    )
+    cases = map(_ctrf_case, results.tests)
     return read_cases(cases, "ctrf", counted=counted if isinstance(counted, int) else 0)
 
 
 def _ctrf_case(test: _CtrfTest) -> TestCaseResult:
-    outcome: Outcome = "failed" if test.status == "failed" else "flaky"
+    outcome: CaseOutcome = "failed" if test.status == "failed" else "skipped"
+    if test.status == "passed":
+        outcome = "flaky" if test.flaky or test.retries else "passed"
     said = test if outcome == "failed" else next(iter(test.retry_attempts or ()), test)
     suites = test.suite.split(" > ") if isinstance(test.suite, str) else test.suite or []
     # Reporters differ in whether the name has its suites already. A suite that is a file is told by `filePath`.
@@ -172,7 +172,7 @@ def read_allure(results: Iterable[AllureResult]) -> Reading:
     attempts: dict[str, list[AllureResult]] = {}
     for result in sorted(results, key=lambda result: result.stop or 0):
         attempts.setdefault(result.history_id or f"{result.full_name} {result.name}", []).append(result)
-    return read_cases(filter(None, map(_allure_case, attempts.values())), "allure")
+    return read_cases(map(_allure_case, attempts.values()), "allure")
 
 
 def _read_one_allure(data: bytes) -> Reading:
@@ -182,20 +182,24 @@ def _read_one_allure(data: bytes) -> Reading:
         return Reading(problem=f"this is not a result of Allure's: {error}")
 
 
-def _allure_case(attempts: list[AllureResult]) -> TestCaseResult | None:
-    failed = next((result for result in attempts if result.status in ("failed", "broken")), None)
-    if failed is None:
-        return None
-    outcome: Outcome = "flaky" if attempts[-1].status == "passed" else "failed"
-    said, labels = failed.status_details or _Message(), {label.name: label.value for label in failed.labels}
+def _allure_case(attempts: list[AllureResult]) -> TestCaseResult:
+    has_passed = attempts[-1].status == "passed"
+    outcome: CaseOutcome = "passed" if has_passed else "skipped"
+    if failed := next((result for result in attempts if result.status in ("failed", "broken")), None):
+        outcome = "flaky" if has_passed else "failed"
+    return _allure_result(failed or attempts[-1], outcome)
+
+
+def _allure_result(result: AllureResult, outcome: CaseOutcome) -> TestCaseResult:
+    said, labels = result.status_details or _Message(), {label.name: label.value for label in result.labels}
     # `name` may be a title for people. `fullName` is tests.test_cart.TestCart#test_adds, or cart.test.js#Cart adds.
-    suite, has_suite, name = (failed.full_name or "").partition("#")
+    suite, has_suite, name = (result.full_name or "").partition("#")
     if labels.get("language") == "java" and labels.get("testMethod"):
         suite, name = labels.get("testClass") or "", labels["testMethod"] or ""
     elif not has_suite:
-        suite, name = suite.removesuffix(failed.name).rstrip(". :") if suite.endswith(failed.name) else "", failed.name
+        suite, name = suite.removesuffix(result.name).rstrip(". :") if suite.endswith(result.name) else "", result.name
     elif SCRIPT.match(suite):
-        title = " › ".join(filter(None, (name.removesuffix(failed.name).strip(), failed.name)))
+        title = " › ".join(filter(None, (name.removesuffix(result.name).strip(), result.name)))
         return TestCaseResult(title, "", suite, said.message or "", said.trace or "", outcome)
-    name = failed.name if failed.name.startswith(name) else name
+    name = result.name if result.name.startswith(name) else name
     return TestCaseResult(name, suite, None, said.message or "", said.trace or "", outcome)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from bot.failures.drafts import MAX_FAILURES, MAX_ID, TOO_MANY, DraftFailure
 from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
@@ -10,11 +11,21 @@ from bot.failures.golang import error_in
 from bot.failures.lazy_regex import regex
 from bot.failures.model import Cause, Outcome, Reading
 from bot.failures.outside_errors import MAX_ERRORS
-from bot.failures.readings import assemble
-from bot.failures.reports.runner_detection import FailedCase, adopt, is_javascript
+from bot.failures.readings import assemble, namesakes_in
+from bot.failures.reports.runner_detection import (
+    ReportedCase,
+    adopt,
+    is_javascript,
+    logged_id,
+    repeats_cases_for_retries,
+)
+from bot.failures.roster import MAX_RESULTS, Result, RosterDraft, note_result
+from bot.failures.runner import may_hold_secret
 from bot.failures.runners.javascript import SCRIPT, stack_file
 from bot.failures.scopes import file_scope
 from bot.failures.tracebacks import failure_in, message
+
+CaseOutcome = Literal[Outcome, "passed", "skipped"]
 
 MAX_TEXT = 64 * 1024
 """How much of a message or a stack trace is looked at."""
@@ -28,7 +39,7 @@ _EMPTY_MESSAGES = ("", "failed", "failure", "error", "test failure", "null")
 
 @dataclass(frozen=True, slots=True)
 class TestCaseResult:
-    """A test that failed, as a CI service's API or a JSON report gives it."""
+    """A test's result, as a CI service's API or a JSON report gives it."""
 
     __test__ = False  # pytest would take it for a class of tests
 
@@ -38,13 +49,16 @@ class TestCaseResult:
     file: str | None = None
     message: str = ""
     trace: str = ""
-    outcome: Outcome = "failed"
+    outcome: CaseOutcome = "failed"
 
 
 def read_cases(cases: Iterable[TestCaseResult], runner: str = "report", *, counted: int = 0) -> Reading:
-    """The reading of these failed or flaky tests. `counted` is how many the service says have failed."""
+    """The reading of these tests. `counted` is how many the service says have failed."""
     reported, failed = ReportedFailures(runner), 0
     for case in sorted(cases, key=lambda case: case.outcome == "failed"):
+        if case.outcome == "passed" or case.outcome == "skipped":
+            reported.saw(case.suite, case.name, case.outcome)
+            continue
         kind = case.trace.partition(":")[0]
         draft = reported.fail(case.suite, case.name, said=case.message, kind=kind, trace=case.trace, file=case.file)
         draft.outcome = case.outcome
@@ -61,7 +75,8 @@ class ReportedFailures:
         self.drafts: dict[str, DraftFailure] = {}
         self.complete = True
         self.unexplained: str | None = None
-        self._cases: dict[str, FailedCase] = {}
+        self._cases: dict[str, ReportedCase] = {}
+        self._results: dict[ReportedCase, Result] = {}
         self._errors: list[Cause] = []
         self._overflowed = False
 
@@ -93,7 +108,7 @@ class ReportedFailures:
             self._overflowed = True
             return DraftFailure(test)
         draft = self.drafts.setdefault(test, DraftFailure(test))
-        case = FailedCase(owner.strip()[:MAX_ID], name.strip()[:MAX_ID], _ends(trace or said), (self.runner, *suites))
+        case = ReportedCase(owner.strip()[:MAX_ID], name.strip()[:MAX_ID], _ends(trace or said), (self.runner, *suites))
         stem = stem or (name.strip() if is_javascript(case) else _stem(owner, name.strip()))
         draft.name, draft.family, draft.outcome = _leaf(owner, stem), case_id(owner, stem), "failed"
         draft.file = draft.file or file
@@ -101,6 +116,16 @@ class ReportedFailures:
         draft.describe(_error(said, kind, trace), shown.splitlines())
         self._cases.setdefault(test, case)
         return draft
+
+    def saw(self, owner: str, name: str, result: Result, suites: Sequence[str] = ()) -> None:
+        """Record a case that passed or was skipped."""
+        if len(self._results) < MAX_RESULTS:
+            case = ReportedCase(owner.strip()[:MAX_ID], name.strip()[:MAX_ID], "", (self.runner, *suites))
+            note_result(self._results, case, result)
+
+    def is_retried(self, test: str) -> bool:
+        """Whether this failed test's runner writes a further case for a retry."""
+        return repeats_cases_for_retries(self._cases[test])
 
     def fail_outside_tests(self, said: str, trace: str, scope: str = "") -> None:
         self.complete = False
@@ -116,11 +141,31 @@ class ReportedFailures:
     def reading(self, problem: str | None = None) -> Reading:
         for test, draft in self.drafts.items():
             adopt(draft, self._cases[test])
-        failures = (draft.to_failure(self.runner, "", "") for draft in self.drafts.values())
+        failures = tuple(draft.to_failure(self.runner, "", "") for draft in self.drafts.values())
         problem = problem or (TOO_MANY if self._overflowed else None)
         errors = tuple(error for error in self._errors if error.error)
         unexplained = self.unexplained or ("an error outside any test" if len(errors) < len(self._errors) else None)
-        return assemble(Reading(tuple(failures), None, self.complete, problem, unexplained, errors=errors))
+        roster = RosterDraft(failure.name for failure in failures)
+        for case, result in () if self._overflowed else self._results.items():
+            _add_case(roster, case, result)
+        raw = Reading(
+            failures,
+            finished=self.complete,
+            problem=problem,
+            unexplained=unexplained,
+            roster=roster.finish(failures, errors),
+            errors=errors,
+            passed_namesakes=namesakes_in(roster, failures),
+        )
+        return assemble(raw)
+
+
+def _add_case(roster: RosterDraft, case: ReportedCase, result: Result) -> None:
+    test = case_id(case.owner, case.name)
+    roster.add_case(one_line(test, MAX_ID) if may_hold_secret(test) else test, result)
+    stem = _stem(case.owner, case.name)
+    family, name, logged = logged_id(case) or (case_id(case.owner, stem), _leaf(case.owner, stem), test)
+    roster.add_test("", family, name, logged, result)
 
 
 def case_id(owner: str, name: str) -> str:

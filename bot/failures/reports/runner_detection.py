@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bot.failures.drafts import DraftFailure
+from bot.failures.golang import family_in
 from bot.failures.java import JavaRunner
 from bot.failures.paths import repository_path
 from bot.failures.runner import Runner
@@ -30,7 +31,7 @@ Origin = tuple[Runner, str]
 _DOTTED = r"[\w$-]++(?:\.[\w$-]++)*+"
 
 
-class FailedCase(NamedTuple):
+class ReportedCase(NamedTuple):
     owner: str
     name: str
     trace: str
@@ -38,11 +39,33 @@ class FailedCase(NamedTuple):
     """The names of the report's format and of the elements around the case, outermost first."""
 
 
-def adopt(draft: DraftFailure, case: FailedCase) -> None:
+def origin_of(case: ReportedCase) -> Origin | None:
+    return next(filter(None, (tell(case) for tell in (_python, _go, _java, _javascript, _ruby, _others))), None)
+
+
+def repeats_cases_for_retries(case: ReportedCase) -> bool:
+    """Whether a later case with this id is the same test again. Elsewhere it is a namesake, or another row of data."""
+    origin = origin_of(case)
+    if origin is None or isinstance(origin[0], Maven) or "org.testng." in case.trace:
+        return False
+    return isinstance(origin[0], Go) or (
+        isinstance(origin[0], (Gradle, JavaRunner)) and bool(re.fullmatch(r"[\w$]+(?:\(\)|\[\d+\b.*\])?", case.name))
+    )
+
+
+def logged_id(case: ReportedCase) -> tuple[str, str, str] | None:
+    """The family, name and id that a case which did not fail has in its runner's log, if it shows its runner."""
+    if not (origin := origin_of(case)):
+        return None
+    runner, test = origin
+    name, family = runner.identify(test)
+    return family_in(_package(case), name) if isinstance(runner, Go) else family, name, test
+
+
+def adopt(draft: DraftFailure, case: ReportedCase) -> None:
     """Give the draft what its runner knows. A case that shows no runner is left as it is."""
-    found = (tell(case) for tell in (_python, _go, _java, _javascript, _ruby, _others))
     is_dotnet = case.suites[0] in ("trx", "nunit", "xunit")
-    if origin := (Dotnet(), draft.family or "") if is_dotnet else next(filter(None, found), None):
+    if origin := (Dotnet(), draft.family or "") if is_dotnet else origin_of(case):
         runner, test = origin
         if isinstance(runner, Pytest):
             draft.file = draft.file or test.partition("::")[0]
@@ -50,13 +73,15 @@ def adopt(draft: DraftFailure, case: FailedCase) -> None:
         file = repository_path(draft.file or "")
         as_logged = runner.to_failure(replace(draft, test=test, name=None, family=None, file=file, target=package))
         draft.family, draft.selection = as_logged.family, as_logged.selection
+        if isinstance(runner, (Go, Gradle, JavaRunner)):
+            draft.file = draft.file or as_logged.file
 
 
-def is_javascript(case: FailedCase) -> bool:
+def is_javascript(case: ReportedCase) -> bool:
     return bool(re.search(r"\.[cm]?[jt]sx?:\d+:\d", case.trace))
 
 
-def _python(case: FailedCase) -> Origin | None:
+def _python(case: ReportedCase) -> Origin | None:
     owner, name = case.owner, case.name
     if not re.fullmatch(_DOTTED, owner) or re.search(r"\.(?:rst|txt|md)$", name):
         return None
@@ -70,17 +95,17 @@ def _python(case: FailedCase) -> Origin | None:
     return None
 
 
-def _go(case: FailedCase) -> Origin | None:
+def _go(case: ReportedCase) -> Origin | None:
     is_go = re.search(r"\.go:\d|--- FAIL|=== RUN", case.trace) or re.match(r"[\w.-]+\.\w+/", _package(case))
     return (Go(), case.name) if is_go and re.match(r"Test|Example|Benchmark|Fuzz", case.name) else None
 
 
-def _package(case: FailedCase) -> str:
+def _package(case: ReportedCase) -> str:
     """The class may be only the last part of the package, which the suite has whole."""
     return case.suites[-1] if case.suites[-1].endswith(f"/{case.owner}") else case.owner
 
 
-def _java(case: FailedCase) -> Origin | None:
+def _java(case: ReportedCase) -> Origin | None:
     if not re.fullmatch(_DOTTED, case.owner) or case.name.startswith(case.owner) or not case.name[:1].isalpha():
         return None
     test = f"{case.owner}.{case.name}"
@@ -91,7 +116,7 @@ def _java(case: FailedCase) -> Origin | None:
     return (JavaRunner(), test) if re.search(r"\.(?:java|kt|groovy):\d+\)", case.trace) else None
 
 
-def _javascript(case: FailedCase) -> Origin | None:
+def _javascript(case: ReportedCase) -> Origin | None:
     owner, name = case.owner, case.name
     is_file = re.search(r"\.[cm]?[jt]sx?$", owner)
     full_name = name if is_file or name.startswith(owner) or name.endswith(owner) else f"{owner} {name}"
@@ -106,14 +131,14 @@ def _javascript(case: FailedCase) -> Origin | None:
     return None
 
 
-def _ruby(case: FailedCase) -> Origin | None:
+def _ruby(case: ReportedCase) -> Origin | None:
     if case.suites[-1].startswith("rspec"):
         return RSpec(), case.name
     is_minitest = case.name.startswith("test_") and re.search(r"\.rb:\d", case.trace)
     return (Minitest(), f"{case.owner}#{case.name}") if is_minitest else None
 
 
-def _others(case: FailedCase) -> Origin | None:
+def _others(case: ReportedCase) -> Origin | None:
     if "nextest-run" in case.suites:
         return Nextest(), f"{case.owner} {case.name}"
     if "AllTests" in case.suites and re.search(r"\.(?:cc|cpp|cxx|h):\d|unknown file", case.trace):

@@ -8,7 +8,7 @@ from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 from bot.failures.paths import repository_path
-from bot.failures.runner import WATCHED, Groups, on
+from bot.failures.runner import WATCHED, Groups, on, on_pass
 from bot.failures.runners.blocks import FAR, UNFINISHED, first_match, first_text, until, until_outside_runs
 from bot.failures.runners.rust import THREAD, RustRunner, name_and_family, panic
 from bot.failures.scopes import cargo_scope
@@ -19,6 +19,7 @@ _STARTED = regex(rf"{TEST}(?P<verdict> (?:ok|FAILED|ignored|bench))?|ok$|FAILED$
 _END_OF_OUTPUT = regex(r"---- .+ stdout (?:end )?----$|failures:$|test result: ")
 # Running tests/bank.rs (target/debug/deps/bank-762fd65b4c503489)
 _BINARY = regex(r"Running (?:(?:unittests )?(?P<source>\S+\.rs) )?.*[/\\](?P<name>[\w-]+)-[0-9a-f]{16}\b")
+_FAILED_TARGET = regex(r"error: (?:doc)?test failed, to rerun pass [`'](?P<target>.+)[`']$")
 _HEADER, _SUMMARY = regex(r"running \d+ tests?$"), regex("test result: ")
 # src/lib.rs - total (line 1)
 _DOC_TEST = regex(r"(?P<file>\S+) - (?P<item>.*?) ?\(line \d+\)$")
@@ -59,9 +60,10 @@ class Cargo(RustRunner):
         self.begin()
 
     # test result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.08s
-    @on(r"test result: \w+\. \d+ passed; (?P<count>\d{1,9}) failed", hint="test result: ")
+    @on(r"test result: \w+\. (?P<passed>\d{1,9}) passed; (?P<count>\d{1,9}) failed", hint="test result: ")
     def summary(self, line: Line, match: Groups) -> None:
         self.summarize(int(match["count"]))
+        self.listing.end_run(int(match["passed"]))
         self.slow.clear()
         self._showing_successes = False
 
@@ -71,6 +73,11 @@ class Cargo(RustRunner):
         test = match["test"] or match["terse"]
         self.slow.pop(test, None)
         self.fail(line, test)
+
+    # test tests::adds ... ok
+    @on_pass(rf"{TEST} (?P<word>ok|ignored)(?:$|,| <)", hint=[r"\.\. ok", r"\.\. ignored", r"\.\. \x1b"])
+    def pass_or_skip(self, line: Line, match: Groups) -> None:
+        self.saw(line, match["test"], "passed" if match["word"] == "ok" else "skipped")
 
     @on(r"successes:$", hint="successes:")
     def successes(self, line: Line, match: Groups) -> None:
@@ -97,6 +104,9 @@ class Cargo(RustRunner):
             self.fail(
                 line, match["test"], error=error, excerpt=[line, *output], file=doc_test["file"] if doc_test else file
             )
+            # CI merges two streams, so Cargo's own last line may land among a test's output.
+            if gave_up := first_match(_FAILED_TARGET, output):
+                self._assign(gave_up["target"])
 
     # thread 'answers_in_the_end' (32161) panicked at tests/bank.rs:3:5:
     @on(rf"(?:{TEST} )?{THREAD}", hint=["panicked at", "overflowed its stack"])
@@ -122,13 +132,16 @@ class Cargo(RustRunner):
         self.slow.pop(match["test"], None)
 
     # error: doctest failed, to rerun pass `--doc`
-    @on(r"error: (?:doc)?test failed, to rerun pass [`'](?P<target>.+)[`']$", hint="to rerun pass")
+    @on(_FAILED_TARGET.pattern, hint="to rerun pass")
     def failed_target(self, line: Line, match: Groups) -> None:
         self.died(line)
+        self._assign(match["target"])
+
+    def _assign(self, target: str) -> None:
         self._skipped_later_targets = True
         for key, draft in self.drafts.items():
             if not draft.target:
-                draft.target, draft.scope = match["target"], cargo_scope(match["target"].split()) or draft.scope
+                draft.target, draft.scope = target, cargo_scope(target.split()) or draft.scope
                 self._binary = draft.scope if key == draft.test else self._binary
 
     @on(r"error: \d+ targets? failed:", hint=["target failed:", "targets failed:"])
@@ -148,7 +161,7 @@ class Cargo(RustRunner):
     def ended(self, last: Line) -> None:
         super().ended(last)
         if self._skipped_later_targets:
-            self.cut_short()
+            self.doubt = "Cargo stops at the first target that fails; run it with --no-fail-fast"
 
 
 def _binary(started: Groups) -> str:

@@ -9,7 +9,8 @@ from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 from bot.failures.roster import Result, note_result
 from bot.failures.runner import Groups, Runner, on, on_pass
-from bot.failures.runners.blocks import gist, until
+from bot.failures.runners.blocks import count, gist, until
+from bot.failures.runners.gotestsum_reruns import Reruns
 
 TEST = r"(?P<test>(?:Test|Example|Benchmark|Fuzz)\S*)"
 RERUN = r"(?: \(re-run (?P<rerun>\d{1,4})\))?"
@@ -37,7 +38,7 @@ class Go(GoRunner):
         self._build_errors: dict[str, list[tuple[Line, str]]] = {}
         """By package. The compiler's lines may come long before the verdict."""
         self._failed_packages: set[str] = set()
-        self._last_failed_run: dict[str, int] = {}
+        self._reruns = Reruns()
         self._stopped = False
         """This package's process died, so its later tests did not run."""
         self._unlisted: Line | None = None
@@ -50,7 +51,7 @@ class Go(GoRunner):
     # --- FAIL: TestRaces (0.00s)
     @on(rf".*?--- FAIL: {TEST}{RERUN}(?: \(.*\))?$", hint="--- FAIL")
     def failure(self, line: Line, match: Groups) -> None:
-        if self._last_failed_run:
+        if self._reruns.last_failed_in:
             return  # This is inside an entry of gotestsum's list.
         line = line.untagged() or line
         if "/" not in match["test"] and _is_logged(line):
@@ -143,6 +144,7 @@ class Go(GoRunner):
             self.build_failed(package, self._build_errors.get(package) or next(iter(self._build_errors.values()), []))
         elif not self._in_package and package not in self._failed_packages:
             self.failed_unnamed()
+        self._note_passes(package)
         if not match["unbuilt"]:
             self.list_package(package, self._results, has_ended=bool(self._in_package) and not self._stopped)
         self._place(line, "." if package in self._in_package else package)
@@ -167,6 +169,11 @@ class Go(GoRunner):
             self.cut_short()
             self._stopped = True
 
+    def _note_passes(self, package: str) -> None:
+        if self.drafts:
+            passes = (test for test, result in self._results.items() if result == "passed")
+            self._reruns.note_passes(self.key(package, test) for test in passes if test in self.drafts)
+
     def _end_package(self) -> None:
         self.summarize()
         self._report = self._in_stack = None
@@ -175,6 +182,7 @@ class Go(GoRunner):
     @on(r"ok\s+(?P<package>\S+)\s+(?:\d[\d.]*s|(?P<cached>\(cached\)))", hint=r"ok  \t")
     def passed_package(self, line: Line, match: Groups) -> None:
         """A cached result is that of an earlier run, so no test of the package ran here."""
+        self._note_passes(match["package"])
         if match["cached"] or "[no tests to run]" in line.bare:
             self.listing.end_run()
         elif not _is_logged(line):
@@ -191,6 +199,7 @@ class Go(GoRunner):
     def gotestsum_result(self, line: Line, match: Groups) -> None:
         if match["word"] == "PASS":
             self.passed(self.key(match["package"], match["test"]))
+            self._reruns.note_passes([self.key(match["package"], match["test"])])
         else:
             self._in_package.setdefault(match["test"], self.key(match["package"], match["test"]))
             self._place(line, match["package"])
@@ -208,21 +217,20 @@ class Go(GoRunner):
             draft = self.fail(line, key, error=error_in(output), excerpt=[line, *output], file=file_in(output))
             draft.target = draft.target or match["package"]
             if key in self.drafts:
-                self._last_failed_run[key] = int(match["rerun"] or 0)
+                self._reruns.last_failed_in[key] = int(match["rerun"] or 0)
 
     # DONE 7 tests, 4 failures in 0.334s
-    @on(r"DONE (?:(?P<runs>\d{1,4}) runs, )?\d+ tests?(?P<counts>.*)", hint="DONE ")
+    @on(r"DONE (?:(?P<runs>\d{1,4}) runs, )?(?P<tests>\d{1,9}) tests?(?P<counts>.*)", hint="DONE ")
     def gotestsum_summary(self, line: Line, match: Groups) -> None:
-        """The list holds every failed attempt, so a test that is missing from the last run has passed."""
-        for key, run in self._last_failed_run.items():
-            if run + 1 < int(match["runs"] or 0):
-                self.passed(key)
+        for key in self._reruns.end_run(
+            int(match["runs"] or 1), int(match["tests"]), count("skipped", match["counts"])
+        ):
+            self.passed(key)
         if " error" in match["counts"]:
             for package, errors in self._build_errors.items() or [("", [])]:
                 self.build_failed(package, errors)
         self.listing.leave_gap()
         self._unlisted = line if " failure" in match["counts"] and not self.drafts else None
-        self._last_failed_run.clear()
         self._in_package.clear()
         self.summarize()
 

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import dropwhile, takewhile
 
+from bot.failures.causes import first_compiler_error, stated_on
 from bot.failures.drafts import DraftFailure
-from bot.failures.java import CLASS, EXCEPTION, split_id, stack_trace, thrown, without_parameters
+from bot.failures.java import CLASS, EXCEPTION, source_file, split_id, stack_trace, thrown, without_parameters
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import WATCHED, Groups, Runner, on, prefer_untagged
+from bot.failures.model import Failure
+from bot.failures.runner import WATCHED, Groups, Runner, on, on_pass, prefer_untagged
 from bot.failures.runners.blocks import FAR, UNFINISHED, first_match
 
 TEST = rf"(?P<test>(?![>$+\[]|\S*::)(?=.* > ).+?(?<!\.\.\.)|(?=[a-z]){CLASS}\.[\w$]+(?:[(\[].*)?)"
@@ -31,6 +34,7 @@ class Gradle(Runner):
     def __init__(self) -> None:
         super().__init__()
         self._in_task: set[str] = set()
+        self._continues = False
         self._repeats = 0
         self._last_heading: tuple[int, str | None] = 0, None
         self._by_plugin: dict[str, str] = {}
@@ -106,6 +110,20 @@ class Gradle(Runner):
         if (test := prefer_untagged(line, match)[1]["test"]) in self._in_task:
             self.passed(test)
 
+    # TillTest > opens() PASSED      shop.TillTest opens() SKIPPED
+    @on_pass(rf"{TEST} (?P<word>PASSED|SKIPPED)$", hint=["PASSED", "SKIPPED"])
+    def pass_or_skip(self, line: Line, match: Groups) -> None:
+        """Gradle counts its tests only when one fails, so its list is never known to be complete."""
+        line, match = prefer_untagged(line, match)
+        self.saw(line, match["test"], "passed" if match["word"] == "PASSED" else "skipped")
+
+    @on_pass(
+        rf"(?P<owner>(?=[a-z]\w*+\.){CLASS}) (?P<method>\S.*) (?P<word>PASSED|SKIPPED)(?: \(.*\))?$",
+        hint=["PASSED", "SKIPPED"],
+    )
+    def plugin_pass_or_skip(self, line: Line, match: Groups) -> None:
+        self.saw(line, f"{match['owner']} > {match['method']}", "passed" if match["word"] == "PASSED" else "skipped")
+
     # 6 tests completed, 4 failed
     @on(r"\d+ tests? completed, (?P<failed>\d{1,9}) failed", hint=" completed, ")
     def summary(self, line: Line, match: Groups) -> None:
@@ -119,11 +137,39 @@ class Gradle(Runner):
     @on(r"BUILD (?:FAILED|SUCCESSFUL)", hint=["BUILD FAILED", "BUILD SUCC"])
     def built(self, line: Line, match: Groups) -> None:
         self.building = False
+        if self.drafts and match[0] == "BUILD FAILED" and not self._continues:
+            self.doubt = "Gradle leaves out later tasks without a word; run it with --continue, and echo that command"
 
-    @on(r"Execution failed for task ", hint="Execution failed for task")
+    @on(
+        r".*(?:gradle\S* (?:.* )?--continue(?: |$)|org\.gradle\.continue=true)|FAILURE: Build completed with \d+ fail",
+        hint=["--continue", r"gradle\.continue", "Build completed with"],
+    )
+    def keeps_going(self, line: Line, match: Groups) -> None:
+        """Only an echoed command, or more than one failed task, shows `--continue`."""
+        self._continues = True
+
+    @on(r"Execution failed for task (?:'(?P<task>[^']+)')?", hint="Execution failed for task")
     def failed_task(self, line: Line, match: Groups) -> None:
-        if not any("There were failing tests" in below.bare for below in line.after(3)):
-            self.failed_outside_tests()
+        reasons = list(takewhile(lambda below: below.bare, line.after(20)))
+        if any("There were failing tests" in below.bare for below in reasons[:3]):
+            self.listing.ended_scopes.add(match["task"] or "")
+            return
+        innermost = next((below for below in reversed(reasons) if below.bare.startswith("> ")), None)
+        if innermost and "ompilation " in innermost.bare:
+            innermost = first_compiler_error(line)
+        if re.search(r"(?i)compile|test", match["task"] or ""):
+            self.cut_short()
+        error = stated_on(innermost) if innermost else ""
+        self.failed_outside_tests(error, scope=match["task"] or "", line=innermost, excerpt=[line, *reasons])
+
+    def to_failure(self, draft: DraftFailure) -> Failure:
+        """By default Gradle prints no stack, but the exception's place in the test's own file."""
+        failure = super().to_failure(draft)
+        file = source_file(failure.family, failure.excerpt)
+        if not file and (place := re.search(r" at ([\w$]+\.(?:java|kt|groovy|scala)):\d", failure.excerpt)):
+            package = takewhile(str.islower, failure.family.split(".")[:-2])
+            file = "/".join([*package, place[1]])
+        return replace(failure, file=failure.file or file)
 
     def died(self, line: Line) -> None:
         """Only a build that logs the event `started` shows which test was running."""

@@ -1,14 +1,17 @@
 """Jest, with `retryTimes` and `--randomize`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bot.failures.drafts import MAX_FAILURES, DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import Groups, on
+from bot.failures.runner import Groups, on, on_pass
 from bot.failures.runners.blocks import count, exact_pattern, first_match, first_text, gist, indented, until
 from bot.failures.runners.javascript import JavaScriptRunner, stack_file
+from bot.failures.runners.jest_tree import tests_under
+
+FILE = r"(?:.* )?(?P<file>\S+\.(?:[cm]?[jt]sx?|coffee|vue))(?: \(.*\))?$"
 
 _NOTICE = regex(
     r"Console$|(?:Validation|Deprecation|Multiple configs|Unrecognized CLI|Invalid (?:return|transformer|testPattern))"
@@ -29,6 +32,9 @@ class Jest(JavaScriptRunner):
         """The file whose failures are being listed, by the tags on its lines."""
         self._retried: dict[str, tuple[Line, list[Line]]] = {}
         self._crossed: dict[str, Line] = {}
+        self._listed: set[tuple[object, str]] = set()
+        self._ran: dict[object, dict[str, Line]] = {}
+        """The files that ran and whose tests are not named, by the tags on their lines."""
 
     def identify(self, test: str) -> tuple[str, str]:
         """The family is the full name, which is all that a retry's notice and the XML report give."""
@@ -40,16 +46,40 @@ class Jest(JavaScriptRunner):
 
     # FAIL  ./cart.test.js
     @on(
-        r"(?:FAIL |(?:::group::)?Errors thrown in )(?:.* )?(?P<file>\S+\.(?:[cm]?[jt]sx?|coffee|vue))(?: \(.*\))?$",
+        rf"(?:FAIL |(?:::group::)?Errors thrown in ){FILE}",
         hint=["FAIL", "Errors thrown in"],
     )
     def failed_file(self, line: Line, match: Groups) -> None:
         if " > " not in line.bare:
             self._files[line.tags] = match["file"].removeprefix("./")
             self.failures_follow()
+            self._list_file(line, self._files[line.tags])
 
-    @on(r"● Test suite failed to run$|Jest: .*coverage threshold", hint=["●", "coverage threshold"])
-    def failure_outside_tests(self, line: Line, match: Groups) -> None:
+    # PASS  src/cart.test.js (5.1 s)
+    @on_pass(rf"PASS {FILE}", hint=["PASS ", r"PASS\x1b"])
+    def passed_file(self, line: Line, match: Groups) -> None:
+        self._list_file(line, match["file"].removeprefix("./"))
+
+    def _list_file(self, line: Line, file: str) -> None:
+        """A failed file is named again in the closing list, without its tests."""
+        tests = list(tests_under(line))
+        for test, result in tests:
+            self.saw(line, test, result, file)
+        if tests:
+            self._listed.add((line.tags, file))
+            self.listing.ended_scopes.add(file)
+        elif (line.tags, file) not in self._listed and first_text(line.after(2)) != "● Test suite failed to run":
+            self._ran.setdefault(line.tags, {})[file] = line
+
+    @on(r"● Test suite failed to run$", hint="●")
+    def failed_suite(self, line: Line, match: Groups) -> None:
+        body = indented(line, 100)
+        self.cut_short()
+        self._ran.get(line.tags, {}).pop(file := self._files.get(line.tags, ""), None)
+        self.failed_outside_tests(first_text(body), scope=file, excerpt=[line, *body])
+
+    @on(r"Jest: .*coverage threshold", hint="coverage threshold")
+    def coverage_too_low(self, line: Line, match: Groups) -> None:
         self.failed_outside_tests()
 
     @on(r"● (?P<test>\S.*|.*› .*)", hint="●")
@@ -89,8 +119,17 @@ class Jest(JavaScriptRunner):
         if seed := first_match(_SEED, line.before(2)):
             self.seed_drafts(seed["seed"])
         self.summarize(count("failed", match["counts"]), more_lines=first_text(line.after(1)).startswith("Snapshots"))
+        self._list_files(self._ran.pop(line.tags, {}), suites, match["counts"])
         self._files.pop(line.tags, None)
         self._retried = {}
+
+    def _list_files(self, files: Mapping[str, Line], suites: str, counts: str) -> None:
+        """A file's line does not tell whether a test was skipped, but the summary tells whether any was."""
+        for file, line in files.items():
+            self.saw_file(line, file, "ran" if count("skipped|todo", counts) else "passed", is_in_ids=False)
+        passed = count("passed", counts)
+        are_all_named = len(files) >= count("passed|failed", suites) > 0
+        self.listing.end_run(passed, in_groups=passed if are_all_named else 0)
 
     def ended(self, last: Line) -> None:
         """A pasted piece of the verbose list has titles only."""

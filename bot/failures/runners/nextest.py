@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import WATCHED, Groups, Runner, on
+from bot.failures.runner import WATCHED, Groups, Runner, on, on_pass
 from bot.failures.runners.blocks import FAR, count, until
 from bot.failures.runners.rust import RustRunner, name_and_family, panic
 
@@ -52,6 +52,7 @@ class Nextest(RustRunner):
         if match["partly"]:
             self.cut_short()
         self.summarize(count("failed|timed out|exec failed", match["counts"]))
+        self.listing.end_run(count("passed", match["counts"]))
         self.slow.clear()
         self._past_summary = True
 
@@ -70,6 +71,15 @@ class Nextest(RustRunner):
         elif "FAIL" not in match["word"] and match["word"] not in ("RETRY", "FL+LK"):
             error = error or f"Test crashed: {match['word']}"
         self.fail(line, test, error=error, excerpt=[line.bare, *output] if error else (), file=file)
+
+    # PASS [   0.005s] (1/2) shop::bank opens
+    @on_pass(rf"(?:TRY \d+ )?(?:PASS|LEAK){TIMED_TEST}", hint=["PASS ", r"PASS\x1b", "LEAK"])
+    def pass_line(self, line: Line, match: Groups) -> None:
+        self.saw(line, _id(match), "passed")
+
+    @on_pass(r"SKIP \[ +\] (?:\([ ─-]+\) )? *(?P<binary>\S+) +(?P<path>\S+)$", hint=["SKIP ", r"SKIP\x1b"])
+    def skip_line(self, line: Line, match: Groups) -> None:
+        self.saw(line, _id(match), "skipped")
 
     # TRY 2 PASS [   0.005s] (1/2) shop::bank answers_in_the_end
     @on(rf"(?:TRY \d+ (?:PASS|LEAK)|FLAKY \d+/\d+){TIMED_TEST}", hint=["TRY ", "FLAKY"])

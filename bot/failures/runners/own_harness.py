@@ -55,6 +55,7 @@ class OwnHarness(Runner):
             message = indented(line, 30)
             self.fail(line, test, error=error or gist(message), excerpt=[line, *message])
         else:
+            self.saw(line, test, "passed")
             self.passed(test)
 
 

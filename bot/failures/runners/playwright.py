@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import Groups, on
+from bot.failures.runner import WATCHED, Groups, on, on_pass
 from bot.failures.runners.blocks import FAR, NUMBERED, exact_pattern, gist, until
 from bot.failures.runners.javascript import JavaScriptRunner
 
@@ -25,6 +25,9 @@ class Playwright(JavaScriptRunner):
     def __init__(self) -> None:
         super().__init__()
         self._read_to = 0
+        self._retried: list[str] = []
+        """The tests that failed before this run, if it is one of only such tests."""
+        self._is_announced = False
 
     def identify(self, test: str) -> tuple[str, str]:
         """The project is a parameter, and the line number changes with every edit above it."""
@@ -38,9 +41,22 @@ class Playwright(JavaScriptRunner):
         title = exact_pattern(self.identify(draft.test)[0])
         return ["npx", "playwright", "test", parts["file"].replace("\\", "/"), "-g", title, *project]
 
-    @on(r"Running \d+ tests? using \d+ worker", hint=[" tests using ", " test using "])
+    @on(r".*playwright.* --last-failed", hint="--last-failed")
+    def rerun_command(self, line: Line, match: Groups) -> None:
+        self._is_announced = bool(self.drafts)
+
+    @on(r"Running (?P<count>\d{1,9}) tests? using \d+ worker", hint=[" tests using ", " test using "])
     def header(self, line: Line, match: Groups) -> None:
         self.begin()
+        failed = [test for test, draft in self.drafts.items() if draft.outcome == "failed" and test == draft.test]
+        self._retried = failed if self._is_announced or int(match["count"]) <= len(failed) else []
+        for test in self._retried:
+            self.watch(test.rpartition(" › ")[2])
+
+    # -  2 [desktop] › cart.spec.js:6:3 › Cart › ships abroad
+    @on_pass(rf"(?P<mark>✓|ok|-) ++(?:\d+ )?(?P<test>{PLACE}.+)", hint=[" › "])
+    def pass_or_skip(self, line: Line, match: Groups) -> None:
+        self.saw(line, _TRAILER.sub("", match["test"]), "skipped" if match["mark"] == "-" else "passed", match["file"])
 
     # ✘  4 [desktop] › cart.spec.js:8:3 › Cart › answers in the end (11ms)
     @on(rf"[✘x] ++(?:\d+ )?(?P<test>{PLACE}.+)", hint=["✘", "  x  "])
@@ -49,9 +65,11 @@ class Playwright(JavaScriptRunner):
         self.suspect(line, _TRAILER.sub("", match["test"]), error="").file = match["file"]
 
     # ✓  5 [desktop] › cart.spec.js:8:3 › Cart › answers in the end (retry #1) (9ms)
-    @on(rf"(?:✓|ok) ++(?:\d+ )?(?P<test>{PLACE}.+)", hint=r"\(retry #")
+    @on(rf"(?:✓|ok) ++(?:\d+ )?(?P<test>{PLACE}.+)", hint=[r"\(retry #", WATCHED])
     def passed_on_retry(self, line: Line, match: Groups) -> None:
-        self.passed(_TRAILER.sub("", match["test"]))
+        test = _TRAILER.sub("", match["test"])
+        if "(retry #" in match["test"] or test in self._retried:
+            self.passed(test)
 
     # 2) [desktop] › cart.spec.js:10:1 › waits for the bank ============================================
     @on(rf"\d+\) (?P<test>{PLACE}.+)", hint=NUMBERED)
@@ -74,11 +92,12 @@ class Playwright(JavaScriptRunner):
         is_listed = any(_ID.match(below.bare) for below in line.after(1))
         if line.start < self._read_to or not (is_listed or self.running):
             return
-        word, failed, stopped, last = "", 0, False, line
+        word, failed, passed, stopped, last = "", 0, 0, False, line
         for below in (line, *line.after(FAR)):
             if group := _GROUP.match(below.bare):
                 word = group["word"]
                 failed += int(group["count"]) if word in ("failed", "flaky") else 0
+                passed += int(group["count"]) if word == "passed" else 0
                 if word in ("interrupted", "did not run"):
                     stopped = True
                     self.cut_short()
@@ -90,6 +109,16 @@ class Playwright(JavaScriptRunner):
                 break
             self._read_to, last = below.end, below
         self.summarize(failed, more_lines=last.number - line.number)
+        self.listing.end_run(passed)
+        self._end_retry(passed, line)
+
+    def _end_retry(self, passed: int, summary: Line) -> None:
+        """The dot reporter names no pass. After `--last-failed`, as many passes as tests were due leave no doubt."""
+        due = [test for test in self._retried if test in self.drafts and self.drafts[test].last_line < summary.number]
+        if self._is_announced and passed == len(due):
+            for test in due:
+                self.passed(test)
+        self._retried, self._is_announced = [], False
 
     def _settle(self, line: Line, parts: Groups, word: str) -> None:
         test = parts[0]

@@ -68,6 +68,11 @@ class Pytest(Runner):
         """The number of this session's first line, and the lines above it."""
         self._files = FileProgress()
         self._files_with_results: set[str] = set()
+        self._is_retry = False
+        """This session says that it runs the tests that failed."""
+        self._only_retried: str | None = None
+        self._failed_in_subtests: set[str] = set()
+        """The tests of which only a subtest has failed so far, which a retry of the whole test undoes."""
         self._platform = ""
         self._first_session = "", 0
         """The platform of the last session that was no retry, and how many tests it ran."""
@@ -101,6 +106,7 @@ class Pytest(Runner):
         self._list_files(match["counts"])
         self._end_run(counts.get("failed", 0), counts.get("error", 0))
         self._note_retries(line, count("passed", match["counts"]), count("passed|failed", match["counts"]))
+        self._is_retry, self._only_retried = False, None
 
     @on(r"Results \(\d[\d.]*s(?: \([\d:]+\))?\):$", hint=r"Results \(")
     def sugar_summary(self, line: Line, match: Groups) -> None:
@@ -187,7 +193,6 @@ class Pytest(Runner):
         self.listing.ended_scopes.update(files.marks, self._files_with_results)
         self._files_with_results.clear()
         self.listing.end_run(passed, in_groups=files.passes if adds_up else 0)
-        self._files = FileProgress()
 
     # run-last-failure: rerun previous 1 failure
     @on(
@@ -195,7 +200,8 @@ class Pytest(Runner):
         hint=["rerun previous", "Running only"],
     )
     def second_session(self, line: Line, match: Groups) -> None:
-        self._retried.update(test for test in self.drafts if (match["only"] or test).endswith(test))
+        self._is_retry = True
+        self._only_retried = match["only"]
 
     # ______________________ TestDiscount.test_code[a - b [c]] _______________________
     @on(_TITLE.pattern, hint=["___ ", rf" __?_?{LINE_END}", "― "])
@@ -334,8 +340,14 @@ class Pytest(Runner):
     def _verdict(self, line: Line, match: Groups, error: str) -> None:
         test = _normal(match["test"])
         retry = match["word"] == "RERUN"
-        if retry and test in self.drafts:
+        if match["word"].startswith("SUB") and test not in self._final:
+            self._failed_in_subtests.add(test)
+        elif retry and test in self._failed_in_subtests:
+            self._final.discard(test)
+        elif retry and test in self.drafts:
             return
+        if not match["word"].startswith("SUB"):
+            self._failed_in_subtests.discard(test)
         draft = self._name(line, test)
         draft.error = draft.error or error
         if match["word"] == "ERROR":
@@ -365,21 +377,26 @@ class Pytest(Runner):
     def _note_retries(self, summary: Line, passed: int, ran: int) -> None:
         """A session that runs only failed tests, on the Python of the larger one that they failed in, retries them."""
         failed = [test for test, draft in self.drafts.items() if draft.outcome == "failed" and test == draft.test]
-        if not (passed and ran <= len(failed)) or not (header := self._header):
+        if not (passed and (self._is_retry or ran <= len(failed))) or not (header := self._header):
             self._first_session = self._platform, ran
             return
-        is_announced = any(re.search(r"(?i)\bre-?(?:try|run)", above.bare) for above in header[1])
+        is_announced = self._is_retry or any(re.search(r"(?i)\bre-?(?:try|run)", above.bare) for above in header[1])
         if self._first_session[0] == self._platform and (is_announced or ran < self._first_session[1]):
             lines = takewhile(lambda above: above.number > header[0], summary.before(2000))
-            passes = [_normal(found["test"]) for above in lines if (found := re.match(_PASSED, above.bare))]
-            # Without -v no name shows, but a session of as many passes as there were failures leaves no doubt.
-            for test in passes or (failed if is_announced and passed == len(failed) else []):
-                self.passed(test)
+            passes = {_normal(found["test"]) for above in lines if (found := re.match(_PASSED, above.bare))}
+            due = [test for test in failed if (self._only_retried or test).endswith(test)]
+            due = [test for test in due if self.drafts[test].last_line < header[0]]
+            # Without -v no name shows, but as many passes as there are tests that did not fail again leave no doubt.
+            for test in due:
+                if test in passes or (not passes and is_announced and passed == len(due)):
+                    self.passed(test)
 
     def _end_run(self, failed: int, errors: int) -> None:
         """A test that was retried and never got a final failure has passed. One test can both fail and err."""
         for test in self._retried - self._final:
-            self.passed(test)
+            if not re.search("R[sxX]", self._files.marks.get(_file(test) or "", "")):
+                self.passed(test)
+        self._files = FileProgress()
         if len(self._final) > failed + errors:
             # A test's own output can look like a verdict or like a section's title.
             for draft in filter(None, map(self.drafts.get, self._final)):

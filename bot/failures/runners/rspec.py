@@ -11,7 +11,8 @@ from bot.failures.drafts import MAX_FAILURES, DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 from bot.failures.runner import Groups, Runner, on, prefer_untagged
-from bot.failures.runners.blocks import NUMBERED, first_match, first_text, gist, until
+from bot.failures.runners.blocks import NUMBERED, count, first_match, first_text, gist, until
+from bot.failures.runners.rspec_tree import examples_above
 
 PLACE = r"(?P<place>(?P<file>[^\s:\[']+)(?::\d+|\[[\d:,]+\]))"
 
@@ -21,6 +22,7 @@ MAX_DESCRIPTION_LINES = 8
 _ID = regex(rf"{PLACE}(?: # (?P<description>.*))?$")
 _OPENING = regex(r"Failure/Error:|Got \d+ failures?|Expected (?:pending|example to fail)")
 _END_OF_ENTRY = regex(r"\d+\)(?: |$)|Finished in |Failed examples:|rspec \S+ #|Top \d+ slowest")
+_END_OF_ERROR = regex(r"An error occurred |No examples found|Finished in |# \S+:\d")
 _BACKTRACE = regex(r"# \S+:\d|Shared Example Group:|\[Screenshot")
 _SPEC_FILE = regex(r"# (?P<file>\S+_spec\.rb):\d")
 
@@ -32,6 +34,8 @@ class RSpec(Runner):
         super().__init__()
         self._titles: dict[str, str] = {}
         self._in_failures = False
+        self._has_read_tree = False
+        self._told_errors = 0
         self._retried: dict[str, Line] = {}
 
     def identify(self, test: str) -> tuple[str, str]:
@@ -59,6 +63,30 @@ class RSpec(Runner):
     @on(r"Failures:$", hint="Failures:")
     def failures(self, line: Line, match: Groups) -> None:
         self._in_failures = True
+        self._read_tree(line)
+
+    @on(
+        r"Pending: \(|Top \d+ slowest examples|Finished in .*\(files took",
+        hint=["Pending: ", " slowest ex", "files took"],
+    )
+    def end_of_tree(self, line: Line, match: Groups) -> None:
+        self._read_tree(line)
+
+    def _read_tree(self, end: Line) -> None:
+        """Examples print among the tree's lines, so it is never known to be complete."""
+        if not self._has_read_tree:
+            for description, result in examples_above(end):
+                self.saw(end, description, result)
+        self._has_read_tree = True
+
+    # An error occurred while loading ./cart_spec.rb.
+    @on(r"An error occurred (?:while loading (?:\./)?(?P<file>\S+)|in an? .* hook)\.$", hint="An error occurred ")
+    def error_outside_examples(self, line: Line, match: Groups) -> None:
+        body = until(_END_OF_ERROR, line.after(100))
+        self._told_errors += 1
+        if match["file"]:
+            self.cut_short()
+        self.failed_outside_tests(_error(body), scope=match["file"] or "", excerpt=[line, *body])
 
     # 1) Cart adds up
     @on(r"(?P<number>\d+)\)(?: |$)(?P<description>.*)", hint=[NUMBERED, r"  \d+\)[\r\n]"])
@@ -96,8 +124,9 @@ class RSpec(Runner):
     @on(r"\d+ examples?, (?P<count>\d{1,9}) failures?(?P<rest>.*)", hint=[" examples, ", " example, "])
     def summary(self, line: Line, match: Groups) -> None:
         """parallel_tests repeats the counts, summed, with no time before them."""
-        if "outside of examples" in match["rest"]:
+        if count("errors? occurred outside", match["rest"]) > self._told_errors:
             self.failed_outside_tests()
+        self._has_read_tree = False
         if first_text(line.before(1)).startswith("Finished in"):
             self.summarize(int(match["count"]))
             self._in_failures = False

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import Groups, Runner, on, prefer_untagged
+from bot.failures.runner import Groups, Runner, on, on_pass, prefer_untagged
 from bot.failures.runners.blocks import first_match, until
 from bot.failures.tracebacks import FRAME, message, raised
 
@@ -35,6 +35,7 @@ class Unittest(Runner):
     def __init__(self) -> None:
         super().__init__()
         self._blocks = 0
+        self._failed_in_run: set[str] = set()
 
     def identify(self, test: str) -> tuple[str, str]:
         """The family is the dotted id, which every version of Python and every report agree on."""
@@ -86,10 +87,13 @@ class Unittest(Runner):
         self._blocks += 1
         if test.startswith(_FIXTURES):
             self.cut_short()
+        lines = until(_BLOCK_END, line.after(2000))
+        body = [below.text for below in lines]
         if _NOT_LOADED.match(test):
-            self.failed_outside_tests()
+            self.cut_short()
+            module = "" if test.startswith("Failure:") else test.partition(" ")[0]
+            self.failed_outside_tests(raised(body), scope=module, excerpt=[line, *lines])
             return True
-        body = [below.text for below in until(_BLOCK_END, line.after(2000))]
         report = list(takewhile(lambda text: ">> begin captured" not in text, body))
         shown = [text for text in report if not text.startswith("-" * 20)]
         draft = self._record(line, test, raised(shown) or message(shown), [line.text, *shown])
@@ -111,7 +115,23 @@ class Unittest(Runner):
             if above.bare.startswith("test") and _METHOD.match(above.bare):
                 self._record(above, above.bare, "", [])
 
-    @on(r"Ran \d+ tests? in \d", hint="Ran ")
+    # test_empty (test_cart.CartTests.test_empty) ... ok
+    @on_pass(
+        r"(?:(?P<title>.*?) \.\.\. )?(?:(?P<passed>ok)|skipped .*|SKIP(?::.*)?|expected failure)(?: \([\d.]+s\))?$",
+        hint=[r"\.\. ok", r"\.\. \x1b", r"[ \n]ok[\r\n]", "skipped ['\"]", r"\.\. SKIP", "expected failure"],
+    )
+    def pass_or_skip(self, line: Line, match: Groups) -> bool:
+        """A docstring or the test's own output may stand between a test's id and its verdict."""
+        if line.indent:
+            return False  # This is a subtest.
+        above = takewhile(lambda other: not _VERDICT.search(other.bare), line.before(1 if match["title"] else 30))
+        for named in chain([line], above):
+            if started := _STARTED.match(named.bare):
+                self.saw(line, started["test"], "passed" if match["passed"] else "skipped")
+                return True
+        return False
+
+    @on(r"Ran (?P<ran>\d{1,9}) tests? in \d", hint="Ran ")
     def summary(self, line: Line, match: Groups) -> None:
         verdict = first_match(_RUN_VERDICT, line.after(30))
         if verdict is None:
@@ -125,7 +145,9 @@ class Unittest(Runner):
             for test in [test for test, draft in self.drafts.items() if not draft.excerpt]:
                 self.forget(test)
         self.summarize(failed)
-        self._blocks = 0
+        others = re.findall(r"(?:skipped|SKIP|expected failures)=(\d{1,9})", verdict[0] if verdict else "")
+        self.listing.end_run(int(match["ran"]) - sum(map(int, others)) - len(self._failed_in_run))
+        self._blocks, self._failed_in_run = 0, set()
 
     def died(self, line: Line) -> None:
         """In verbose output, the test that was running has its name and no verdict."""
@@ -143,6 +165,7 @@ class Unittest(Runner):
     def _record(self, line: Line, test: str, error: str, excerpt: Sequence[str]) -> DraftFailure:
         draft = self.fail(line, test, error=error, excerpt=excerpt)
         draft.runner = _runner(test)
+        self._failed_in_run.add(self.identify(test)[1])
         return draft
 
 

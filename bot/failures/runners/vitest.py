@@ -7,8 +7,9 @@ from itertools import dropwhile
 from bot.failures.drafts import MAX_FAILURES, DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
-from bot.failures.runner import Groups, on
-from bot.failures.runners.blocks import count, exact_pattern, first_match, gist, until
+from bot.failures.roster import Result
+from bot.failures.runner import Groups, on, on_pass
+from bot.failures.runners.blocks import count, exact_pattern, first_match, first_text, gist, until
 from bot.failures.runners.javascript import JavaScriptRunner
 
 PROJECT = r"(?:\|[^|]+\| +|[^\s>]+(?: \(\w+\))?  )?"
@@ -20,6 +21,8 @@ _GROUP = regex(r"[❯✓] (?P<title>.+) \(\d+\)")
 _WITH_FILE = regex(rf"{PROJECT}(?P<file>\S+\.[cm]?[jt]sx?)(?::\d+:\d+)? > (?P<titles>.+)")
 # ❯ cart.test.js (7 tests | 5 failed) 97ms
 _FILE_LINE = regex(rf"[❯✓] +{PROJECT}(?P<file>\S+) +\(\d+ tests?")
+_ORIGIN = regex(r'This error originated in "(?P<file>[^"]+)"')
+_MARKS = ("✓ ", r"✓\x1b", "↓ ", r"↓\x1b", "□ ")
 _END_OF_ERROR = regex(r"⎯{3}|Test Files ")
 # Tests  1 failed | 1 passed (2)
 _TOTAL = regex(r"Tests ++(?P<counts>.+) \((?P<total>\d{1,9})\)$")
@@ -31,6 +34,10 @@ class Vitest(JavaScriptRunner):
     def __init__(self) -> None:
         super().__init__()
         self._crossed: dict[str, tuple[Line, str]] = {}
+        self._has_file_lines = False
+        self._tests_in_files = 0
+        self._untold = 0
+        """How many errors outside the tests this run has announced and not shown."""
 
     def identify(self, test: str) -> tuple[str, str]:
         return test.rpartition(" > ")[2], test
@@ -47,9 +54,52 @@ class Vitest(JavaScriptRunner):
         seed = first_match(re.compile(r'Running tests with seed "(?P<seed>\d+)"'), line.after(3))
         self.seed = seed and seed["seed"]
 
-    @on(r"⎯+ (?:Failed Suites|Unhandled Error)", hint=[" Failed Suites ", " Unhandled Error"])
-    def failure_outside_tests(self, line: Line, match: Groups) -> None:
-        self.failed_outside_tests()
+    @on(
+        r"(?:⎯+ Failed Suites|Vitest caught) (?P<count>\d{1,9}) ",
+        hint=[" Failed Suites ", "Vitest caught "],
+    )
+    def errors_follow(self, line: Line, match: Groups) -> None:
+        self._untold += int(match["count"])
+        self.failures_follow()
+
+    # FAIL  broken.test.js [ broken.test.js ]
+    @on(rf"FAIL ++{PROJECT}{FILE} \[ .+ \]$", hint="FAIL")
+    def failed_suite(self, line: Line, match: Groups) -> None:
+        self.cut_short()
+        self._tell(line, match["file"])
+
+    @on(r"⎯+ (?:Unhandled Rejection|Uncaught Exception|Unhandled Error) ⎯", hint=[" Unhandled ", " Uncaught Exc"])
+    def unhandled_error(self, line: Line, match: Groups) -> None:
+        origin = first_match(_ORIGIN, until(_END_OF_ERROR, line.after()))
+        self._tell(line, origin["file"] if origin else "")
+
+    def _tell(self, line: Line, file: str) -> None:
+        body = until(_END_OF_ERROR, dropwhile(lambda below: below.bare.startswith("FAIL "), line.after(500)))
+        self._untold -= 1
+        self.failed_outside_tests(first_text(body), scope=file, excerpt=[line, *body])
+
+    # ✓ cart.test.js (7 tests | 1 skipped) 97ms
+    @on_pass(rf"[❯✓↓] +{PROJECT}(?P<file>\S+) +\((?P<counts>\d+ tests?.*?)\)", hint=[*_MARKS, "❯ ", r"❯\x1b"])
+    def file_result(self, line: Line, match: Groups) -> None:
+        tests, skipped = count("test", match["counts"]), count("skipped|todo", match["counts"])
+        result: Result = "skipped" if skipped == tests else "ran" if skipped else "passed"
+        if tests:
+            self.saw_file(line, match["file"], result, is_in_ids=True)
+        self._tests_in_files += tests - skipped - count("failed", match["counts"])
+        self._has_file_lines = True
+
+    # ✓ cart.test.js > Cart > starts empty 1ms
+    @on_pass(
+        r"(?P<mark>[✓↓□]) (?P<titles>.+?)(?: \d+ms)?(?: \((?:retry|repeat) x\d+\))?(?: \d+ MB heap used)?$",
+        hint=_MARKS,
+    )
+    def pass_or_skip(self, line: Line, match: Groups) -> bool:
+        """Other runners print this mark too. The default reporter indents a test under its file's line."""
+        is_own = _WITH_FILE.match(match["titles"]) or (self._has_file_lines and not _GROUP.match(line.bare))
+        titles = match["titles"] if match["mark"] == "✓" else re.sub(r" \[[^\]]*\]$", "", match["titles"])
+        if test := is_own and _id(line, titles):
+            self.saw(line, test, "passed" if match["mark"] == "✓" else "skipped")
+        return bool(test)
 
     # FAIL  a.test.ts > Cart > adds (twice)
     @on(rf"FAIL ++{PROJECT}{FILE} > (?P<titles>.+?){ATTEMPTS}$", hint="FAIL")
@@ -78,6 +128,13 @@ class Vitest(JavaScriptRunner):
         tests = first_match(_TOTAL, line.after(1))
         if not tests or count(r"\w", tests["counts"]) < int(tests["total"]):
             self.cut_short()
+        if self._untold > 0:
+            self.failed_outside_tests()
+        passed = count("passed", tests["counts"]) if tests else 0
+        if not tests or (self._has_file_lines and self._tests_in_files < passed):
+            self.listing.leave_gap()
+        self.listing.end_run(passed, in_groups=self._tests_in_files)
+        self._untold, self._tests_in_files, self._has_file_lines = 0, 0, False
         self.summarize(count("failed", tests["counts"]) if tests else 0, more_lines=1)
         self._crossed.clear()
 
