@@ -204,8 +204,11 @@ def _parameters(family: str, name: str, test: str) -> str:
         rest = test.partition(family)[2]
     else:
         rest = test.removeprefix(name) if test.startswith(name) else test.rpartition(name)[2]
-    if (owner := _OWNER.search(rest)) and owner[1] in family:
-        rest = rest[: owner.start()]  # What follows is one of unittest's subtests, which run only together.
+    # What follows a class in brackets is one of unittest's subtests, and those run only together.
+    if rest.startswith(")"):
+        rest = ""
+    elif (owner := _OWNER.search(rest)) and owner[1] in family:
+        rest = rest[: owner.start()]
     project = _PROJECT.match(test)
     return f"{project[0]}{rest}" if project else rest
 

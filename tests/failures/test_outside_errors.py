@@ -51,6 +51,9 @@ def test_a_dead_fork_that_lists_no_class_is_an_error_of_its_module():
         ("maven/compile-error.log", "shop", ".java:["),
         ("go/build-failure.log", "example.org/shop/broken", "undefined"),
         ("pytest/collection-error.log", "tests/test_unloadable.py", "ImportError: libshop.so"),
+        ("jest/unloadable.log", "broken.test.js", "Cannot find module"),
+        ("rspec/unloadable.log", "broken_spec.rb", "LoadError"),
+        ("unittest/missing-module.log", "test_absent", "ModuleNotFoundError"),
     ],
 )
 def test_what_did_not_build_or_load_is_the_same_error_alone_and_beside_a_failed_test(fixture, scope, words):
@@ -77,6 +80,12 @@ def test_an_error_after_the_tests_is_told_and_leaves_the_run_unfinished(error):
     reading = read_text(step("make test", f"{FLAKE}{error}\n"))
     assert errors_of(reading) == [("", error)]
     assert not reading.finished
+
+
+def test_a_gradle_task_that_does_not_compile_has_the_compilers_error():
+    failed = "Execution failed for task ':till:compileJava'.\n> Compilation failed; see the compiler output.\n"
+    reading = read_text(f"/src/Till.java:3: error: no x\n{(FIXTURES / 'gradle/plain.log').read_text()}\n{failed}")
+    assert errors_of(reading) == [(":till:compileJava", "/src/Till.java:3: error: no x")]
 
 
 def test_errors_beyond_the_limit_are_unexplained():

@@ -46,6 +46,7 @@ _STARTED = regex(rf"{ID}{MOVED}(?: |$)")
 _VERDICT = regex(r"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)(?: |$)")
 # An expected failure hides a test's failures, so its passes are no evidence either.
 _NOT_FAILED = r"(?P<word>PASSED|SKIPPED|XFAIL|XPASS)"
+_AFTER_VERDICT = r"(?: \(.*\))?(?: +\[[ \d%/]+\].*)?$"
 _NOT_FAILED_HINTS = ("PASSED", "SKIPPED", "XFAIL", "XPASS")
 
 
@@ -156,7 +157,7 @@ class Pytest(Runner):
         self.failed_outside_tests()
 
     # tests/test_cart.py::test_total PASSED [ 50%]      [gw0] [ 50%] SKIPPED tests/test_cart.py::test_total
-    @on_pass(rf"{ID}{MOVED} (?:.* )??{_NOT_FAILED}(?: \(.*\))?(?: +\[[ \d%/]+\].*)?$", hint=_NOT_FAILED_HINTS)
+    @on_pass(rf"{ID}{MOVED} {_NOT_FAILED}{_AFTER_VERDICT}", hint=_NOT_FAILED_HINTS)
     def id_then_pass(self, line: Line, match: Groups) -> None:
         self._list_test(line, match["test"], match["word"])
 
@@ -164,10 +165,10 @@ class Pytest(Runner):
     def pass_then_id(self, line: Line, match: Groups) -> None:
         self._list_test(line, match["test"], match["word"])
 
-    @on_pass(rf"{_NOT_FAILED}(?: \(.*\))?(?: +\[[ \d%/]+\])?$", hint=_NOT_FAILED_HINTS)
+    @on_pass(rf"(?:{ID}{MOVED} .* )?{_NOT_FAILED}{_AFTER_VERDICT}", hint=_NOT_FAILED_HINTS)
     def pass_after_output(self, line: Line, match: Groups) -> bool:
         """With `-s` or live logs, what a test prints stands between its id and its verdict."""
-        started = first_match(_STARTED, line.before(100 if self.open_runs else 0))
+        started = match if match["test"] else first_match(_STARTED, line.before(100 if self.open_runs else 0))
         if not started or _VERDICT.search(started.string, started.end()):
             return False
         self._list_test(line, started["test"], match["word"])
