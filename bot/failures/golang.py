@@ -1,8 +1,9 @@
 """What Go's tests print, whether it comes as plain text or inside JSON events."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
 
 from bot.failures.drafts import DraftFailure
@@ -48,11 +49,14 @@ class GoRunner(Runner):
         failure = super().to_failure(replace(draft, test=test, family=family))
         return failure if failure.file else replace(failure, file=_logging_file(package, failure.excerpt))
 
+    def passes(self) -> Iterator[DraftFailure]:
+        return (replace(draft, scope="", target=draft.scope, runner="go") for draft in super().passes())
+
     def add_to(self, roster: RosterDraft) -> None:
         """A listed test has its package in the place of its scope."""
         for (test, _, package, _), result in self.listing.tests.items():
             name = self.identify(test)[0]
-            roster.add_test("", f"{package}.{name}" if package else name, name, test, result)
+            roster.add_test("", family_in(package, name), name, test, result)
         for (_, package), result in self.listing.groups.items():
             roster.add_group("", package or ".", result)
         for scope in self.listing.ended_scopes:
@@ -62,14 +66,13 @@ class GoRunner(Runner):
 
     def list_package(self, package: str, results: Mapping[str, Result], *, has_ended: bool = True) -> None:
         """Note a package's run. Without `-v` it names no test, and any of them may have been skipped."""
-        folder = _folder(package)
         for test, result in results.items():
-            self.listing.add_test(test, result, scope=folder)
+            self.listing.add_test(test, result, scope=package)
         if not has_ended:
             self.listing.leave_gap()
             return
         if not results:
-            self.listing.add_group(folder, "ran")
+            self.listing.add_group(_folder(package), "ran")
         self.listing.ended_scopes.add(package)
         self.listing.end_run()
 
@@ -109,6 +112,7 @@ def family_in(package: str, name: str) -> str:
     return ".".join(filter(None, (_folder(package), name)))
 
 
+@lru_cache(maxsize=256)
 def _folder(package: str) -> str:
     if package.startswith("_/"):  # outside any module, a package is named by its absolute path
         return (repository_path(f"{package[1:]}/") or "").rstrip("/")

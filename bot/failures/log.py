@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.failures.decoding import Transcoder
-from bot.failures.drafts import DraftFailure
 from bot.failures.line_router import LineRouter
 from bot.failures.lines import LINE_HEAD, LINE_TAIL, REACH, Line, Window
 from bot.failures.model import Failure, Reading
@@ -71,12 +70,7 @@ class LogReader:
 
     def passed_tests(self) -> list[Failure]:
         """After `finish`: each test that the log names as passed, with the id that a failure of it would have."""
-        return [
-            runner.to_failure(DraftFailure(test, file=file, scope=scope, folder=folder))
-            for runner in self._router.runners.in_order()
-            for (test, file, scope, folder), result in runner.listing.tests.items()
-            if result == "passed"
-        ]
+        return [runner.to_failure(draft) for runner in self._router.runners.in_order() for draft in runner.passes()]
 
     def steps_with_errors(self) -> Sequence[StepWithError]:
         """After `finish`: the steps of GitHub Actions that printed an error."""

@@ -1,7 +1,7 @@
 """The base class of runners, and the decorator that wakes them. `bot.failures.runners` explains how to write one."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any, ClassVar, NamedTuple
@@ -159,6 +159,12 @@ class Runner:
         arguments = tuple(self.command(selected))
         selection = Selection(arguments, tuple(self.environment(selected).items())) if arguments else None
         return draft.to_failure(self.name, name, family, selection)
+
+    def passes(self) -> Iterator[DraftFailure]:
+        """Each test that was listed as passed, as a failure of it would be recorded."""
+        for (test, file, scope, folder), result in self.listing.tests.items():
+            if result == "passed":
+                yield DraftFailure(test, file=file, scope=scope, folder=folder)
 
     def add_to(self, roster: RosterDraft) -> None:
         """Put what this runner listed into the roster, under the ids that its failures would have."""

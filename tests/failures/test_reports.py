@@ -21,7 +21,7 @@ from bot.failures.reports import archive, xml
 from tests.failures import invariants
 from tests.failures.expected import FIXTURES, read
 
-FAILED = '<testcase classname="shop.CartTest" name="addsUp"><failure message="3 ≠ 4"/></testcase>'
+FAILED = '<testcase classname="shop.CartTest" name="addsUp"><failure message="3 ≠ 4">(Cart.java:3)</failure></testcase>'
 PASSED = '<testcase classname="shop.CartTest" name="addsUp"/>'
 REPORT = f"<testsuite>{FAILED}</testsuite>"
 
