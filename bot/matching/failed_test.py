@@ -13,6 +13,8 @@ from bot.matching.thread_profile import Claim
 
 # [run-pass] run-pass/drop.rs
 _MODE_BEFORE_A_FILE = re.compile(r"^\[[\w -]+\] (?=\S+\.\w+$)")
+# The runners for which a whole program is one test
+_PROGRAM_RUNNERS = frozenset({"automake", "bazel", "ctest", "meson"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,12 @@ class FailedTest:
     """The sentence, suites first, if the name is one or was made from one."""
     own_words: int = 0
     """How many of the last words are the test's own title."""
+
+    @property
+    def has_many_checks(self) -> bool:
+        """Whether the test is a whole script or program, whose one name stands for many ways to fail."""
+        is_script = names.is_script(self.failure.family.rpartition("/")[2])
+        return is_script or self.failure.runner in _PROGRAM_RUNNERS
 
     @property
     def groups(self) -> list[tuple[str, tuple[str, ...]]]:
@@ -103,6 +111,8 @@ def fits_test(claim: Claim, test: FailedTest) -> bool:
             return claim.text in (test.failure.test, test.failure.family)
         case "name":
             return claim.text == test.name and _is_placed_right(claim, test)
+        case "script":
+            return test.has_many_checks and fold(claim.text) == fold(test.name)
         case "prefix":
             return test.name.startswith(claim.text) and _is_placed_right(claim, test)
         case "description":

@@ -9,7 +9,7 @@ from bot.failures.marks import is_marked
 from bot.failures.model import Cause, Failure, MarkedLine
 from bot.matching.error_texts import symptoms_of
 from bot.matching.failed_test import FailedTest, family_words, identify
-from bot.matching.names import fold, is_class, is_short, parts_of, words_of
+from bot.matching.names import fold, is_class, is_short, parts_of, without_loggers, words_of
 from bot.matching.thread_profile import Claim
 
 MAX_KEY = 200
@@ -48,7 +48,7 @@ def names_on(line: MarkedLine) -> list[Failure]:
     """A failure for each identifier on the line, up to where the failure's message begins."""
     heads = (line.text[: found.start()] for found in _MESSAGE.finditer(line.text))
     subject = next((head for head in heads if is_marked(head) and _identifiers(_TAGS.sub("", head))), line.text)
-    names = _identifiers(subject)
+    names = _identifiers(without_loggers(subject))
     blank = Failure("", "", "", "unknown", "failed", line.text, line.excerpt, line=line.line, step_line=line.step_line)
     return [replace(blank, test=name, name=parts_of(name)[-1], family=name) for name in names[:MAX_NAMES_ON_A_LINE]]
 
@@ -62,6 +62,8 @@ def _identifiers(text: str) -> list[str]:
 def _test_keys(test: FailedTest) -> Iterator[str]:
     yield _family_key(test.failure.family)
     yield from (f"id:{test.failure.test}", f"id:{test.failure.family}", f"name:{test.name}")
+    if test.has_many_checks:
+        yield f"script:{fold(test.name)}"
     yield from (f"name:{fold(owner)}.{test.name}" for owner in test.owners)
     yield from (f"group:{fold(group)}" for group, _ in test.groups)
     yield from (f"description:{' '.join(test.words[-length:])}" for length in (2, 3))
@@ -76,8 +78,8 @@ def _keys_of(claim: Claim) -> Iterator[str]:
             yield f"name:{fold(claim.owners[-1])}.{claim.text}"  # Hundreds of classes have a `setup`.
         case "description":
             yield f"description:{' '.join(claim.text.split()[-3:])}"
-        case "group":
-            yield f"group:{fold(claim.text)}"
+        case "group" | "script":
+            yield f"{claim.kind}:{fold(claim.text)}"
         case "prefix":
             yield f"prefix:{' '.join(words_of(claim.text))}"
         case "line":

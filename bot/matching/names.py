@@ -12,6 +12,7 @@ MAX_NAME = 500
 EXTENSIONS = r"py|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|groovy|cc|cpp|cxx|c|h|cs|php|exs?|swift|dart|sh|R|feature|vue"
 
 _FILE = re.compile(rf"[\w.-]+\.(?:{EXTENSIONS})")
+_SCRIPT = re.compile(r"[\w.-]+\.(?:py|sh|rb|pl|[cm]?js)")
 # BrokerTest, PoolTest_Http2, ITestUpload
 _SUITE = (
     r"(?:[A-Z]\w*(?:Tests?|TestCase|(?<![A-Z]{2})IT|ITCase|Suite|Spec|Fixture|Facts)(?:_[A-Z]\w*+)?|ITest[A-Z]\w*+)"
@@ -32,6 +33,9 @@ _TOKEN = re.compile(r"(\w(?:\w++|[./:#\\$-]++(?=\w))*+)(\[[^\]]{0,200}\]|-?\*(?!
 _CHOICES = re.compile(r"(?<![\w-])([\w-]{1,200}+)\{([\w, -]{1,200})\}([\w-]*+)")
 # order_spec.rb:12, 41 and 77
 _LINES = re.compile(r"(?<![\w./-])([\w./-]++)(?<=_spec\.rb):(\d++(?:(?:[:,]|, | and ):?\d++(?! [a-z]+s\b)){1,12})")
+_LEVEL = r"(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|CRITICAL)"
+# TestRig (ERROR): stopped, TestRig - INFO - started, INFO:TestRig:started
+_LOGGER = re.compile(rf"(?<![\w.])[\w.]++ (?=[(\[]{_LEVEL}[)\]]:|- {_LEVEL} - )|(?<=[A-Z]{{4}}:)[\w.]++(?=:(?!:))")
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -63,6 +67,10 @@ def words_of(name: str) -> list[str]:
 
 def is_file(part: str) -> bool:
     return bool(_FILE.fullmatch(part))
+
+
+def is_script(part: str) -> bool:
+    return bool(_SCRIPT.fullmatch(part))
 
 
 def is_test_file(part: str) -> bool:
@@ -103,6 +111,11 @@ def respell(text: str) -> str:
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
     return text
+
+
+def without_loggers(line: str) -> str:
+    """A log's line without the name of the logger that wrote it, which may look like a test's."""
+    return _LOGGER.sub(" ", line)
 
 
 def parts_of(identifier: str) -> list[str]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from bot.failures import read_text
+from bot.failures import Failure, read_text
 from bot.matching.descriptions import guessed_descriptions
 from bot.matching.error_texts import bare_errors
 from bot.matching.failed_test import identify
-from bot.matching.names import MAX_NAME, is_short, names_in, words_of
+from bot.matching.names import MAX_NAME, is_short, names_in, without_loggers, words_of
 from bot.matching.thread_profile import Claim, Place, Remark, Role
 from bot.matching.vocabulary import FILLER, any_of, own_words, speaks_of_failure
 
@@ -36,10 +36,11 @@ _SPEC_LINK = re.compile(r"https://(?:[\w.-]++/){3}blob/[\w.-]++/([\w./-]+_spec\.
 _LINK_OR_STRUCK_OUT = re.compile(r"https?://[^\s)]*+|~~[^~\n]++~~")
 # In a thread that is not about tests, a post is read as a log only if it holds one of these.
 _MARKS_OF_A_FAILED_TEST = ["FAIL:", "FAIL ", "FAIL]", " FAILED", "\nFAILED", "<<< ", "not ok ", "●", "Failure/Error"]
-_MARKS_OF_A_FAILED_TEST += ["testing.tRunner", "=== RUN", "rspec ./"]
+_MARKS_OF_A_FAILED_TEST += ["testing.tRunner", "=== RUN", "rspec ./", "FAIL!", "✖ Failed", " failed, Duration"]
+_MARKS_OF_A_FAILED_TEST += [", in run_test", ", in test_", 'error: in "', 'error in "']
 # test_sum, BrokerTest, cart.spec.ts
 TEST_LIKE = re.compile(
-    r"[Tt]est(?:[_A-Z\d.#:/-]|s[:/])|(?:Tests?|[a-z\d]IT|Suite|Spec|[._]spec|_test)\b|should[A-Z_]|\.cy\."
+    r"[Tt]est(?:[_A-Z\d.#:/-]|s[:/])|(?:Tests?|[a-z\d]IT|Suite|Spec|[._]spec|_tests?)\b|should[A-Z_]|\.cy\."
 )
 # --- PASS: TestOpen, test wal::opens ... ok
 _PASSED = re.compile(
@@ -77,13 +78,19 @@ class ParsedPost:
     place: Place
     prose: str
     log: str
-    errors: list[str]
+    failures: tuple[Failure, ...]
+    loose_errors: list[str]
+    """The errors in its logs that belong to no failed test."""
     shown: list[Claim]
     """The tests that fail in its logs."""
     said: list[Claim]
     """The tests that its author lists, or says to fail."""
     mentioned: list[Claim]
     """The tests that it only names."""
+
+    @property
+    def errors(self) -> list[str]:
+        return [*(failure.error for failure in self.failures if failure.error), *self.loose_errors]
 
     def sign(self, claims: Iterable[Claim], role: Role) -> list[Claim]:
         authors, trusted = (self.remark.author,), self.remark.trusted
@@ -101,8 +108,7 @@ def parse_post(remark: Remark, place: Place, about_tests: bool) -> ParsedPost:
     is_log = (about_tests and log) or any(mark in text for mark in _MARKS_OF_A_FAILED_TEST)
     failures = read_text(re.sub(r"\n[ \t]*+(?:```|~~~).*+", "\n", text)).failures if is_log else ()
     excerpts = "".join(failure.excerpt for failure in failures)
-    errors = [failure.error for failure in failures if failure.error]
-    errors += [error for error in islice(bare_errors(log), MAX_ERRORS) if error not in excerpts]
+    loose_errors = [error for error in islice(bare_errors(log), MAX_ERRORS) if error not in excerpts]
     shown = [claim for failure in failures for claim in identify(failure).as_claims()]
     if about_tests:
         said, mentioned = _named_in_prose(_lines(prose))
@@ -110,7 +116,7 @@ def parse_post(remark: Remark, place: Place, about_tests: bool) -> ParsedPost:
     else:
         lines = filter(speaks_of_failure, _lines(prose, TEST_LIKE)) if "est" in prose else ()
         said, mentioned = _named_in_prose(lines)
-    return ParsedPost(remark, place, prose, log, errors, shown, said, mentioned)
+    return ParsedPost(remark, place, prose, log, failures, loose_errors, shown, said, mentioned)
 
 
 def guessed_in_prose(prose: str) -> Iterator[Claim]:
@@ -172,6 +178,7 @@ def _named_in_prose(lines: Iterable[str]) -> tuple[list[Claim], list[Claim]]:
 def _named_in_log(log: str) -> list[Claim]:
     """The tests in a log, less those that passed, are called, or name a temporary file. Else the outermost frame's."""
     lines = [re.sub(r"(?<![\w:.])[\w:.]++\((?!\S*Test)|/tmp/\S++", " ", line) for line in _lines(log, TEST_LIKE)]
+    lines = [without_loggers(line) for line in lines]
     passed = set(re.findall(r"[\w-]+", " ".join(filter(_PASSED.search, log.split("\n"))))) if lines else set()
     named = [claim for line in lines for claim in names_in(line) if claim.names_a_test and claim.text not in passed]
     return named or [claim for frame in _TEST_FRAME.findall(log)[-1:] for claim in names_in(frame)]

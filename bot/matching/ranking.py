@@ -1,39 +1,31 @@
-"""Scores each thread's evidence for a failure, picks the best, and says why."""
+"""Ranks the threads whose claims fit a failure.
+
+A claim's points are how close the thread is to the test, plus how well it agrees with the failure, less a fixed
+amount if the issue is closed. docs/matching.md has the same rules as a table.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from bot.failures.model import Cause, Failure, MarkedLine
+from bot.matching.agreement import Agreement, compare
 from bot.matching.covering import spelled
-from bot.matching.error_texts import Symptoms, error_words, same_error, symptoms_of
+from bot.matching.error_texts import Symptoms, same_error, symptoms_of
 from bot.matching.failed_test import FailedTest, fits_test, identify, owners_agree
 from bot.matching.keys import names_on, quote_key
 from bot.matching.names import is_class, is_short, words_of
-from bot.matching.thread_profile import Candidate, Claim, Match, Profile
+from bot.matching.reasons import code_span, reason_for
+from bot.matching.thread_profile import Basis, Candidate, Claim, Match, Profile
 from bot.matching.vocabulary import platforms_in
 
-Basis = Literal["test", "group", "error"]
-
-THRESHOLD = 6
-POINTS = {
-    # What the claim fits, and its role in the thread: points in an open thread, and in a closed one.
-    ("test", "subject"): (13, 7),
-    ("test", "listed"): (9, 4),
-    ("test", "shown"): (6, 2),
-    ("group", "subject"): (8, 4),
-    ("group", "listed"): (8, 3),
-    ("group", "shown"): (3, 1),
-    ("error", "subject"): (7, 6),
-    ("error", "listed"): (6, 3),
-}
-TEST_IN_TITLE = 1
-SAME_ERROR = 2
-"""For a thread that quotes this error. One that quotes only others loses as much."""
-COMMON_ERROR = -1
-OTHER_PLATFORM = -2
+NEEDED = 1
+IN_TITLE, ONLY_TEST, LISTED, SHOWN = 4, 3, 2, 1
+CLOSED = -2
+RECENT_DAYS = 30
+"""For this long after its closing, an issue about a script takes the failures that an open one would."""
 COMMON_FROM = 3
 """An error is common if this many threads quote it without being about it."""
 MAX_NEAR_MISSES = 3
@@ -50,7 +42,7 @@ class MatchScore(NamedTuple):
 
 
 def best_match(subject: Failure | Cause, candidates: Iterable[Candidate], job: str = "") -> Match | None:
-    """`job` is the name of the job that failed, for the platforms in it."""
+    """The issue that this failure belongs to. `job` is the name of the job that failed, for the platforms in it."""
     return next((match for score, match in _ranked(subject, list(candidates), job) if score.is_enough), None)
 
 
@@ -77,37 +69,63 @@ def twin_of(profile: Profile, candidates: Iterable[Candidate]) -> Match | None:
     wanted = _subjects(profile)
     for candidate in _by_seniority(candidates):
         if twins := [claim for claim in _subjects(candidate.profile) if any(_same_test(claim, one) for one in wanted)]:
-            return Match(candidate.number, "test", _reason(twins[0], "test"), _authors(twins))
+            return Match(candidate.number, "test", reason_for(twins[0], "test"), _authors(twins))
     return None
 
 
 def _ranked(subject: Failure | Cause, candidates: Sequence[Candidate], job: str) -> list[tuple[MatchScore, Match]]:
     """Each thread with a claim that fits, the best first."""
     test, symptoms = identify(subject) if isinstance(subject, Failure) else None, symptoms_of(subject)
-    fitting = [(each, list(_fitting(each.profile, test, symptoms))) for each in candidates]
+    fitting = [(thread, list(_fitting(thread.profile, test, symptoms))) for thread in candidates]
     quotes = set(map(quote_key, symptoms.distinctive))
-    is_common = sum(not (fits or quotes.isdisjoint(each.profile.keys)) for each, fits in fitting) >= COMMON_FROM
+    is_common = sum(not (fits or quotes.isdisjoint(thread.profile.keys)) for thread, fits in fitting) >= COMMON_FROM
 
     def scored(thread: Candidate, fits: Sequence[tuple[Claim, Basis]]) -> Iterator[tuple[MatchScore, Match]]:
-        error, platform = _error_fit(thread.profile, symptoms), _platform_fit(thread.profile.platforms, job)
+        comparison, platform = compare(thread.profile, test, symptoms), _platform_fit(thread.profile.platforms, job)
         for claim, basis in fits:
-            points, reason = POINTS[basis, claim.role][not thread.is_open], _reason(claim, basis)
+            closeness, agreement = _closeness(claim, basis), comparison.agreement
             if basis == "error":
                 # The bot's own issue was opened for this very error, wherever else that turns up.
-                points += COMMON_ERROR * (is_common and claim.kind != "signature")
-            else:
-                reason += ", and the thread quotes the same error" * (points < THRESHOLD and error > 0)
-                points += SAME_ERROR * error + TEST_IN_TITLE * (basis == "test" and claim.place == "title")
-            points += OTHER_PLATFORM * (platform < 0 and (basis, claim.role) != ("test", "subject"))
-            ties = (_case_fit(claim, test), platform, bool(claim.owners), _seniority(thread))
-            authors = _authors(each for each, its in fits if (its == "error") == (basis == "error"))
+                agreement = Agreement.DIFFERENT if is_common and claim.kind != "signature" else Agreement.SAME
+            if platform < 0 and closeness < ONLY_TEST:
+                agreement = Agreement.DIFFERENT
+            # The bot's own issue is about whatever fails under its test's id.
+            by_check = bool(test and test.has_many_checks and basis != "error" and claim.kind != "family")
+            start = _points_for_script(closeness, thread) if by_check else _points(closeness, thread)
+            is_about_it = claim.role != "shown" or (by_check and agreement == Agreement.SAME)
+            ties = (closeness, basis == "test", _case_fit(claim, test), platform, bool(claim.owners), _seniority(thread))
+            reason = reason_for(claim, basis, comparison if by_check or start < NEEDED else None)
+            authors = _authors(other for other, its_basis in fits if (its_basis == "error") == (basis == "error"))
             yield (
-                MatchScore(points >= THRESHOLD, claim.role != "shown", thread.is_open, points, ties),
+                MatchScore(start + agreement >= NEEDED, is_about_it, thread.is_open, start + agreement, ties),
                 Match(thread.number, basis, reason, authors),
             )
 
     best = [max(scored(thread, fits), key=itemgetter(0)) for thread, fits in fitting if fits]
     return sorted(best, key=itemgetter(0), reverse=True)
+
+
+def _closeness(claim: Claim, basis: Basis) -> int:
+    """How much the thread is about what this claim fits."""
+    match basis, claim.role:
+        case "test", "subject":
+            return IN_TITLE if claim.place == "title" else ONLY_TEST
+        case ("test", "shown") | ("error", "listed"):
+            return SHOWN
+        case "group", "shown":
+            return NEEDED - 2  # Too few to match, whatever agrees.
+        case _:
+            return LISTED
+
+
+def _points(closeness: int, thread: Candidate) -> int:
+    return closeness if thread.is_open else closeness + CLOSED
+
+
+def _points_for_script(closeness: int, thread: Candidate) -> int:
+    """A script's name, however prominent, is just enough, so that another failure of the script never matches."""
+    points = min(closeness - 1, NEEDED)
+    return points if thread.is_open or thread.days_closed <= RECENT_DAYS else points - 1
 
 
 def _fitting(profile: Profile, test: FailedTest | None, symptoms: Symptoms) -> Iterator[tuple[Claim, Basis]]:
@@ -129,14 +147,7 @@ def _fits_error(claim: Claim, profile: Profile, symptoms: Symptoms) -> bool:
         case _:
             # The thread is about a helper in which the test failed, with the same error.
             is_helper = claim.role == "subject" and (*claim.owners[-1:], claim.text) in symptoms.frames
-            return is_helper and not claim.twins_only and _error_fit(profile, symptoms) > 0
-
-
-def _error_fit(profile: Profile, symptoms: Symptoms) -> int:
-    """1 if the thread quotes this error, -1 if it quotes only others, 0 if there is nothing to compare."""
-    if not (profile.errors and symptoms.words):
-        return 0
-    return 1 if any(same_error(error_words(quoted.error), symptoms.words) for quoted in profile.errors) else -1
+            return is_helper and not claim.twins_only and compare(profile, None, symptoms).agreement == Agreement.SAME
 
 
 def _case_fit(claim: Claim, test: FailedTest | None) -> int:
@@ -157,7 +168,7 @@ def _moved(candidate: Candidate, test: FailedTest) -> Match | None:
     for claim in _subjects(candidate.profile):
         classes = tuple(filter(is_class, claim.owners[-1:]))
         if fits_test(replace(claim, owners=classes, tags=(), twins_only=False), test):
-            reason = f"it is about {_code_span(spelled(claim))}, which may have moved"
+            reason = f"it is about {code_span(spelled(claim))}, which may have moved"
             return Match(candidate.number, "test", reason, claim.authors)
     return None
 
@@ -183,21 +194,3 @@ def _by_seniority(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 def _authors(claims: Iterable[Claim]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(author for claim in claims for author in claim.authors))
-
-
-def _reason(claim: Claim, basis: Basis) -> str:
-    where = {"title": "the title", "body": "the opening post", "comment": "a comment"}[claim.place]
-    # A description's file, and the owners of a title's name, may have come from elsewhere in the thread.
-    as_written = claim.kind == "description" or (claim.kind, claim.place, basis) == ("name", "title", "test")
-    text = _code_span(claim.text if as_written else spelled(claim))
-    ending = {"test": "", "group": ", which covers this test", "error": ", where this failed with the same error"}
-    return {
-        "family": f"it was opened for {text}",
-        "signature": "it was opened for this error",
-        "error": f"{where} quotes the same error",
-        "command": f"{where} names {text}, which hit trouble with the machine or the network here",
-    }.get(claim.kind, f"{where} names {text}{ending[basis]}")
-
-
-def _code_span(text: str) -> str:
-    return f"`{' '.join(text.replace('`', ' ').split())[-200:]}`"

@@ -1,5 +1,6 @@
 """What the matcher is given, and what it answers. Profiles are stored as JSON, so they hold plain data only."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -26,12 +27,21 @@ class Thread:
 
 @dataclass(frozen=True, slots=True)
 class RecordedError:
+    """An error that a thread quotes."""
+
     error: str
     author: str
+    script: str = ""
+    """The script or program that failed with it, if it is that of a test with many checks."""
+    line: str = ""
+    """A digest of the script's failing line, if the log showed that."""
 
 
-Kind = Literal["family", "signature", "id", "name", "description", "group", "prefix", "line", "error", "command"]
+Kind = Literal[
+    "family", "signature", "id", "name", "script", "description", "group", "prefix", "line", "error", "command"
+]
 BY_ERROR: tuple[Kind, ...] = ("signature", "error", "command")
+Basis = Literal["test", "group", "error"]
 Place = Literal["title", "body", "comment"]
 Role = Literal["subject", "listed", "shown"]
 
@@ -83,19 +93,25 @@ class Profile:
     claims: tuple[Claim, ...] = ()
     platforms: tuple[str, ...] = ()
     """The systems, processors and browsers that the title names."""
+    titled_error: tuple[str, ...] = ()
+    """The words of the error, or of the line of code, that the title quotes."""
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """An issue that may match."""
+
     number: int
     is_open: bool
     profile: Profile
+    days_closed: float = math.inf
+    """How long before the failure it was closed. An unknown time counts as long ago."""
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
     issue: int
-    basis: Literal["test", "group", "error"]
+    basis: Basis
     """`test`: the thread names this test. `group`: it is about its class or file. `error`: by the error alone."""
     reason: str
     """Markdown that a person can check, such as "the title names `test_x`". Foreign text is in code spans."""

@@ -7,15 +7,16 @@ from itertools import islice
 
 from bot.failures.error_signatures import is_distinctive, signature
 from bot.failures.model import Cause, Failure
+from bot.matching.agreement import recorded_error
 from bot.matching.error_texts import complains, error_words, messages, quoted_errors, same_error, shows_trouble
 from bot.matching.failed_test import family_claim, identify
 from bot.matching.keys import claim_keys, quote_key
 from bot.matching.posts import MAX_LINE, MAX_POST, ParsedPost, guessed_in_prose, parse_post, without_headings
 from bot.matching.thread_profile import Claim, Profile, RecordedError, Remark, Role, Thread, tests_in
-from bot.matching.titles import Title, guessed_in_title, in_full, narrowed, read_title
+from bot.matching.titles import Title, guessed_in_title, in_full, narrowed, quoted_in_title, read_title, scripts_in_title
 from bot.matching.vocabulary import TESTS, any_of, calls_flaky, platforms_in, without_filler
 
-PROFILE_VERSION = 3
+PROFILE_VERSION = 4
 MAX_REMARKS = 200
 MAX_REMARK_TEXT = 4 * MAX_POST
 MAX_CLAIMS = 300
@@ -53,16 +54,31 @@ def read_thread(thread: Thread) -> Profile:
         title = replace(title, reports_failure=True)
     heading = replace(opening, place="title")
     titled = heading.sign(guessed_in_title(title), "subject") if title.reports_failure else []
+    scripts = [heading.sign([claim], claim.role)[0] for claim in scripts_in_title(title, opening.shown)]
+    titled += [claim for claim in scripts if claim.kind != "script"]
     claims = _test_claims(title, titled, posts)
     concerns_ci = title.in_ci or (title.reports_failure and TESTS.search(title.text)) or _SAYS_CI.search(opening.prose)
     # An issue about one test does not claim the error that the test printed.
     if concerns_ci and not tests_in(titled):
         claims += _error_claims(title, heading, trusted, claims)
+    claims += [claim for claim in scripts if claim.kind == "script"]
     flaky_by = [thread.author] if calls_flaky(title.text) else []
     flaky_by += [post.remark.author for post in posts if calls_flaky(without_headings(post.prose))]
-    errors = [RecordedError(error, post.remark.author) for post in trusted for error in post.errors]
-    platforms = platforms_in(title.text) if claims else ()
-    return merge_profiles(Profile((), tuple(errors), tuple(flaky_by), duplicate_of, tuple(claims), platforms))
+    profile = Profile(
+        errors=tuple(error for post in trusted for error in _recorded_errors(post)),
+        called_flaky_by=tuple(flaky_by),
+        duplicate_of=duplicate_of,
+        claims=tuple(claims),
+        platforms=platforms_in(title.text) if claims else (),
+        titled_error=quoted_in_title(title) if claims else (),
+    )
+    return merge_profiles(profile)
+
+
+def _recorded_errors(post: ParsedPost) -> list[RecordedError]:
+    author = post.remark.author
+    of_tests = [recorded_error(failure, author) for failure in post.failures if failure.error]
+    return [*of_tests, *(RecordedError(error, author) for error in post.loose_errors)]
 
 
 def reports_flaky_test(thread: Thread) -> bool:
@@ -108,13 +124,14 @@ def merge_profiles(*profiles: Profile) -> Profile:
         first = joined.get(same, claim)
         joined[same] = replace(first, authors=_some((*first.authors, *claim.authors)))
     claims = tuple(joined.values())[:MAX_CLAIMS]
-    recorded: dict[tuple[tuple[str, ...], str], RecordedError] = {}
-    for quoted in (quoted for profile in profiles for quoted in profile.errors):
+    recorded: dict[tuple[object, ...], RecordedError] = {}
+    for quote in (quote for profile in profiles for quote in profile.errors):
         if len(recorded) < MAX_ERRORS:
-            error = quoted.error[:MAX_ERROR_LENGTH]
-            recorded.setdefault((error_words(error), quoted.author), RecordedError(error, quoted.author))
+            kept = replace(quote, error=quote.error[:MAX_ERROR_LENGTH])
+            recorded.setdefault((error_words(kept.error), kept.author, kept.script, kept.line), kept)
     # Thousands of issues, each about a test of its own, may quote one timeout. Counting them would fetch them all.
-    quotes = [] if any(claim.role == "subject" for claim in claims) else [quote_key(words) for words, _ in recorded]
+    has_subject = any(claim.role == "subject" and claim.kind != "script" for claim in claims)
+    quotes = [] if has_subject else [quote_key(error_words(quote.error)) for quote in recorded.values()]
     return Profile(
         keys=tuple(sorted(claim_keys(claims).union(quotes))),
         errors=tuple(recorded.values()),
@@ -122,6 +139,7 @@ def merge_profiles(*profiles: Profile) -> Profile:
         duplicate_of=next((profile.duplicate_of for profile in profiles if profile.duplicate_of), None),
         claims=claims,
         platforms=_some(platform for profile in profiles for platform in profile.platforms),
+        titled_error=next((profile.titled_error for profile in profiles if profile.titled_error), ()),
     )
 
 

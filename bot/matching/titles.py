@@ -6,22 +6,31 @@ from dataclasses import dataclass, replace
 
 from bot.matching import vocabulary
 from bot.matching.descriptions import guessed_descriptions
-from bot.matching.names import is_class, is_short, telling
+from bot.matching.error_texts import complains, error_words
+from bot.matching.names import fold, is_class, is_script, is_short, telling
 from bot.matching.posts import MAX_LINE, TEST_LIKE, named_in_clauses, stands_out, verbatim, visible
-from bot.matching.thread_profile import Claim, Thread, tests_in
-from bot.matching.vocabulary import FILLER, any_of, calls_flaky, speaks_of_failure, speaks_of_tests, without_filler
+from bot.matching.thread_profile import Claim, Role, Thread, tests_in
+from bot.matching.vocabulary import FILLER, any_of, calls_flaky, own_words, speaks_of_failure, speaks_of_tests, without_filler
 
 MAX_MEANINGS = 50
+MAX_SCRIPTS = 4
+MAX_OTHER_WORDS = 3
+"""A title that says more than this besides a script's name and that it fails is about one way in which it fails."""
 
 # store: speed up compaction
 _REQUEST = re.compile(
     r"\W*(?:[\w/-]+\W{1,3})??(?:add|allow|support|implement|introduce|refactor|rework|rewrite|rename|move|migrate|port"
     r"|convert|split|speed up|document|docs?|feat|feature|proposal|rfc|let|please|how|tidy|clean ?up|extend"
-    r"|make|improve|enh|chore|simplify|optimi[sz]e|reduce|remove|replace)\s*[\s:\]]",
+    r"|make(?! (?:check|tests?)\b)|improve|enh|chore|simplify|optimi[sz]e|reduce|remove|replace)\s*[\s:\]]",
     re.IGNORECASE,
 )
 # drop-order.rs is failing
 _FAILING = re.compile(r"\w[_/-]\w++(?:\.\w++)?`? (?:is failing|fails|failed)\b")
+_PROBLEM = any_of(r"issues?|problems?|random|unexpected")
+# wallet_send.py, p2p-ping
+_JOINED_NAME = re.compile(r"(?<![\w.-])[A-Za-z]\w*+(?:[.-]\w++)*+")
+# fails with "no such block", KeyError: 'a', assert_equal(total, 4)
+_QUOTED = re.compile(r"""(?<!\S)[(]?["“](.+)["”]|((?:\w+(?:Error|Exception):|assert[\w ]*\().+)""")
 _SEEN_IN_CI = ("/actions/runs/", "##[error]", "several PRs", "many PRs", "other PRs", "unrelated PRs", "Our builds")
 # store/wal: TestOpen fails
 _PACKAGE = re.compile(r"^[\w./-]++(?=: )")
@@ -45,6 +54,8 @@ class Title:
     """It or a label says that tests fail, so a bare name anywhere in the thread is enough."""
     in_ci: bool
     """The trouble is with CI. A user's bug report quotes errors too, but a test that hits one has found a real bug."""
+    complains: bool
+    """It says that something is wrong, though perhaps not with a test."""
 
 
 def read_title(thread: Thread) -> Title | None:
@@ -54,7 +65,8 @@ def read_title(thread: Thread) -> Title | None:
     reports = "failure" in labels or (fails and (calls_flaky(text) or speaks_of_tests(text) or _FAILING.search(text)))
     named = _named_in(text) if reports or TEST_LIKE.search(text) else []
     names_tests = any(claim.certain for claim in named)
-    reports = reports or (names_tests and fails)
+    has_complaint = fails or complains(own_words(text)) or bool(_PROBLEM.search(text))
+    reports = reports or (names_tests and has_complaint)
     # Unlike "Weekly flaky test report", "Failing test: Cart adds an item" is about one test.
     is_bots_list = thread.author.endswith("[bot]") and not (names_tests or re.search(r"(?i)\b(?:test|spec)\]?: ", text))
     # "Add retries for flaky tests" speaks of failures too, but reports none if a label agrees with its verb.
@@ -64,7 +76,34 @@ def read_title(thread: Thread) -> Title | None:
         return None
     in_ci = labels & {"failure", "ci"} or vocabulary.speaks_of_ci(text) or any(s in thread.body for s in _SEEN_IN_CI)
     is_only_a_name = names_tests and len(without_filler(text)) <= 3
-    return Title(text, named, names_tests, bool(reports or is_only_a_name), bool(in_ci))
+    return Title(text, named, names_tests, bool(reports or is_only_a_name), bool(in_ci), has_complaint)
+
+
+def scripts_in_title(title: Title, failed: Sequence[Claim]) -> list[Claim]:
+    """The names in a title that may be a script's or a program's, as in "failure in wallet_send".
+
+    Such a name may as well be a function's in a bug report, so it fits only a test that is a whole script or program.
+    `failed` are the tests that fail in the opening post. One that the title names is claimed like any named test.
+    """
+    names = [name for name in _JOINED_NAME.findall(title.text) if is_script(name) or re.search(r"[_-]", name)]
+    folded = set(map(fold, names))
+    if shown := [claim for claim in failed if fold(claim.text) in folded]:
+        return [replace(claim, role="subject") for claim in shown]
+    if not (title.complains or title.reports_failure):
+        return []
+    words = re.findall(r"[^\W\d]{2,}", _JOINED_NAME.sub(lambda name: "" if name[0] in names else name[0], title.text))
+    other_words = [word for word in words if word.lower() not in FILLER and not complains(word)]
+    role: Role = "subject" if len(other_words) <= MAX_OTHER_WORDS else "shown"
+    # Words with hyphens alone, such as "read-only", are seldom names.
+    names = [name for name in names if is_script(name) or "_" in name]
+    return [Claim("script", name, certain=False, role=role) for name in names[:MAX_SCRIPTS]]
+
+
+def quoted_in_title(title: Title) -> tuple[str, ...]:
+    """The words of the error or the line of code that a title quotes."""
+    quoted = _QUOTED.search(title.text)
+    # AssertionError: not(3 == 4) in wallet_send.py
+    return error_words(re.sub(r" in \S+_\S+$", "", quoted[1] or quoted[2])) if quoted else ()
 
 
 def guessed_in_title(title: Title) -> list[Claim]:
