@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -56,6 +57,8 @@ class _Issue(_Post, kw_only=True):
     number: int
     title: str
     state: str | None = None
+    closed: datetime | None = msgspec.field(default=None, name="closedAt")
+    closed_at: datetime | None = None
     labels: list[_Label | str] | None = None
     comments: list[_Post | str] | int | None = None
     """The REST API gives only their count."""
@@ -81,6 +84,7 @@ def read_issues_file(path: Path, on_progress: Callable[[int, int], None] = lambd
 
 def _profiled(entry: _Issue, is_open: bool) -> Issue:
     labels = tuple(label if isinstance(label, str) else label.name for label in entry.labels or ())
+    closed_at = entry.closed or entry.closed_at
     issue = Issue(
         number=entry.number,
         title=entry.title,
@@ -88,6 +92,7 @@ def _profiled(entry: _Issue, is_open: bool) -> Issue:
         author=entry.login,
         labels=labels,
         is_open=is_open,
+        state_since=closed_at.timestamp() if closed_at and not is_open else 0.0,
     )
     if entry.is_by_app and (marker := marker_in(issue.body)):
         issue = as_own(issue, marker)

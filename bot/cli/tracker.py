@@ -1,5 +1,6 @@
 """A repository's issues in memory, matched by the server's own policy."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -46,7 +47,7 @@ class Tracker:
     def match(self, found: Failure | Cause) -> Match | None:
         fingerprints = fingerprints_of(found)
         corrections = [each for each in self._corrections if each.fingerprint in fingerprints]
-        matched = find_issue(found, self._issues, self.candidates(found), corrections, self._watches)
+        matched = find_issue(found, self._issues, self.candidates(found), corrections, self._watches, at=time.time())
         return replace(matched.match, issue=matched.issue.number) if matched else None
 
     def candidates(self, found: Failure | Cause) -> set[int]:

@@ -42,29 +42,29 @@ def recorded_error(failure: Failure, author: str) -> RecordedError:
 
 def compare(profile: Profile, test: FailedTest | None, symptoms: Symptoms) -> Comparison:
     """Compare a failure with all that a thread quotes. One quote that agrees outweighs those that differ."""
-    if not symptoms.words:
-        return Comparison(Agreement.UNKNOWN)
     if test and test.has_many_checks:
         # A script's own failures, where the thread has some, say more than the loose errors around them.
         quotes = [quote for quote in profile.errors if quote.script == test.name]
         quotes = quotes or [quote for quote in profile.errors if not quote.script]
         comparisons = [_compare_checks(quote, test.failure, symptoms) for quote in quotes]
         comparisons += _compare_title(profile.titled_error, test.failure, symptoms)
-    else:
-        is_quoted = (same_error(error_words(quote.error), symptoms.words) for quote in profile.errors)
-        comparisons = [Comparison(Agreement.SAME if is_same else Agreement.DIFFERENT) for is_same in is_quoted]
-    return max(comparisons, default=Comparison(Agreement.UNKNOWN))
+        return max(comparisons, default=Comparison(Agreement.UNKNOWN))
+    if not (profile.errors and symptoms.words):
+        return Comparison(Agreement.UNKNOWN)
+    is_quoted = any(same_error(error_words(quote.error), symptoms.words) for quote in profile.errors)
+    return Comparison(Agreement.SAME if is_quoted else Agreement.DIFFERENT)
 
 
 def _compare_checks(quote: RecordedError, failure: Failure, symptoms: Symptoms) -> Comparison:
     """Many checks of one script fail with `AssertionError: 3 != 4`, so such an error needs the same line too."""
-    has_same_error = same_error(error_words(quote.error), symptoms.words)
-    line = _digest(_failing_line(failure))
-    if has_same_error and line and line == quote.line:
+    words, line = error_words(quote.error), _digest(_failing_line(failure))
+    # A traceback may have been cut before its exception.
+    errors_agree = not (words and symptoms.words) or same_error(words, symptoms.words)
+    if errors_agree and line and line == quote.line:
         return Comparison(Agreement.SAME, by_line=True)
-    if has_same_error and is_distinctive(quote.error) and is_distinctive(failure.error):
+    if errors_agree and is_distinctive(quote.error) and is_distinctive(failure.error):
         return Comparison(Agreement.SAME)
-    may_be_the_same = line == quote.line if line and quote.line else has_same_error
+    may_be_the_same = line == quote.line if line and quote.line else errors_agree
     return Comparison(Agreement.UNKNOWN if may_be_the_same else Agreement.DIFFERENT)
 
 
@@ -75,7 +75,7 @@ def _compare_title(quoted: Sequence[str], failure: Failure, symptoms: Symptoms) 
     if same_error(quoted, error_words(_failing_line(failure))):
         return [Comparison(Agreement.SAME, by_line=True)]
     if not same_error(quoted, symptoms.words):
-        return [Comparison(Agreement.DIFFERENT)]
+        return [Comparison(Agreement.DIFFERENT)] if symptoms.words else []
     return [Comparison(Agreement.SAME)] if len(quoted) > MIN_TITLE_WORDS else []
 
 

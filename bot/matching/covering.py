@@ -9,6 +9,7 @@ from bot.matching.names import is_file, parts_of
 from bot.matching.thread_profile import BY_ERROR, Claim, Kind, Profile
 
 _GUESS = "any test called "
+_SCRIPT = "any script called "
 _KINDS: dict[str, Kind] = {"": "name", "::*": "group", "*": "prefix"}
 # any test called "cart adds an item" in cart_spec.rb
 _DESCRIPTION = re.compile(rf'(?P<guess>{_GUESS})?"(?P<text>[\w ]+)"(?: in (?P<path>\S+))?')
@@ -51,6 +52,8 @@ def spelled(claim: Claim) -> str:
 def _listed(claim: Claim) -> str:
     if claim.kind == "family" and re.fullmatch(r"(?:[a-z]\w*\.)?Test\w*", spelled(claim)):
         return f"./{claim.text}"  # Without the path, it would read back as that name in any Go package.
+    if claim.kind == "script":
+        return _SCRIPT + claim.text
     return spelled(claim) + ("::*" if claim.kind == "group" else "")
 
 
@@ -61,7 +64,9 @@ def _read_back(entry: str, test: FailedTest) -> Iterator[Claim]:
         yield from (Claim("family", entry), Claim("id", entry))
     elif test.path and paths_agree(parts_of(scope), test.path):  # Unlike a match, this needs the file to be known.
         yield Claim("family", family)
-    if found := _DESCRIPTION.fullmatch(entry):
+    if entry.startswith(_SCRIPT):
+        yield Claim("script", entry.removeprefix(_SCRIPT))
+    elif found := _DESCRIPTION.fullmatch(entry):
         yield Claim("description", found["text"], tuple(parts_of(found["path"] or "")), certain=not found["guess"])
     elif (found := _IDENTIFIER.fullmatch(entry)) and (parts := parts_of(found["path"])):
         kind, tags = _KINDS.get(found["ending"], "line"), tuple((found["tags"] or "").split())

@@ -37,8 +37,11 @@ class FailedTest:
     @property
     def has_many_checks(self) -> bool:
         """Whether the test is a whole script or program, whose one name stands for many ways to fail."""
-        is_script = names.is_script(self.failure.family.rpartition("/")[2])
-        return is_script or self.failure.runner in _PROGRAM_RUNNERS
+        return self._is_script or self.failure.runner in _PROGRAM_RUNNERS
+
+    @property
+    def _is_script(self) -> bool:
+        return names.is_script(self.failure.family.rpartition("/")[2])
 
     @property
     def groups(self) -> list[tuple[str, tuple[str, ...]]]:
@@ -55,7 +58,8 @@ class FailedTest:
 
     def as_claims(self) -> Iterator[Claim]:
         if self.name:
-            is_suite = names.is_suite(self.name) and not any(map(is_class, self.owners))
+            is_in_suite = any(is_class(owner) or owner.endswith("_tests") for owner in self.owners)
+            is_suite = names.is_suite(self.name) and not (is_in_suite or self._is_script)
             yield Claim("group" if is_suite else "name", self.name, self.owners, self.case)
         elif self.words:
             yield Claim("description", " ".join(self.words), self.path)

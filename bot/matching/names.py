@@ -35,7 +35,7 @@ _CHOICES = re.compile(r"(?<![\w-])([\w-]{1,200}+)\{([\w, -]{1,200})\}([\w-]*+)")
 _LINES = re.compile(r"(?<![\w./-])([\w./-]++)(?<=_spec\.rb):(\d++(?:(?:[:,]|, | and ):?\d++(?! [a-z]+s\b)){1,12})")
 _LEVEL = r"(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|CRITICAL)"
 # TestRig (ERROR): stopped, TestRig - INFO - started, INFO:TestRig:started
-_LOGGER = re.compile(rf"(?<![\w.])[\w.]++ (?=[(\[]{_LEVEL}[)\]]:|- {_LEVEL} - )|(?<=[A-Z]{{4}}:)[\w.]++(?=:(?!:))")
+_LOGGER = re.compile(rf"(?<![\w.])[\w.]++ (?=[(\[]{_LEVEL}[)\]]:|- {_LEVEL} - )|\b{_LEVEL}:[\w.]++:(?!:)")
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -130,6 +130,7 @@ def names_in(line: str) -> Iterator[Claim]:
     """Every identifier that could be a test, a class, a file or a line in one."""
     if not _CODE_LIKE.search(line):
         return
+    line = without_loggers(line)
     line = _CHOICES.sub(lambda at: " ".join(at[1] + each.strip() + at[3] for each in at[2].split(",")[:12]), line)
     line = respell(_LINES.sub(lambda at: " ".join(f"{at[1]}:{each}" for each in re.findall(r"\d+", at[2])), line))
     for found in _TOKEN.finditer(line):

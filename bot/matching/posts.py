@@ -10,7 +10,7 @@ from bot.failures import Failure, read_text
 from bot.matching.descriptions import guessed_descriptions
 from bot.matching.error_texts import bare_errors
 from bot.matching.failed_test import identify
-from bot.matching.names import MAX_NAME, is_short, names_in, without_loggers, words_of
+from bot.matching.names import MAX_NAME, is_short, names_in, words_of
 from bot.matching.thread_profile import Claim, Place, Remark, Role
 from bot.matching.vocabulary import FILLER, any_of, own_words, speaks_of_failure
 
@@ -178,7 +178,6 @@ def _named_in_prose(lines: Iterable[str]) -> tuple[list[Claim], list[Claim]]:
 def _named_in_log(log: str) -> list[Claim]:
     """The tests in a log, less those that passed, are called, or name a temporary file. Else the outermost frame's."""
     lines = [re.sub(r"(?<![\w:.])[\w:.]++\((?!\S*Test)|/tmp/\S++", " ", line) for line in _lines(log, TEST_LIKE)]
-    lines = [without_loggers(line) for line in lines]
     passed = set(re.findall(r"[\w-]+", " ".join(filter(_PASSED.search, log.split("\n"))))) if lines else set()
     named = [claim for line in lines for claim in names_in(line) if claim.names_a_test and claim.text not in passed]
     return named or [claim for frame in _TEST_FRAME.findall(log)[-1:] for claim in names_in(frame)]

@@ -89,7 +89,7 @@ def scripts_in_title(title: Title, failed: Sequence[Claim]) -> list[Claim]:
     folded = set(map(fold, names))
     if shown := [claim for claim in failed if fold(claim.text) in folded]:
         return [replace(claim, role="subject") for claim in shown]
-    if not (title.complains or title.reports_failure):
+    if title.reports_failure or not title.complains:
         return []
     words = re.findall(r"[^\W\d]{2,}", _JOINED_NAME.sub(lambda name: "" if name[0] in names else name[0], title.text))
     other_words = [word for word in words if word.lower() not in FILLER and not complains(word)]

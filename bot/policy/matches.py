@@ -1,7 +1,9 @@
 """Which issue a failure belongs to: people's corrections first, then the matcher, following duplicates."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Literal
 
 from bot.failures import Cause, Failure
@@ -44,8 +46,12 @@ def find_issue(
     corrections: Sequence[Correction],
     watches: Sequence[Watch],
     job: str = "",
+    at: float = math.inf,
 ) -> MatchedIssue | None:
-    """`issues` holds the candidates, the issues that corrections and watches name, and all that those lead to."""
+    """Find the issue of a failure that happened in this `job`, `at` this time.
+
+    `issues` holds the candidates, the issues that corrections and watches name, and all that those lead to.
+    """
     barred = {correction.issue for correction in corrections if not correction.same}
     named_by_people = [*(each.issue for each in corrections), *(each.issue for each in watches)]
     originals = {
@@ -69,7 +75,7 @@ def find_issue(
             said = Match(correction.issue, basis, "a triager said that it belongs here", (correction.by,))
             return MatchedIssue(issue, said, by_hand=True)
 
-    ranked = [Candidate(issue.number, originals[issue.number].is_open, issue.profile) for issue in allowed]
+    ranked = [_as_candidate(issue, originals[issue.number], at) for issue in allowed]
     matches = [match] if (match := best_match(found, ranked, job)) else []
     matches += [
         Match(issue.number, basis, f"the issue was opened for this {basis}")
@@ -85,6 +91,12 @@ def find_issue(
     # A watch takes over from the bot's own issues and from loose matches, but not from a person's issue on this test.
     named = [each for each in claimed if each.match.basis == "test" and not each.issue.own]
     return max([*named, *watched, *claimed], key=lambda each: each.issue.is_open, default=None)
+
+
+def _as_candidate(issue: Issue, original: Issue, at: float) -> Candidate:
+    """A duplicate keeps its own claims, and takes its original's state."""
+    days_closed = (at - original.state_since) / timedelta(days=1).total_seconds()
+    return Candidate(issue.number, original.is_open, issue.profile, days_closed)
 
 
 def is_closed_for_good(issue: Issue) -> bool:

@@ -9,8 +9,9 @@ from bot.failures.tracebacks import Frame, Traceback, tracebacks_in
 
 _TEST_FILE = regex(r"test_\w+\.py$|\w+_tests?\.py$|tests?\.py$")
 _TEST_FUNCTION = regex(r"test(?:_|[A-Z])")
-# A framework calls `run_test` in a script that is one test: test/functional/wallet_send.py
+# A script that is one test has a `run_test`, or calls into its framework: test/functional/wallet_send.py
 _IN_TEST_FOLDER = regex(r"(?:^|[/\\])(?:tests?|qa|functional|rpc-tests)[/\\]+[\w-]+\.py$|^(?:\./)?[\w-]+\.py$")
+_FRAMEWORK = regex(r"test_framework[/\\]")
 _INSTALLED = regex(r"[/\\](?:site|dist)-packages[/\\]")
 
 
@@ -26,19 +27,21 @@ class BareTraceback(Runner):
             return
         lines = [self.line, *self.line.before(FAR)][::-1]
         for traceback in tracebacks_in([line.text for line in lines]):
-            if traceback.error and (frame := _test_frame(traceback)):
-                is_script = frame.function == "run_test"
+            if frame := _test_frame(traceback):
+                is_script = not _is_test_function(frame)
                 test, file = (frame.file_name, None) if is_script else (frame.function, frame.path)
                 excerpt = traceback.excerpt(frame.file_name)
                 self.fail(lines[traceback.start], test, error=traceback.error, excerpt=excerpt, file=file)
 
 
 def _test_frame(traceback: Traceback) -> Frame | None:
-    """The outermost frame that is a test function, or the `run_test` of a script that a framework called."""
-    for depth, frame in enumerate(traceback.frames):
-        is_function = _TEST_FILE.match(frame.file_name) and _TEST_FUNCTION.match(frame.function)
-        is_called = depth == 0 or traceback.frames[depth - 1].file_name != frame.file_name
-        is_script = frame.function == "run_test" and is_called and _IN_TEST_FOLDER.search(frame.path)
-        if (is_function or is_script) and not _INSTALLED.search(frame.path):
-            return frame
-    return None
+    """The outermost frame of a test function, or else of a script that is one test."""
+    frames = [frame for frame in traceback.frames if not _INSTALLED.search(frame.path)]
+    scripts = [frame for frame in frames if frame.function == "run_test" and _IN_TEST_FOLDER.search(frame.path)]
+    if any(_FRAMEWORK.search(frame.path) for frame in frames):
+        scripts += [frame for frame in frames if _IN_TEST_FOLDER.search(frame.path)]
+    return next(filter(_is_test_function, frames), next(iter(scripts), None))
+
+
+def _is_test_function(frame: Frame) -> bool:
+    return bool(_TEST_FILE.match(frame.file_name) and _TEST_FUNCTION.match(frame.function))
