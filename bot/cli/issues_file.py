@@ -19,7 +19,8 @@ MAX_MEGABYTES = 500
 # Offline, neither the App's name nor the repository's aliases are known.
 HANDLES = ("bot", "samehere")
 
-_HOW = "Make one with: gh issue list --state all --limit 5000 --json number,title,body,labels,state,author,comments"
+_FIELDS = "number,title,body,labels,state,closedAt,author,comments"
+_HOW = f"Make one with: gh issue list --state all --limit 5000 --json {_FIELDS}"
 _SPACE = re.compile(r"\s*")
 
 
@@ -57,8 +58,8 @@ class _Issue(_Post, kw_only=True):
     number: int
     title: str
     state: str | None = None
-    closed: datetime | None = msgspec.field(default=None, name="closedAt")
-    closed_at: datetime | None = None
+    closed: object = msgspec.field(default=None, name="closedAt")
+    closed_at: object = None
     labels: list[_Label | str] | None = None
     comments: list[_Post | str] | int | None = None
     """The REST API gives only their count."""
@@ -84,7 +85,6 @@ def read_issues_file(path: Path, on_progress: Callable[[int, int], None] = lambd
 
 def _profiled(entry: _Issue, is_open: bool) -> Issue:
     labels = tuple(label if isinstance(label, str) else label.name for label in entry.labels or ())
-    closed_at = entry.closed or entry.closed_at
     issue = Issue(
         number=entry.number,
         title=entry.title,
@@ -92,7 +92,7 @@ def _profiled(entry: _Issue, is_open: bool) -> Issue:
         author=entry.login,
         labels=labels,
         is_open=is_open,
-        state_since=closed_at.timestamp() if closed_at and not is_open else 0.0,
+        state_since=0.0 if is_open else _closing_time(entry),
     )
     if entry.is_by_app and (marker := marker_in(issue.body)):
         issue = as_own(issue, marker)
@@ -102,6 +102,14 @@ def _profiled(entry: _Issue, is_open: bool) -> Issue:
         post.as_comment(issue.number) for post in posts if not post.is_by_app and not marker_in(post.body or "")
     ]
     return replace(issue, profile=profile_of(issue, comments, HANDLES))
+
+
+def _closing_time(entry: _Issue) -> float:
+    """When the issue was closed. Without a time in ISO 8601, that counts as long ago."""
+    try:
+        return datetime.fromisoformat(str(entry.closed or entry.closed_at)).timestamp()
+    except ValueError:
+        return 0.0
 
 
 def _entries(path: Path) -> Iterator[object]:

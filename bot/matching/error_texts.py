@@ -56,7 +56,9 @@ def symptoms_of(subject: Failure | Cause) -> Symptoms:
     outside_tests = isinstance(subject, Cause) and not subject.victims
     # A tool's last word is often "could not build", and what went wrong with the machine stands nearby.
     nearby = filter(shows_trouble, lines) if outside_tests else ()
-    errors = [subject.error, *nearby] if is_distinctive(subject.error) else filter(complains, lines)
+    # People paste the whole line, of which the error may be only a part.
+    whole_line = [line for line in messages(subject.excerpt) if subject.error in line and subject.error != line][:1]
+    errors = [subject.error, *whole_line, *nearby] if is_distinctive(subject.error) else filter(complains, lines)
     return Symptoms(
         signature(subject.error),
         error_words(subject.error),

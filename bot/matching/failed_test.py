@@ -48,7 +48,8 @@ class FailedTest:
         """Its class, module and file, each with its own owners."""
         owners = tuple(telling(self.owners))
         found = [(owners[index], owners[:index]) for index in range(len(owners))[-2:]]
-        found += [(self.name, owners)] if names.is_suite(self.name) or self.failure.family.startswith("//") else []
+        if names.is_suite(self.name) or self.has_many_checks or self.failure.family.startswith("//"):
+            found.append((self.name, owners))
         return [*found, (self.path[-1], self.path[:-1])] if self.path else found
 
     @property
@@ -57,7 +58,10 @@ class FailedTest:
         return frozenset({*(word for part in parts for word in words_of(part)), *map(fold, parts)})
 
     def as_claims(self) -> Iterator[Claim]:
-        if self.name:
+        """The claims that an issue makes by showing this test's failure."""
+        if self.path and self.failure.family.endswith(tuple(f":{line}" for line in self.lines)):
+            yield Claim("id", self.failure.family)  # An example without a description: ./cart_spec.rb:7
+        elif self.name:
             is_in_suite = any(is_class(owner) or owner.endswith("_tests") for owner in self.owners)
             is_suite = names.is_suite(self.name) and not (is_in_suite or self._is_script)
             yield Claim("group" if is_suite else "name", self.name, self.owners, self.case)

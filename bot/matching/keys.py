@@ -46,9 +46,10 @@ def quote_key(words: Sequence[str]) -> str:
 
 def names_on(line: MarkedLine) -> list[Failure]:
     """A failure for each identifier on the line, up to where the failure's message begins."""
-    heads = (line.text[: found.start()] for found in _MESSAGE.finditer(line.text))
-    subject = next((head for head in heads if is_marked(head) and _identifiers(_TAGS.sub("", head))), line.text)
-    names = _identifiers(without_loggers(subject))
+    text = without_loggers(line.text)
+    heads = (text[: found.start()] for found in _MESSAGE.finditer(text))
+    subject = next((head for head in heads if is_marked(head) and _identifiers(_TAGS.sub("", head))), text)
+    names = _identifiers(subject)
     blank = Failure("", "", "", "unknown", "failed", line.text, line.excerpt, line=line.line, step_line=line.step_line)
     return [replace(blank, test=name, name=parts_of(name)[-1], family=name) for name in names[:MAX_NAMES_ON_A_LINE]]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from bot.failures import Failure, read_text
+from bot.failures import Failure, failures_in
 from bot.matching.descriptions import guessed_descriptions
 from bot.matching.error_texts import bare_errors
 from bot.matching.failed_test import identify
@@ -97,16 +97,20 @@ class ParsedPost:
         return [replace(claim, place=self.place, authors=authors, trusted=trusted, role=role) for claim in claims]
 
 
-def parse_post(remark: Remark, place: Place, about_tests: bool) -> ParsedPost:
-    """Most threads are not `about_tests`. Only plain evidence counts there, which is quick to find."""
+def parse_post(remark: Remark, place: Place, about_tests: bool, *, expects_log: bool = False) -> ParsedPost:
+    """Split a post into prose and logs, and find the tests and errors in each.
+
+    Most threads are not `about_tests`, so only plain evidence counts there, which is quick to find. Their code blocks
+    are read as logs only if they hold a runner's mark, or if the caller `expects_log`.
+    """
     text = "\n" + _HIDDEN.sub("", remark.body[:MAX_POST]).replace("\r\n", "\n")
     if "<pre" in text:
         text = html.unescape(_HTML.sub("", re.sub(r"</?pre\b[^<>]{0,300}>", "\n```\n", text)))
     pieces = _PASTED.split(text)  # Prose, then the pattern's four groups, and so on.
     prose = visible("\n".join(pieces[::5]))
     log = "\n".join(piece for index, piece in enumerate(pieces) if piece and index % 5)
-    is_log = (about_tests and log) or any(mark in text for mark in _MARKS_OF_A_FAILED_TEST)
-    failures = read_text(re.sub(r"\n[ \t]*+(?:```|~~~).*+", "\n", text)).failures if is_log else ()
+    is_log = ((about_tests or expects_log) and log) or any(mark in text for mark in _MARKS_OF_A_FAILED_TEST)
+    failures = failures_in(re.sub(r"\n[ \t]*+(?:```|~~~).*+", "\n", text)) if is_log else ()
     excerpts = "".join(failure.excerpt for failure in failures)
     loose_errors = [error for error in islice(bare_errors(log), MAX_ERRORS) if error not in excerpts]
     shown = [claim for failure in failures for claim in identify(failure).as_claims()]

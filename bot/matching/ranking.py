@@ -93,7 +93,14 @@ def _ranked(subject: Failure | Cause, candidates: Sequence[Candidate], job: str)
             by_check = bool(test and test.has_many_checks and basis != "error" and claim.kind != "family")
             start = _points_for_script(closeness, thread) if by_check else _points(closeness, thread)
             is_about_it = claim.role != "shown" or (by_check and agreement == Agreement.SAME)
-            ties = (closeness, basis == "test", _case_fit(claim, test), platform, bool(claim.owners), _seniority(thread))
+            ties = (
+                closeness,
+                basis == "test",
+                _case_fit(claim, test),
+                platform,
+                bool(claim.owners),
+                _seniority(thread),
+            )
             reason = reason_for(claim, basis, comparison if by_check or start < NEEDED else None)
             authors = _authors(other for other, its_basis in fits if (its_basis == "error") == (basis == "error"))
             yield (

@@ -13,7 +13,17 @@ from bot.matching.failed_test import family_claim, identify
 from bot.matching.keys import claim_keys, quote_key
 from bot.matching.posts import MAX_LINE, MAX_POST, ParsedPost, guessed_in_prose, parse_post, without_headings
 from bot.matching.thread_profile import Claim, Profile, RecordedError, Remark, Role, Thread, tests_in
-from bot.matching.titles import Title, guessed_in_title, in_full, narrowed, quoted_in_title, read_title, scripts_in_title
+from bot.matching.titles import (
+    Title,
+    guessed_in_title,
+    in_full,
+    may_name_a_pasted_test,
+    narrowed,
+    quoted_in_title,
+    read_title,
+    scripts_in_title,
+    shown_in_title,
+)
 from bot.matching.vocabulary import TESTS, any_of, calls_flaky, platforms_in, without_filler
 
 PROFILE_VERSION = 4
@@ -46,7 +56,8 @@ def read_thread(thread: Thread) -> Profile:
     if not (title := read_title(thread)):
         return Profile(duplicate_of=duplicate_of)
     about_tests = title.reports_failure or title.names_tests or title.in_ci
-    opening = parse_post(Remark(thread.body, thread.author), "body", about_tests)
+    expects_log = not about_tests and may_name_a_pasted_test(title, thread.body)
+    opening = parse_post(Remark(thread.body, thread.author), "body", about_tests, expects_log=expects_log)
     posts = [opening, *(parse_post(remark, "comment", about_tests) for remark in _worth_reading(thread.remarks))]
     trusted = [post for post in posts if post.remark.trusted]
     # A title that only names a test, or only speaks of CI, leaves it to the opening post to report the failure.
@@ -54,14 +65,13 @@ def read_thread(thread: Thread) -> Profile:
         title = replace(title, reports_failure=True)
     heading = replace(opening, place="title")
     titled = heading.sign(guessed_in_title(title), "subject") if title.reports_failure else []
-    scripts = [heading.sign([claim], claim.role)[0] for claim in scripts_in_title(title, opening.shown)]
-    titled += [claim for claim in scripts if claim.kind != "script"]
+    titled += heading.sign(shown_in_title(title, opening.failures), "subject")
     claims = _test_claims(title, titled, posts)
     concerns_ci = title.in_ci or (title.reports_failure and TESTS.search(title.text)) or _SAYS_CI.search(opening.prose)
     # An issue about one test does not claim the error that the test printed.
     if concerns_ci and not tests_in(titled):
         claims += _error_claims(title, heading, trusted, claims)
-    claims += [claim for claim in scripts if claim.kind == "script"]
+    claims += [signed for claim in scripts_in_title(title) for signed in heading.sign([claim], claim.role)]
     flaky_by = [thread.author] if calls_flaky(title.text) else []
     flaky_by += [post.remark.author for post in posts if calls_flaky(without_headings(post.prose))]
     profile = Profile(

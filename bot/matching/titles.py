@@ -3,14 +3,25 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
+from bot.failures.model import Failure
 from bot.matching import vocabulary
 from bot.matching.descriptions import guessed_descriptions
 from bot.matching.error_texts import complains, error_words
-from bot.matching.names import fold, is_class, is_script, is_short, telling
+from bot.matching.failed_test import identify
+from bot.matching.names import is_class, is_script, is_short, telling, words_of
 from bot.matching.posts import MAX_LINE, TEST_LIKE, named_in_clauses, stands_out, verbatim, visible
 from bot.matching.thread_profile import Claim, Role, Thread, tests_in
-from bot.matching.vocabulary import FILLER, any_of, calls_flaky, own_words, speaks_of_failure, speaks_of_tests, without_filler
+from bot.matching.vocabulary import (
+    FILLER,
+    any_of,
+    calls_flaky,
+    own_words,
+    speaks_of_failure,
+    speaks_of_tests,
+    without_filler,
+)
 
 MAX_MEANINGS = 50
 MAX_SCRIPTS = 4
@@ -27,8 +38,9 @@ _REQUEST = re.compile(
 # drop-order.rs is failing
 _FAILING = re.compile(r"\w[_/-]\w++(?:\.\w++)?`? (?:is failing|fails|failed)\b")
 _PROBLEM = any_of(r"issues?|problems?|random|unexpected")
+_SHORT_TAG = re.compile(r"^\W*[A-Za-z]{1,8}\]?: ")
 # wallet_send.py, p2p-ping
-_JOINED_NAME = re.compile(r"(?<![\w.-])[A-Za-z]\w*+(?:[.-]\w++)*+")
+_WORD_OR_NAME = re.compile(r"(?<![\w.-])[A-Za-z]\w*+(?:[.-]\w++)*+")
 # fails with "no such block", KeyError: 'a', assert_equal(total, 4)
 _QUOTED = re.compile(r"""(?<!\S)[(]?["“](.+)["”]|((?:\w+(?:Error|Exception):|assert[\w ]*\().+)""")
 _SEEN_IN_CI = ("/actions/runs/", "##[error]", "several PRs", "many PRs", "other PRs", "unrelated PRs", "Our builds")
@@ -57,6 +69,12 @@ class Title:
     complains: bool
     """It says that something is wrong, though perhaps not with a test."""
 
+    @property
+    def topic_words(self) -> list[str]:
+        """Its words and names, less a tag such as `qa:` and those that only say that something fails."""
+        words = _WORD_OR_NAME.findall(_SHORT_TAG.sub("", self.text))
+        return [word for word in words if word.lower() not in FILLER and not _says_something_is_wrong(word)]
+
 
 def read_title(thread: Thread) -> Title | None:
     """None for a thread that claims nothing, whatever it holds: a request, or a bot's periodic list."""
@@ -65,7 +83,7 @@ def read_title(thread: Thread) -> Title | None:
     reports = "failure" in labels or (fails and (calls_flaky(text) or speaks_of_tests(text) or _FAILING.search(text)))
     named = _named_in(text) if reports or TEST_LIKE.search(text) else []
     names_tests = any(claim.certain for claim in named)
-    has_complaint = fails or complains(own_words(text)) or bool(_PROBLEM.search(text))
+    has_complaint = fails or _says_something_is_wrong(text)
     reports = reports or (names_tests and has_complaint)
     # Unlike "Weekly flaky test report", "Failing test: Cart adds an item" is about one test.
     is_bots_list = thread.author.endswith("[bot]") and not (names_tests or re.search(r"(?i)\b(?:test|spec)\]?: ", text))
@@ -79,24 +97,41 @@ def read_title(thread: Thread) -> Title | None:
     return Title(text, named, names_tests, bool(reports or is_only_a_name), bool(in_ci), has_complaint)
 
 
-def scripts_in_title(title: Title, failed: Sequence[Claim]) -> list[Claim]:
-    """The names in a title that may be a script's or a program's, as in "failure in wallet_send".
+def shown_in_title(title: Title, failures: Sequence[Failure]) -> list[Claim]:
+    """Those of the opening post's failed tests that the title names, in whatever words it puts around them."""
+    if not failures:
+        return []
+    titled = f" {' '.join(words_of(title.text))} "
+    claims = []
+    for test in map(identify, failures[:MAX_MEANINGS]):
+        words = words_of(test.name or test.failure.name)
+        # A plain word, such as "opens", may stand in any title.
+        if f" {' '.join(words)} " in titled and (len(words) > 1 or title.complains):
+            claims += test.as_claims()
+    return claims
+
+
+def may_name_a_pasted_test(title: Title, body: str) -> bool:
+    """Whether a title only says that something fails which the opening post names too, as in "opens issue"."""
+    return title.complains and all(word in body for word in title.topic_words)
+
+
+def scripts_in_title(title: Title) -> list[Claim]:
+    """The names that may be a script's or a program's in a title that does not speak of tests: "failure in p2p_ping".
 
     Such a name may as well be a function's in a bug report, so it fits only a test that is a whole script or program.
-    `failed` are the tests that fail in the opening post. One that the title names is claimed like any named test.
     """
-    names = [name for name in _JOINED_NAME.findall(title.text) if is_script(name) or re.search(r"[_-]", name)]
-    folded = set(map(fold, names))
-    if shown := [claim for claim in failed if fold(claim.text) in folded]:
-        return [replace(claim, role="subject") for claim in shown]
     if title.reports_failure or not title.complains:
         return []
-    words = re.findall(r"[^\W\d]{2,}", _JOINED_NAME.sub(lambda name: "" if name[0] in names else name[0], title.text))
-    other_words = [word for word in words if word.lower() not in FILLER and not complains(word)]
+    names = [name for name in _WORD_OR_NAME.findall(title.text) if is_script(name) or "_" in name]
+    other_words = [word for word in title.topic_words if word not in names] if names else []
     role: Role = "subject" if len(other_words) <= MAX_OTHER_WORDS else "shown"
-    # Words with hyphens alone, such as "read-only", are seldom names.
-    names = [name for name in names if is_script(name) or "_" in name]
     return [Claim("script", name, certain=False, role=role) for name in names[:MAX_SCRIPTS]]
+
+
+@lru_cache(4096)
+def _says_something_is_wrong(text: str) -> bool:
+    return (complains(text) and complains(own_words(text))) or bool(_PROBLEM.search(text))
 
 
 def quoted_in_title(title: Title) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ FAILS = any_of(
     r"|time[sd]? ?outs?|timing out|broken?|breaks|errors?|errored|aborts?|aborted|dies|died|disabled|re-?enable"
     r"|races?|racy|stabili[sz]e[ds]?|more (?:reliable|robust|stable)|reliability"
 )
-TESTS = any_of(r"tests?|specs?|testcases?|unittests?|e2e|suites?")
+TESTS = any_of(r"tests?|specs?|testcases?|unittests?|e2e|suites?|g?make check")
 _CI = any_of(r"ci|jenkins|travis|circleci|buildkite|github actions|builders|buildbots?|nightly|runners|infra")
 FILLER = frozenset(
     """a again an and are at bug case cases ci consistently deflake disabled due during e2e error errors fail failed

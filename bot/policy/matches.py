@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Literal
 
 from bot.failures import Cause, Failure
@@ -11,6 +10,7 @@ from bot.matching import Candidate, Match, best_match
 from bot.model.fingerprints import fingerprint_of, fingerprints_of
 from bot.model.flakes import Assessment
 from bot.model.issues import Correction, Issue, Watch
+from bot.model.times import DAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ def find_issue(
 
 def _as_candidate(issue: Issue, original: Issue, at: float) -> Candidate:
     """A duplicate keeps its own claims, and takes its original's state."""
-    days_closed = (at - original.state_since) / timedelta(days=1).total_seconds()
+    days_closed = (at - original.state_since) / DAY
     return Candidate(issue.number, original.is_open, issue.profile, days_closed)
 
 

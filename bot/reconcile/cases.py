@@ -39,7 +39,7 @@ class Cases:
         repo = store.repo()
         self.is_private = repo is not None and repo.private
         self._watches = store.watches.all()
-        self._matches: dict[tuple[str, str, str, str], MatchedIssue | None] = {}
+        self._matches: dict[tuple[Failure | Cause, str, float], MatchedIssue | None] = {}
         self._candidates: dict[tuple[str, str, str], tuple[set[int], dict[int, Issue]]] = {}
         self._corrections = cache(store.corrections.of)
         self._pull = cache(store.pulls.get)
@@ -78,15 +78,15 @@ class Cases:
         ]
 
     def _with_issue(self, case: Case) -> Case:
-        matched = self.match(case.occurrence.found, case.job.name)
+        matched = self.match(case.occurrence.found, case.job.name, case.job.finished_at)
         if case.breakage and not case.assessment.outage_of(case.job):
             matched = within_breakage(matched, self.breakage_issue(case.breakage.key), case.assessment)
         return replace(case, matched=matched, hits=self.hits(matched.issue.number) if matched else ())
 
-    def match(self, found: Failure | Cause, job_name: str) -> MatchedIssue | None:
+    def match(self, found: Failure | Cause, job_name: str, at: float) -> MatchedIssue | None:
         fingerprint = fingerprint_of(found)
         failure = (fingerprint, found.test if isinstance(found, Failure) else "", found.error)
-        if (key := (*failure, job_name)) not in self._matches:
+        if (key := (found, job_name, at)) not in self._matches:
             corrections = self._corrections(*fingerprints_of(found))
             watches = [watch for watch in self._watches if holds(watch, found.error)]
             if failure not in self._candidates:
@@ -94,7 +94,7 @@ class Cases:
                 named = {each.issue for each in corrections} | {each.issue for each in watches}
                 self._candidates[failure] = candidates, with_originals(self._store, candidates | named)
             candidates, issues = self._candidates[failure]
-            self._matches[key] = find_issue(found, issues, candidates, corrections, watches, job_name)
+            self._matches[key] = find_issue(found, issues, candidates, corrections, watches, job_name, at)
         return self._matches[key]
 
 

@@ -57,7 +57,7 @@ def _answers(config: Config, store: Store) -> list[Answer]:
 
 def _answer(old: Flake, cases: Cases, histories: Histories, repo: Repo, config: Config, store: Store) -> Answer:
     latest = histories.latest(old.fingerprint)
-    matches = _matches_by_kind(latest, cases) if latest else {"": cases.match(old.found, "")}
+    matches = _matches_by_kind(latest, cases) if latest else {"": cases.match(old.found, "", old.last_seen)}
     numbers = {matched.issue.number for matched in matches.values() if matched}
     history = histories.of(old, latest, [hit for number in numbers for hit in cases.hits(number)])
     if not (history.failures or latest):
@@ -93,7 +93,7 @@ def _matches_by_kind(latest: Sequence[tuple[Occurrence, Job]], cases: Cases) -> 
     tried = {(each.kind, job.name): each for each, job in reversed(latest)}
     matches: dict[str, MatchedIssue | None] = {}
     for (kind, job_name), each in sorted(tried.items(), key=lambda item: -item[1].at)[:MATCHES_TRIED]:
-        matches[kind] = matches.get(kind) or cases.match(each.found, job_name)
+        matches[kind] = matches.get(kind) or cases.match(each.found, job_name, each.at)
     return matches
 
 
