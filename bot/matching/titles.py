@@ -102,7 +102,7 @@ def shown_in_title(title: Title, failures: Sequence[Failure]) -> list[Claim]:
     if not failures:
         return []
     titled = f" {' '.join(words_of(title.text))} "
-    claims = []
+    claims: list[Claim] = []
     for test in map(identify, failures[:MAX_MEANINGS]):
         words = words_of(test.name or test.failure.name)
         # A plain word, such as "opens", may stand in any title.
