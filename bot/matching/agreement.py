@@ -49,22 +49,23 @@ def compare(profile: Profile, test: FailedTest | None, symptoms: Symptoms) -> Co
         comparisons = [_compare_checks(quote, test.failure, symptoms) for quote in quotes]
         comparisons += _compare_title(profile.titled_error, test.failure, symptoms)
         return max(comparisons, default=Comparison(Agreement.UNKNOWN))
-    if not (profile.errors and symptoms.words):
+    errors = [quote.error for quote in profile.errors if quote.error]
+    if not (errors and symptoms.words):
         return Comparison(Agreement.UNKNOWN)
-    is_quoted = any(same_error(error_words(quote.error), symptoms.words) for quote in profile.errors)
+    is_quoted = any(same_error(error_words(error), symptoms.words) for error in errors)
     return Comparison(Agreement.SAME if is_quoted else Agreement.DIFFERENT)
 
 
 def _compare_checks(quote: RecordedError, failure: Failure, symptoms: Symptoms) -> Comparison:
     """Many checks of one script fail with `AssertionError: 3 != 4`, so such an error needs the same line too."""
     words, line = error_words(quote.error), _digest(_failing_line(failure))
-    # A traceback may have been cut before its exception.
-    errors_agree = not (words and symptoms.words) or same_error(words, symptoms.words)
+    errors_agree = words == symptoms.words or same_error(words, symptoms.words)
     if errors_agree and line and line == quote.line:
         return Comparison(Agreement.SAME, by_line=True)
     if errors_agree and is_distinctive(quote.error) and is_distinctive(failure.error):
         return Comparison(Agreement.SAME)
-    may_be_the_same = line == quote.line if line and quote.line else errors_agree
+    # A traceback may have been cut before its exception.
+    may_be_the_same = line == quote.line if line and quote.line else errors_agree or not (words and symptoms.words)
     return Comparison(Agreement.UNKNOWN if may_be_the_same else Agreement.DIFFERENT)
 
 

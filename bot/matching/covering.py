@@ -29,12 +29,12 @@ def covers(claimed: Sequence[str], failure: Failure, *, exact: bool = False) -> 
     An entry with a scope covers that test only. One without, such as `TestOpen`, reads the same as a person's
     abbreviation and covers as much, unless the caller knows that the entries are `exact` ids.
     """
-    readings = (claim for entry in claimed for claim in _read_back(entry, identify(failure)))
-    return str(failure.id) in claimed or (not exact and any(fits_test(each, identify(failure)) for each in readings))
+    claims = (claim for entry in claimed for claim in _read_back(entry, identify(failure)))
+    return str(failure.id) in claimed or (not exact and any(fits_test(claim, identify(failure)) for claim in claims))
 
 
 def spelled(claim: Claim) -> str:
-    """Such as `tests/test_io.py::test_read`, `BrokerTest.restarts` or `"cart adds an item" in cart_spec.rb`."""
+    """Write a claim as text, such as `tests/test_io.py::test_read` or `"cart adds an item" in cart_spec.rb`."""
     path = "/".join(claim.owners)
     if claim.kind in ("family", "id"):
         return str(TestId(claim.text, claim.detail or path))
@@ -50,6 +50,7 @@ def spelled(claim: Claim) -> str:
 
 
 def _listed(claim: Claim) -> str:
+    """A claim as an entry of a quarantine's list."""
     if claim.kind == "family" and re.fullmatch(r"(?:[a-z]\w*\.)?Test\w*", spelled(claim)):
         return f"./{claim.text}"  # Without the path, it would read back as that name in any Go package.
     if claim.kind == "script":
@@ -58,7 +59,7 @@ def _listed(claim: Claim) -> str:
 
 
 def _read_back(entry: str, test: FailedTest) -> Iterator[Claim]:
-    """Each claim that `_listed` writes so. An id in a runner's own spelling covers only itself."""
+    """The claims that `_listed` would write as this entry. An id in a runner's own spelling covers only itself."""
     scope, _, family = entry.partition(" › ")
     if not is_file(scope.rpartition("/")[2]):
         yield from (Claim("family", entry), Claim("id", entry))

@@ -11,7 +11,7 @@ from bot.matching.vocabulary import FILLER, FLAKE
 
 MAX_WORDS = 60
 MAX_GUESSES = 8
-LONG = 6
+LONG_TITLE = 6
 """So many words tell a test apart without its suite, and without the start of its title."""
 
 _ANNOUNCES = FILLER - {"a", "an", "error", "errors", "fails", "in", "is", "on", "timeout", "times", "when", "with"}
@@ -31,7 +31,7 @@ _AFTER_IT = re.compile(
 
 
 def split_description(text: str) -> tuple[list[str], tuple[str, ...]]:
-    """Its words, and the path of the test file named among them."""
+    """Split a description into its words and the path of the test file that it names."""
     path: tuple[str, ...] = ()
     for written in _PATH.findall(text)[:MAX_GUESSES]:
         parts = parts_of(written.partition("[")[0])
@@ -41,7 +41,7 @@ def split_description(text: str) -> tuple[list[str], tuple[str, ...]]:
 
 
 def guessed_descriptions(text: str, shortest: int) -> Iterator[Claim]:
-    """Nothing marks where a description ends in a person's text, so each likely end gives a claim."""
+    """A claim for each likely end of a description in a person's text, since nothing marks where it ends."""
     path = split_description(text)[1]
     for end in (*(found.start() for found in islice(_AFTER_IT.finditer(text), MAX_GUESSES)), len(text)):
         words = list(dropwhile(_ANNOUNCES.__contains__, split_description(text[:end])[0]))
@@ -58,7 +58,7 @@ def describes(claim: Claim, full: Sequence[str], own: int, surroundings: frozens
     claimed = claim.text.split()
     shared = sum(takewhile(bool, map(operator.eq, reversed(claimed), reversed(full))))
     before = set(claimed[: len(claimed) - shared]) - FILLER - surroundings
-    if shared < max(1, min(own, LONG)):
+    if shared < max(1, min(own, LONG_TITLE)):
         return bool(claim.owners) and own == len(full) and shared == len(claimed) >= 3
     if before:
         # A person may put words of their own before a whole, long description, or leave out a suite.

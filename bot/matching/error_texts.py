@@ -14,9 +14,9 @@ MAX_WORDS = 60
 MAX_MESSAGES = 4
 MAX_FRAMES = 8
 SHARED_WORDS = 0.85
-"""Of the shorter text: people cut errors short, and the artifact or target named in them varies."""
+"""The share of the shorter error's words that both must have. People cut errors short, and names in them vary."""
 COVERED_WORDS = 0.6
-"""Of the quoted text, so that a stock phrase inside a long error does not match it."""
+"""The share of a quote's words that the error must have, so that a stock phrase in a long quote does not match."""
 
 # Caused by: java.io.EOFException: the stream ended
 _ERROR_LINE = re.compile(
@@ -77,16 +77,18 @@ def error_words(error: str) -> tuple[str, ...]:
 
 
 def same_error(quoted: Sequence[str], actual: Sequence[str]) -> bool:
+    """Whether two errors have nearly the same words, in the same order."""
     shared = sum(block.size for block in SequenceMatcher(None, quoted, actual, autojunk=False).get_matching_blocks())
     return shared >= max(1, SHARED_WORDS * min(len(quoted), len(actual)), COVERED_WORDS * len(quoted))
 
 
 def complains(line: str) -> bool:
+    """Whether a line holds a word that says that something went wrong."""
     return bool(FAILS.search(line) or _COMPLAINT.search(line))
 
 
 def shows_trouble(line: str) -> bool:
-    """With the machine or its network, as opposed to the code."""
+    """Whether a line shows trouble with the machine or its network, as opposed to the code."""
     return bool(_TROUBLE.search(line))
 
 
@@ -100,5 +102,5 @@ def quoted_errors(prose: str) -> Iterator[str]:
 
 
 def messages(log: str) -> Iterator[str]:
-    """Each line with text. An exception's type alone runs on into the next line."""
+    """The lines of a log that hold text. An exception's type alone is joined with the next line."""
     return filter(None, map(str.strip, re.sub(r"(Error:|Exception:) *+\n\s*+", r"\1 ", log).split("\n")))

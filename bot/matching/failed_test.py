@@ -21,7 +21,7 @@ _PROGRAM_RUNNERS = frozenset({"automake", "bazel", "ctest", "meson"})
 class FailedTest:
     failure: Failure
     path: tuple[str, ...]
-    """Of its file."""
+    """The path of its file."""
     lines: tuple[str, ...]
     """Where in that file it starts, and where it failed."""
     owners: tuple[str, ...] = ()
@@ -71,6 +71,7 @@ class FailedTest:
 
 @lru_cache(1024)  # Each job that ends has all of its pull request's failures matched again.
 def identify(failure: Failure) -> FailedTest:
+    """Take a failed test's id apart into its file, its classes and modules, and its name or description."""
     family, name = (_MODE_BEFORE_A_FILE.sub("", text[-MAX_NAME:]) for text in (failure.family, failure.name))
     words, path = split_description(family)
     scope, file = tuple(parts_of(failure.scope)), tuple(parts_of(failure.file or ""))
@@ -101,13 +102,14 @@ def identify(failure: Failure) -> FailedTest:
 
 
 def family_claim(test: FailedTest) -> Claim:
-    """Of this very test. If it has no scope, its file stands in where a bare name or a sentence leaves that open."""
+    """The claim of exactly this test. Without a scope, its file tells a bare name or a sentence from namesakes."""
     family, file = test.failure.family[-MAX_NAME:], _own_file(test.path)
     is_open = file and file[-1] not in family and test.name in ("", family)
     return Claim("family", family, file if is_open else (), test.failure.scope)
 
 
 def fits_test(claim: Claim, test: FailedTest) -> bool:
+    """Whether a claim names this test, or a class or file that holds it."""
     match claim.kind:
         case _ if claim.twins_only:
             return False
@@ -142,7 +144,10 @@ def fits_test(claim: Claim, test: FailedTest) -> bool:
 
 
 def owners_agree(claimed: Sequence[str], actual: Sequence[str]) -> bool:
-    """The nearest owner must be the same, and the next must be among the outer ones. People leave out the rest."""
+    """Whether the classes and modules that a person wrote before a name can be the test's.
+
+    The nearest must be the same, and the next must be among the outer ones. People leave out the rest.
+    """
     # A Rust module's `tests` are its own, not those of the modules inside it.
     is_direct = "".join(claimed[-1:]) == "".join(actual[-1:]) == "tests"
     claimed, actual = telling(claimed), telling(actual)
@@ -155,14 +160,14 @@ def owners_agree(claimed: Sequence[str], actual: Sequence[str]) -> bool:
 
 
 def family_words(family: str) -> list[str]:
-    """Without the joints, which differ between a log and a report, and without a file before a sentence."""
+    """The words of a family, without separators or a file before a sentence, which differ between log and report."""
     # cart.test.js > Cart > adds, tests/test_cart.py::test_adds
     text = re.sub(r"^\S+[._](?:test|spec|cy)\.\w+ | > |\.py::", " ", names.respell(family[-MAX_NAME:]))
     return re.findall(r"[^\s/:#.\\$()›]+", text)
 
 
 def _same_family(claimed: str, test: FailedTest) -> bool:
-    """A class may be printed without its package or module, and a Go package without its module's address."""
+    """Whether two families are one. A class may lack its package, and a Go package its module's address."""
     shorter, longer = sorted((claimed, test.failure.family), key=lambda family: len(family_words(family)))
     end, whole = family_words(shorter), family_words(longer)
     # org.acme.BrokerTest, example.org/acme/wal
@@ -172,14 +177,14 @@ def _same_family(claimed: str, test: FailedTest) -> bool:
 
 
 def _own_file(path: tuple[str, ...]) -> tuple[str, ...]:
-    """Empty if the file may be a helper's, as the one that Go shows may be."""
+    """The path if it is surely the test's own file. The file that Go shows, for one, may be a helper's."""
     # tests/tcp.rs
     is_cargo_test = re.fullmatch(r"tests/(?!common|util|support|helper)\w+\.rs", "/".join(path[-2:]))
     return path if is_cargo_test or (path and names.is_test_file(path[-1]) and path[-1][-3:] != ".go") else ()
 
 
 def paths_agree(one: Sequence[str], other: Sequence[str]) -> bool:
-    """One ends with the other."""
+    """Whether one path ends with the other."""
     return all(mine == theirs for mine, theirs in zip(reversed(one), reversed(other), strict=False))
 
 
@@ -199,18 +204,18 @@ def _is_placed_right(claim: Claim, test: FailedTest) -> bool:
 
 
 def _tags_agree(claim: Claim, test: FailedTest) -> bool:
-    """The title "[scala] test_sum" does not mean Python's `test_sum`."""
+    """Whether a title's tag is in the test's path or classes: "[scala] test_sum" is not Python's `test_sum`."""
     around = test.surroundings if claim.tags and telling(test.owners) else ()
     return not around or any(tag.endswith(word) for tag in claim.tags for word in around)
 
 
 def _same_owner(claimed: str, actual: str, nearest: str) -> bool:
-    """`TestIo` may stand for `test_io.py`, but not for a test whose `nearest` owner is another class in it."""
+    """Whether two names mean one class or module. `TestIo` may mean `test_io.py`, unless another class is `nearest`."""
     if is_class(claimed) and is_class(nearest) and not actual[0].isupper():
         return False
     return fold(claimed) == fold(actual) or claimed == f"{actual}_test"
 
 
 def _is_among(claimed: str, owners: Sequence[str]) -> bool:
-    """`store_cases` is taken for `store`."""
+    """Whether a module is among these, in its telling words: `store_cases` is taken for `store`."""
     return telling(words_of(stem(claimed))) in [telling(words_of(stem(owner))) for owner in owners]

@@ -23,9 +23,9 @@ _TAGS = re.compile(r"^(?:\[[^\]]*\] *)+")
 
 
 def lookup_keys(subject: Failure | Cause | MarkedLine) -> frozenset[str]:
-    """Only threads with one of these keys can match, be a near miss, or show that the error is a common one."""
+    """The index keys of the threads that can match a failure, be near misses, or show that its error is common."""
     if isinstance(subject, MarkedLine):
-        return frozenset(_bounded(key) for each in names_on(subject) for key in _test_keys(identify(each)))
+        return frozenset(_bounded(key) for named in names_on(subject) for key in _test_keys(identify(named)))
     symptoms = symptoms_of(subject)
     keys = [f"signature:{symptoms.signature}", *map(quote_key, symptoms.distinctive)]
     keys += [f"error:{run}" for words in symptoms.distinctive for run in _runs(words)]
@@ -40,7 +40,7 @@ def claim_keys(claims: Iterable[Claim]) -> set[str]:
 
 
 def quote_key(words: Sequence[str]) -> str:
-    """For a thread that quotes an error without claiming it. Such threads are only counted."""
+    """The key of a thread that quotes an error without claiming it. Such threads are only counted."""
     return _bounded(f"quote:{' '.join(words)}")
 
 
@@ -55,7 +55,7 @@ def names_on(line: MarkedLine) -> list[Failure]:
 
 
 def _identifiers(text: str) -> list[str]:
-    """An ordinary word has no joint such as `_`, `.` or `aB`."""
+    """The words that have a joint such as `_`, `.` or `aB`, which no ordinary word has."""
     tokens = dict.fromkeys(re.findall(r"\w++(?:[./:#\\-]++\w++)*+", text))
     return [token for token in tokens if re.search(r"[A-Za-z][_./:#\\-]++\w|[a-z][A-Z]", token)]
 

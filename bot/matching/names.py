@@ -78,7 +78,7 @@ def is_test_file(part: str) -> bool:
 
 
 def is_suite(part: str) -> bool:
-    """Named as only a class of tests or a build target is."""
+    """Whether a name is one that only a class of tests or a build target has."""
     return bool(_IS_SUITE.fullmatch(part)) or part.endswith(("_test", "_spec", "_unittest"))
 
 
@@ -87,7 +87,7 @@ def is_class(part: str) -> bool:
 
 
 def is_short(name: str) -> bool:
-    """Short enough to turn up in many classes."""
+    """Whether a name is short enough to turn up in many classes."""
     return len(words_of(name)) < 3
 
 
@@ -102,7 +102,7 @@ def fold(part: str) -> str:
 
 
 def telling(owners: Sequence[str]) -> list[str]:
-    """Without the folders and modules that any project has."""
+    """The owners without the folders and modules that any project has, such as `src`."""
     return [owner for owner in owners if fold(owner) not in _IN_ANY_PROJECT]
 
 
@@ -131,8 +131,8 @@ def names_in(line: str) -> Iterator[Claim]:
     if not _CODE_LIKE.search(line):
         return
     line = without_loggers(line)
-    line = _CHOICES.sub(lambda at: " ".join(at[1] + each.strip() + at[3] for each in at[2].split(",")[:12]), line)
-    line = respell(_LINES.sub(lambda at: " ".join(f"{at[1]}:{each}" for each in re.findall(r"\d+", at[2])), line))
+    line = _CHOICES.sub(lambda at: " ".join(at[1] + choice.strip() + at[3] for choice in at[2].split(",")[:12]), line)
+    line = respell(_LINES.sub(lambda at: " ".join(f"{at[1]}:{number}" for number in re.findall(r"\d+", at[2])), line))
     for found in _TOKEN.finditer(line):
         token, suffix = found[1], found[2] or ""
         if len(token) > MAX_NAME or not (claim := _claim(token)):

@@ -55,6 +55,8 @@ _FRAME_OR_SOURCE = re.compile(
 )
 # A test's own frame: # ./spec/cart_spec.rb:12:in 'block', at cb (test/parallel/test-fs-watch.js:9:3)
 _TEST_FRAME = re.compile(r"(?<=# )[^\s:]++:\d++(?=:in )|\b\w++/test-[\w-]++\.[cm]?js(?=:)")
+# "Cart adds an item", Cart › adds an item
+_SET_APART = re.compile(r"[\"“`›]| > ")
 # test_a fails, but test_b passes
 _CLAUSE_END = re.compile(r"(?<!Test)[.;!?]\s|\b(?:but|while|whereas|(?:al)?though)\b|, and\b|, (?=only\b)")
 _PASSES = any_of(
@@ -93,6 +95,7 @@ class ParsedPost:
         return [*(failure.error for failure in self.failures if failure.error), *self.loose_errors]
 
     def sign(self, claims: Iterable[Claim], role: Role) -> list[Claim]:
+        """The claims with this post's place and author, and this role."""
         authors, trusted = (self.remark.author,), self.remark.trusted
         return [replace(claim, place=self.place, authors=authors, trusted=trusted, role=role) for claim in claims]
 
@@ -124,15 +127,20 @@ def parse_post(remark: Remark, place: Place, about_tests: bool, *, expects_log: 
 
 
 def guessed_in_prose(prose: str) -> Iterator[Claim]:
-    """Words that may describe a test: what is quoted, a table's cell, a list's entry, what is said to be flaky."""
+    """Words that may describe a test: what is quoted, a table's cell, a list's entry, what is said to be flaky.
+
+    A plain sentence gives none, so that a profile does not keep what people wrote.
+    """
     for line in _lines(without_headings(prose))[:MAX_GUESSED_LINES]:
-        yield from (claim for cell in line.split("|")[:8] for claim in guessed_descriptions(cell.strip(), 3))
+        for cell in (cell.strip() for cell in line.split("|")[:8]):
+            if speaks_of_failure(cell) or _SET_APART.search(cell) or not cell.endswith((".", "!", "?", ":")):
+                yield from guessed_descriptions(cell, 3)
         if alone := re.fullmatch(r"(?:[-*] )?`([^`]+)`", line):
             yield from verbatim(alone[1])
 
 
 def without_headings(prose: str) -> str:
-    """An issue form's headings, such as "Which tests are flaking?", are not its author's words."""
+    """The prose without headings. An issue form's, such as "Which tests are flaking?", are not its author's."""
     return re.sub(r"\n#+ .*", "", prose)
 
 
@@ -143,7 +151,7 @@ def visible(markdown: str) -> str:
 
 
 def named_in_clauses(text: str) -> Iterator[Claim]:
-    """The names in it, less those said to pass or to be another matter."""
+    """The names in a sentence, less those that it says pass or are unrelated."""
     for clause in _CLAUSE_END.split(_ANOTHER_TEST.sub("", text)):
         rest, passes = _PASSES.subn("", own_words(clause))
         if not passes or _ONLY_THEN.search(clause) or speaks_of_failure(rest):
@@ -151,12 +159,12 @@ def named_in_clauses(text: str) -> Iterator[Claim]:
 
 
 def stands_out(claim: Claim) -> bool:
-    """Below the title, a name that does not look like a test's must be long or qualified."""
+    """Whether a name counts below the title: it looks like a test's, or is long or qualified."""
     return claim.certain or bool(claim.owners) or not is_short(claim.text)
 
 
 def verbatim(text: str) -> list[Claim]:
-    """An id of no known shape still matches when it is copied whole."""
+    """The claim of an id of no known shape, which matches only if it was copied whole."""
     is_unknown = " " not in text and not any(claim.certain for claim in names_in(text))
     is_name = not (text.endswith(("Error", "Exception", "*")) or FILLER.issuperset(words_of(text)))
     return [Claim("id", text[:MAX_NAME], certain=False)] if is_name and (is_unknown or " > " in text) else []

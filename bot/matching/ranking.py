@@ -23,6 +23,7 @@ from bot.matching.vocabulary import platforms_in
 
 NEEDED = 1
 IN_TITLE, ONLY_TEST, LISTED, SHOWN = 4, 3, 2, 1
+"""How close a thread is to a test: its title names it, it reports only that test, lists it, or just shows it."""
 CLOSED = -2
 RECENT_DAYS = 30
 """For this long after its closing, an issue about a script takes the failures that an open one would."""
@@ -32,13 +33,22 @@ MAX_NEAR_MISSES = 3
 
 
 class MatchScore(NamedTuple):
-    """Compared field by field."""
+    """How well a thread fits. Scores are compared field by field."""
 
     is_enough: bool
     is_about_it: bool
     is_open: bool
     points: int
     tie_breaks: tuple[int, ...]
+
+
+class _Query(NamedTuple):
+    """What is known of the failure whose issue is sought."""
+
+    test: FailedTest | None
+    symptoms: Symptoms
+    job: str
+    has_common_error: bool
 
 
 def best_match(subject: Failure | Cause, candidates: Iterable[Candidate], job: str = "") -> Match | None:
@@ -51,16 +61,19 @@ def near_misses(subject: Failure | Cause, candidates: Iterable[Candidate], job: 
     threads = _by_seniority(candidates)
     ranked = _ranked(subject, threads, job)
     fitting = {match.issue for _, match in ranked}
-    moved = [_moved(each, identify(subject)) for each in threads if isinstance(subject, Failure)]
+    moved = [_moved(thread, identify(subject)) for thread in threads if isinstance(subject, Failure)]
     found = [match for match in moved if match and match.issue not in fitting]
     return [*found, *(match for score, match in ranked if not score.is_enough)][:MAX_NEAR_MISSES]
 
 
 def claimed_on_line(line: MarkedLine, candidates: Iterable[Candidate]) -> list[Failure]:
     """A failure for each name on the line that an open thread claims as a test."""
-    claims = [claim for each in candidates if each.is_open for claim in each.profile.claims if claim.role != "shown"]
+    profiles = [thread.profile for thread in candidates if thread.is_open]
+    claims = [claim for profile in profiles for claim in profile.claims if claim.role != "shown"]
     # Words with hyphens, such as "read-only", are a name only if a title has nothing else to say.
-    claims = [each for each in claims if each.certain or each.kind == "id" or not re.fullmatch("[a-z-]+", each.text)]
+    claims = [
+        claim for claim in claims if claim.certain or claim.kind == "id" or not re.fullmatch("[a-z-]+", claim.text)
+    ]
     return [failure for failure in names_on(line) if any(fits_test(claim, identify(failure)) for claim in claims)]
 
 
@@ -78,38 +91,39 @@ def _ranked(subject: Failure | Cause, candidates: Sequence[Candidate], job: str)
     test, symptoms = identify(subject) if isinstance(subject, Failure) else None, symptoms_of(subject)
     fitting = [(thread, list(_fitting(thread.profile, test, symptoms))) for thread in candidates]
     quotes = set(map(quote_key, symptoms.distinctive))
-    is_common = sum(not (fits or quotes.isdisjoint(thread.profile.keys)) for thread, fits in fitting) >= COMMON_FROM
-
-    def scored(thread: Candidate, fits: Sequence[tuple[Claim, Basis]]) -> Iterator[tuple[MatchScore, Match]]:
-        comparison, platform = compare(thread.profile, test, symptoms), _platform_fit(thread.profile.platforms, job)
-        for claim, basis in fits:
-            closeness, agreement = _closeness(claim, basis), comparison.agreement
-            if basis == "error":
-                # The bot's own issue was opened for this very error, wherever else that turns up.
-                agreement = Agreement.DIFFERENT if is_common and claim.kind != "signature" else Agreement.SAME
-            if platform < 0 and closeness < ONLY_TEST:
-                agreement = Agreement.DIFFERENT
-            # The bot's own issue is about whatever fails under its test's id.
-            by_check = bool(test and test.has_many_checks and basis != "error" and claim.kind != "family")
-            start = _points_for_script(closeness, thread) if by_check else _points(closeness, thread)
-            is_about_it = claim.role != "shown" or (by_check and agreement == Agreement.SAME)
-            ties = (
-                closeness,
-                basis == "test",
-                _case_fit(claim, test),
-                platform,
-                bool(claim.owners),
-                _seniority(thread),
-            )
-            reason = reason_for(claim, basis, comparison if by_check or start < NEEDED else None)
-            authors = _authors(other for other, its_basis in fits if (its_basis == "error") == (basis == "error"))
-            yield (
-                MatchScore(start + agreement >= NEEDED, is_about_it, thread.is_open, start + agreement, ties),
-                Match(thread.number, basis, reason, authors),
-            )
-
-    best = [max(scored(thread, fits), key=itemgetter(0)) for thread, fits in fitting if fits]
+    quoting = [thread for thread, fits in fitting if not fits and quotes.intersection(thread.profile.keys)]
+    query = _Query(test, symptoms, job, has_common_error=len(quoting) >= COMMON_FROM)
+    best = [max(_scored(query, thread, fits), key=itemgetter(0)) for thread, fits in fitting if fits]
     return sorted(best, key=itemgetter(0), reverse=True)
+
+
+def _scored(
+    query: _Query, thread: Candidate, fits: Sequence[tuple[Claim, Basis]]
+) -> Iterator[tuple[MatchScore, Match]]:
+    """A score and a match for each of a thread's claims that fit."""
+    comparison = compare(thread.profile, query.test, query.symptoms)
+    platform = _platform_fit(thread.profile.platforms, query.job)
+    for claim, basis in fits:
+        closeness, agreement = _closeness(claim, basis), comparison.agreement
+        if basis == "error":
+            # The bot's own issue was opened for this very error, wherever else that turns up.
+            agreement = Agreement.DIFFERENT if query.has_common_error and claim.kind != "signature" else Agreement.SAME
+        if platform < 0 and closeness < ONLY_TEST:
+            agreement = Agreement.DIFFERENT
+        # The bot's own issue is about whatever fails under its test's id.
+        names_a_script = bool(query.test and query.test.has_many_checks and basis != "error" and claim.kind != "family")
+        points = _points_for_script(closeness, thread) if names_a_script else _points(closeness, thread)
+        case = _case_fit(claim, query.test)
+        score = MatchScore(
+            is_enough=points + agreement >= NEEDED,
+            is_about_it=claim.role != "shown" or (names_a_script and agreement == Agreement.SAME),
+            is_open=thread.is_open,
+            points=points + agreement,
+            tie_breaks=(closeness, basis == "test", case, platform, bool(claim.owners), _seniority(thread)),
+        )
+        reason = reason_for(claim, basis, comparison if names_a_script or points < NEEDED else None)
+        authors = _authors(other for other, other_basis in fits if (other_basis == "error") == (basis == "error"))
+        yield score, Match(thread.number, basis, reason, authors)
 
 
 def _closeness(claim: Claim, basis: Basis) -> int:
@@ -181,7 +195,8 @@ def _moved(candidate: Candidate, test: FailedTest) -> Match | None:
 
 
 def _subjects(profile: Profile) -> list[Claim]:
-    return [each for each in profile.claims if each.role == "subject" and each.kind in ("name", "description", "line")]
+    kinds = ("name", "description", "line")
+    return [claim for claim in profile.claims if claim.role == "subject" and claim.kind in kinds]
 
 
 def _same_test(one: Claim, other: Claim) -> bool:
@@ -191,12 +206,12 @@ def _same_test(one: Claim, other: Claim) -> bool:
 
 
 def _seniority(candidate: Candidate) -> int:
-    """The oldest of open duplicates comes first, and the newest of closed ones."""
+    """A tie-break that prefers the oldest of open duplicates, and the newest of closed ones."""
     return -candidate.number if candidate.is_open else candidate.number
 
 
 def _by_seniority(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda each: (each.is_open, _seniority(each)), reverse=True)
+    return sorted(candidates, key=lambda thread: (thread.is_open, _seniority(thread)), reverse=True)
 
 
 def _authors(claims: Iterable[Claim]) -> tuple[str, ...]:

@@ -48,9 +48,17 @@ Role = Literal["subject", "listed", "shown"]
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """A test or an error that a thread names. docs/matching.md describes each kind."""
+    """A test or an error that a thread names."""
 
     kind: Kind
+    """What `text` is, and so what it fits:
+
+    - `name`, `description`, `id`: a test's identifier, the end of its sentence, or its whole id;
+    - `script`: a name that fits only a test that is a whole script or program;
+    - `group`, `prefix`, `line`: the tests of a class or file, with names that start so, or on that line of a file;
+    - `error`, `command`: the words of an error, or of a command that hit trouble with the machine or the network;
+    - `family`, `signature`: the test or the error for which the bot opened the issue.
+    """
     text: str
     owners: tuple[str, ...] = ()
     """The folders, modules and classes written before a name, outermost first."""

@@ -52,6 +52,7 @@ _NOT_A_DUPLICATE = re.compile(r"(?:\bnot|n't) (?:really |actually )?a dup(?:lica
 
 
 def read_thread(thread: Thread) -> Profile:
+    """Find the tests and errors that an issue claims, and the failures that it shows."""
     duplicate_of = _duplicate_of(thread.remarks)
     if not (title := read_title(thread)):
         return Profile(duplicate_of=duplicate_of)
@@ -87,8 +88,11 @@ def read_thread(thread: Thread) -> Profile:
 
 def _recorded_errors(post: ParsedPost) -> list[RecordedError]:
     author = post.remark.author
-    of_tests = [recorded_error(failure, author) for failure in post.failures if failure.error]
-    return [*of_tests, *(RecordedError(error, author) for error in post.loose_errors)]
+    of_tests = [recorded_error(failure, author) for failure in post.failures]
+    return [
+        *(quote for quote in of_tests if quote.error or quote.line),
+        *(RecordedError(error, author) for error in post.loose_errors),
+    ]
 
 
 def reports_flaky_test(thread: Thread) -> bool:
@@ -100,7 +104,7 @@ def reports_flaky_test(thread: Thread) -> bool:
 
 
 def _duplicate_of(remarks: Sequence[Remark]) -> int | None:
-    """The last word of the project's own people counts."""
+    """The issue that this one duplicates, by the last word of the project's own people."""
     for text in (remark.body for remark in reversed(remarks) if remark.trusted):
         if (number := duplicate_named_in(text)) or (" a dup" in text and _NOT_A_DUPLICATE.search(text, 0, MAX_POST)):
             return number
@@ -154,6 +158,7 @@ def merge_profiles(*profiles: Profile) -> Profile:
 
 
 def _doubt(claim: Claim) -> tuple[object, ...]:
+    """A sort key that puts the surest claims first."""
     role, place = ("subject", "listed", "shown").index(claim.role), ("title", "body", "comment").index(claim.place)
     return not claim.trusted, role, not claim.certain, place
 
@@ -163,7 +168,7 @@ def _some(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def _worth_reading(remarks: Sequence[Remark]) -> Iterator[Remark]:
-    """In a long thread the project's own people come first, and of those the newest."""
+    """The comments that fit the limits: the project's own people's first, and of those the newest."""
     characters_left = MAX_REMARK_TEXT
     for remark in sorted(remarks, key=lambda remark: remark.trusted)[::-1][:MAX_REMARKS]:
         if (size := min(len(remark.body), MAX_POST)) <= characters_left:
@@ -175,7 +180,7 @@ def _test_claims(title: Title, titled: Sequence[Claim], posts: Sequence[ParsedPo
     """The title's claims and the posts', each with the role that its test has in the thread."""
     # `TestProxy` turns out to be a class if the opening post writes a method after it.
     owners = {owner for claim in posts[0].said + posts[0].shown for owner in claim.owners}
-    claims = [replace(each, certain=False) if each.text in owners else each for each in titled]
+    claims = [replace(claim, certain=False) if claim.text in owners else claim for claim in titled]
     # Under a title such as "Uploads are flaky", the posts say which tests are meant.
     is_open_ended = title.reports_failure and not tests_in(claims)
     for post in posts:

@@ -77,7 +77,7 @@ class Title:
 
 
 def read_title(thread: Thread) -> Title | None:
-    """None for a thread that claims nothing, whatever it holds: a request, or a bot's periodic list."""
+    """Read a title and its labels. None for a request or a bot's periodic list, which claim nothing."""
     text, labels = visible(thread.title[:MAX_LINE]), set(map(vocabulary.label_meaning, thread.labels))
     fails = speaks_of_failure(text)
     reports = "failure" in labels or (fails and (calls_flaky(text) or speaks_of_tests(text) or _FAILING.search(text)))
@@ -142,7 +142,7 @@ def quoted_in_title(title: Title) -> tuple[str, ...]:
 
 
 def guessed_in_title(title: Title) -> list[Claim]:
-    """All that a title about a failure may mean."""
+    """A claim for each test that a title about a failure may mean."""
     described = list(guessed_descriptions(title.text, shortest=2))
     if test := next((claim for claim in title.named if claim.names_a_test), None):
         # What looks like a test's name may be one word of its description, as in "test_mode skips the card check".
@@ -157,8 +157,8 @@ def in_full(claims: Sequence[Claim]) -> list[Claim]:
     opening = [claim for claim in claims if claim.place != "comment" and claim.certain]
     groups = [claim for claim in opening if claim.kind in ("group", "line")]
     homes: dict[str, set[tuple[str, ...]]] = {
-        "name": {(each.text.removesuffix(".py"),) for each in groups if each.place == "title"},
-        "description": {(*each.owners, each.text) for each in groups},
+        "name": {(group.text.removesuffix(".py"),) for group in groups if group.place == "title"},
+        "description": {(*group.owners, group.text) for group in groups},
     }
     placed = [claim for claim in opening if claim.owners][:MAX_MEANINGS] or [claim for claim in opening if claim.tags]
 
@@ -173,7 +173,7 @@ def in_full(claims: Sequence[Claim]) -> list[Claim]:
 
 
 def narrowed(title: str, claims: Sequence[Claim]) -> list[Claim]:
-    """A class, a file or a line stands only where the thread does not come down to one test in it."""
+    """Drop the claims of a class, a file or a line where the thread comes down to one test in it."""
     titled = [claim for claim in claims if claim.place == "title"]
     tests = tests_in(claims) - {claim.text for claim in titled if claim.kind == "group"}
     opening = tests & tests_in(claim for claim in claims if claim.place != "comment")

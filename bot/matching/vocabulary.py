@@ -62,22 +62,23 @@ def label_meaning(label: str) -> Literal["failure", "request", "ci", ""]:
 
 
 def is_flaky_label(label: str) -> bool:
-    """Whatever its spelling: `Flaky`, `kind/flake`, `area/test flakes`, `flaky_test`, `intermittent`."""
+    """Whether a label marks flaky tests, in any spelling: `Flaky`, `kind/flake`, `flaky_test`, `intermittent`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", label).lower()
     # Rust and Nix projects label unstable features, and Nix has flakes of its own.
     return calls_flaky(words if speaks_of_tests(words) else re.sub(r"unstable|.*\bnix\b.*", "", words))
 
 
 def calls_flaky(text: str) -> bool:
+    """Whether a text says that something comes and goes, and does not deny it."""
     lowered = text.lower()
     stems = [stem for stem in _STEMS if stem in lowered]
     lines = (line for line in lowered.split("\n") if any(stem in line for stem in stems)) if stems else ()
-    found = (each for line in lines for each in _COMES_AND_GOES.finditer(line))
-    return any(not _DENIAL.search(each.string, max(0, each.start() - 32), each.start()) for each in found)
+    found = (word for line in lines for word in _COMES_AND_GOES.finditer(line))
+    return any(not _DENIAL.search(word.string, max(0, word.start() - 32), word.start()) for word in found)
 
 
 def own_words(text: str) -> str:
-    """Without what only looks like a word about CI or failure."""
+    """The text without what only looks like a word about CI or failure, such as `npm ci`."""
     return _LOOK_ALIKE.sub(" ", text)
 
 
@@ -94,7 +95,7 @@ def speaks_of_ci(text: str) -> bool:
 
 
 def without_filler(text: str) -> list[str]:
-    """Its words, from the first that tells something to the last."""
+    """The words of a text, less the filler at its start and its end."""
     words = text.split()
     telling = [index for index, word in enumerate(words) if not FILLER.issuperset(re.findall(r"[^\W_]+", word.lower()))]
     return words[telling[0] : telling[-1] + 1] if telling else []

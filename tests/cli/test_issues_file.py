@@ -36,6 +36,19 @@ def test_the_file_as_people_save_it(read, content):
     assert read(content) == [clean]
 
 
+@pytest.mark.parametrize(
+    ("fields", "seconds"),
+    [
+        ({"closedAt": "1970-01-02T00:00:00Z"}, 86400),
+        ({"closed_at": "1970-01-02T00:00:00Z"}, 86400),
+        ({"closedAt": ""}, 0),
+    ],
+)
+def test_the_closing_time_is_read_where_it_is_given(read, fields, seconds):
+    (issue,) = read(json.dumps([ISSUE | {"state": "closed"} | fields]))
+    assert issue.state_since == seconds
+
+
 def test_comments_by_strangers_and_bots_count_for_less(read):
     error = {"body": "```\nKeyError: 'a'\n```"}
     comments = [

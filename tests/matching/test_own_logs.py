@@ -2,12 +2,11 @@
 
 from functools import cache
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.failures import read_text
-from tests.failures.expected import case_name, expected, fixtures
+from tests.failures.expected import expected, fixtures
 from tests.matching.examples import match, thread
 from tests.matching.test_scripts import traceback
 
@@ -42,9 +41,8 @@ def assert_matches_its_own_issue(log, title, body):
         assert match(failure, issue), failure.test
 
 
-@pytest.mark.parametrize("path", FEW_TESTS, ids=case_name)
-@settings(max_examples=4, derandomize=True, deadline=None)
-@given(st.sampled_from(TITLES), st.sampled_from(BODIES))
+@given(st.sampled_from(FEW_TESTS), st.sampled_from(TITLES), st.sampled_from(BODIES))
+@settings(max_examples=150, derandomize=True, deadline=None)
 def test_a_runners_log_matches_its_own_issue(path, title, body):
     assert_matches_its_own_issue(path.read_text(encoding="utf-8", errors="replace"), title, body)
 

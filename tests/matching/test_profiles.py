@@ -379,3 +379,8 @@ def test_a_duplicate_can_be_taken_back():
 def test_a_request_by_label_and_title_claims_only_if_it_reports_a_test(title, labels, claims):
     asked = replace(thread(title, "For example `test_resumes` fails."), labels=labels)
     assert bool(read_thread(asked).claims) == claims
+
+
+def test_a_profile_does_not_keep_a_plain_sentence():
+    profile = read_thread(thread("Checkout tests are flaky", "Our customer Jane Roe called us about her order."))
+    assert "jane" not in repr(profile).lower()

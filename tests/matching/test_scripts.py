@@ -48,7 +48,7 @@ def states_that_match(subject, issue):
             report(statement=CHECK.replace("4", "7"), error="AssertionError: not(1 == 7)", line=9),
             "open recent old",
         ),
-        (failed(error=""), report(), "open recent old"),
+        (failed(error=""), report(), "open recent"),
         (failed(error=DISTINCTIVE), report(statement=OTHER_CHECK, error=DISTINCTIVE), "open recent old"),
         (failed(), report(error=DISTINCTIVE), "open recent"),
         (failed(), report(statement=OTHER_CHECK), ""),
