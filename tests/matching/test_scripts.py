@@ -4,6 +4,9 @@ import pytest
 
 from bot.failures import Failure, read_text
 from bot.matching import Candidate, Remark, claimed_on_line, claimed_tests, covers, near_misses, read_thread
+from bot.model.issues import Issue
+from bot.model.times import DAY
+from bot.policy.matches import find_issue
 from tests.matching.examples import candidates, failure, fenced, issue_of, match, match_among, thread
 
 CHECK = "assert_equal(till.balance(), 4)"
@@ -151,3 +154,10 @@ def test_a_logger_is_no_test(line):
     [marked] = read_text(line).marked
     assert claimed_on_line(marked, candidates(thread("TestRig is flaky"))) == []
     assert match(failure("TestRig"), thread("A test is flaky", fenced(line))) is None
+
+
+def test_the_days_closed_are_counted_to_the_time_of_the_failure():
+    profile = read_thread(thread("Flaky till_refund.py"))
+    issues = {1: Issue(number=1, title="", is_open=False, state_since=100 * DAY, profile=profile)}
+    assert find_issue(failed(), issues, [1], (), (), at=129 * DAY)
+    assert not find_issue(failed(), issues, [1], (), (), at=131 * DAY)
