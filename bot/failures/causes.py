@@ -23,6 +23,8 @@ DEATH = (
     r"|^Timeout has been exceeded|^Build timed out|^Cancelling nested steps due to timeout"
     r"|^Too long with no output|Job failed: execution took longer"
 )
+# A shell gives 124 for `timeout` and 128 plus the signal's number; Windows gives a negative or a huge status.
+DEADLY_STATUS = r"(?P<deadly>124|13[0-9]|14[0-3]|-\d+|32212\d{5})"
 # src/io.c:12:5: error: no x      Cart.java:[3,5] cannot find symbol      error[E0425]: no x
 COMPILER_ERROR = (
     r"\S+?(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)) ?[:-] (?:fatal )?error\b(?! TESTERROR)"
@@ -86,7 +88,9 @@ _WILL_RETRY = r"Retry\(total=[1-9]|tr(?:y|ies) remaining"
 _NO_COMPLAINT = (
     r"(?i)^\W*\w+ing\b|(?:\.\.\.|…)$|\b(?:done|ok|passed|success\w*|complete\w*|finished|took)\b|^[>#]|^\S*(?: \S*)?$"
 )
-_STEP_START = regex(r"The command .* exited with 0\.$|shell: \S")
+# The status of a time limit or a signal says more than whatever the program printed last.
+_KILLED = rf"(?:code|status|with) '?{DEADLY_STATUS}\b"
+_STEP_START = regex(r"The command .* exited with 0\.$|shell: \S|Post job cleanup\.$")
 _COMPILER_ERROR = regex(COMPILER_ERROR)
 _COMPLAINT_OR_FINDING = regex(f"{_COMPLAINT.pattern}|{_FINDING}")
 _NEAR, _FAR = 60, 2000
@@ -107,7 +111,8 @@ def find_clue(mark: Line, *, job_failed: bool) -> Clue | None:
     unwrapped = [line for line in lines if not _WRAPPER.match(line.bare, 0, MAX_ERROR)]
     if best := _telling_line(unwrapped, _reason_under_heading(lines), job_failed=job_failed):
         return _clue(best, telling=True)
-    if job_failed and (last := _last_words([line for line in unwrapped if line is not mark])):
+    was_killed = re.search(_KILLED, mark.bare)
+    if job_failed and not was_killed and (last := _last_words([line for line in unwrapped if line is not mark])):
         return _clue(last, telling=False)
     if len(unwrapped) < len(lines) and (wrapper := _telling_line(lines, None, job_failed=job_failed)):
         return _clue(wrapper, telling=True)

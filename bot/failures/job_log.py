@@ -3,7 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from bot.failures.causes import COMPILER_ERROR, DEATH, Clue, error_on, errors_above, find_clue, is_about_failed_tests
+from bot.failures.causes import (
+    COMPILER_ERROR,
+    DEADLY_STATUS,
+    DEATH,
+    Clue,
+    error_on,
+    errors_above,
+    find_clue,
+    is_about_failed_tests,
+)
 from bot.failures.excerpts import one_line
 from bot.failures.lines import Line
 from bot.failures.model import Cause, Failure
@@ -14,9 +23,7 @@ from bot.failures.steps import Steps, StepWithError
 
 _MAX_SCRIPTS = 10_000
 _MAX_SEARCHES = 20
-# A shell gives 124 for `timeout` and 128 plus the signal's number; Windows gives a negative or a huge status.
-_DEADLY_STATUS = r"(?P<deadly>124|13[0-9]|14[0-3]|-\d+|32212\d{5})"
-_STATUS = rf"'?(?:{_DEADLY_STATUS}|[1-9]\d*)\b"
+_STATUS = rf"'?(?:{DEADLY_STATUS}|[1-9]\d*)\b"
 _DEATH_HINTS = [
     *("Segmentation fault", "core dumped", "Fatal Python error", "Windows fatal exception", "Bus error"),
     *("Aborted", "Abort trap", "Killed", "Illegal instruction", "terminate called", "Sanitizer: "),

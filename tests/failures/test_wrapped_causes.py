@@ -69,6 +69,11 @@ def test_a_step_that_says_nothing_of_its_failure_has_only_its_exit_code(output):
     assert cause_of(output) == "Process completed with exit code 1."
 
 
+def test_the_status_of_a_kill_beats_the_last_words():
+    log = f"{HEADING}\nThe index has 9 million rows\n{EXIT.replace('1.', '137.')}"
+    assert read_text(log).cause.error == "Process completed with exit code 137."
+
+
 def test_a_wrappers_line_beats_the_exit_code():
     assert cause_of("nox > Session lint failed.") == "nox > Session lint failed."
 
