@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, takewhile
 
-from bot.failures.error_signatures import is_about_infrastructure
+from bot.failures.error_signatures import REMARK, is_about_infrastructure
 from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
@@ -110,10 +110,12 @@ def find_clue(mark: Line, *, job_failed: bool) -> Clue | None:
     lines = _without_diffs([line for line in (mark, *_output_above(mark)) if line.bare])
     unwrapped = [line for line in lines if not _WRAPPER.match(line.bare, 0, MAX_ERROR)]
     if best := _telling_line(unwrapped, _reason_under_heading(lines), job_failed=job_failed):
-        return _clue(best, telling=True)
+        text = best.bare[:MAX_ERROR]
+        is_finding = re.match(_FINDING, text) and not (_COMPLAINT.match(text) or _ERROR.match(text))
+        return _clue(best, telling=True, opening=REMARK if is_finding else "")
     was_killed = re.search(_KILLED, mark.bare)
     if job_failed and not was_killed and (last := _last_words([line for line in unwrapped if line is not mark])):
-        return _clue(last, telling=False)
+        return _clue(last, telling=False, opening=REMARK)
     if len(unwrapped) < len(lines) and (wrapper := _telling_line(lines, None, job_failed=job_failed)):
         return _clue(wrapper, telling=True)
     return _clue(mark, telling=False) if job_failed else None
@@ -242,7 +244,8 @@ def stated_on(line: Line) -> str:
     return " ".join([error, *(below.bare for below in line.after(1 if error.endswith(":") else 0))])
 
 
-def _clue(line: Line, *, telling: bool) -> Clue:
+def _clue(line: Line, *, telling: bool, opening: str = "") -> Clue:
     error, after = stated_on(line), list(line.after(10))
     context = [*reversed(list(line.before(5))), line, *after]
-    return Clue(one_line(error, MAX_ERROR), excerpt_of([each.text for each in context], error), line.number, telling)
+    excerpt = excerpt_of([shown.text for shown in context], error)
+    return Clue(one_line(opening + error, MAX_ERROR), excerpt, line.number, telling)

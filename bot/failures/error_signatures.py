@@ -3,6 +3,9 @@
 import re
 from functools import cache
 
+REMARK = "The step said: "
+"""Opens a cause that is only a checker's finding or a step's last words. Unrelated mistakes get the same ones."""
+
 _MAX_LENGTH = 1000
 _URL = r"\b[a-z][a-z0-9+]{1,15}://(?:[^\s/@]{1,200}@)?(?P<host>[\w.-]*)[^\s'\"<>)]*"
 _PATH = r"(?<![\w./\\~@+-])(?:[A-Za-z]:)?(?:[\w.~@+-]*+[/\\]++){2,}+[\w.~@+-]*|(?<![\w./])\.{0,2}/[\w.~@+-]+"
@@ -107,6 +110,8 @@ def signature(error: str) -> str:
 
 def is_distinctive(error: str) -> bool:
     """Whether the error says enough to tell one problem from another. A bare assertion, timeout or crash does not."""
+    if error.startswith(REMARK):
+        return False
     message = _compiled(rf"{_TYPE}| at \S+:#$").sub(" ", signature(error))
     if _compiled(_ASSERTION).search(message):
         # What an assertion compares is the test's own data and code, not a description of a problem.

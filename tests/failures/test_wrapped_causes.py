@@ -3,6 +3,8 @@
 import pytest
 
 from bot.failures import read_text
+from bot.failures.error_signatures import REMARK
+from tests.behaviour.threads import fail
 
 HEADING = "##[group]Run make check\nmake check\nshell: /usr/bin/bash -e {0}\nenv:\n  ON_ERROR: fatal\n##[endgroup]"
 EXIT = "##[error]Process completed with exit code 1."
@@ -46,7 +48,9 @@ WRAPPERS = [
 
 
 def cause_of(output):
-    return read_text(f"{HEADING}\n{output.replace('→', '')}\n{EXIT}\nPost job cleanup.").cause.error
+    return read_text(f"{HEADING}\n{output.replace('→', '')}\n{EXIT}\nPost job cleanup.").cause.error.removeprefix(
+        REMARK
+    )
 
 
 def marked_line(output):
@@ -85,3 +89,14 @@ def test_an_installers_remark_does_not_beat_a_later_complaint():
 def test_an_action_is_blamed_neither_for_its_inputs_nor_for_the_step_before():
     log = f"error: optional\n##[group]Run acme/upload@v4\nwith:\n  if-no-files-found: error\n##[endgroup]\n{EXIT}"
     assert read_text(log).cause.error == "Process completed with exit code 1."
+
+
+@pytest.mark.parametrize("checker", ["prettier", "last words"])
+async def test_a_mistake_that_was_made_and_mended_twice_is_no_flake(world, checker):
+    log = FINDINGS[checker].replace("→", "")
+    await world.start()
+    for _ in range(2):
+        await fail(world, log)
+        await fail(world, "All is well", conclusion="success")
+    await fail(world, log, on=(pull := world.repo.open_pull()))
+    assert "Known flaky" not in pull.bot_text
