@@ -60,6 +60,7 @@ def _flaky_issue(listed: GitHubIssue, comments: Sequence[IssueComment], config: 
     return FlakyIssue(
         replace(issue, profile=profile_of(issue, remarks, config.commands.aliases)),
         hits=tuple(hit.as_hit(issue.number) for marker in markers for hit in marker.hits),
+        passes_to_prove=next(filter(None, (marker.passes_to_prove for marker in reversed(markers))), None),
     )
 
 

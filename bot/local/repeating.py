@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from bot.failures import Failure, Reading
+from bot.failures import Reading
 from bot.local import actions, checkout
 from bot.local.command_lines import RunnerCommand
 from bot.local.flaky_issues import flaky_labels, read_issue
@@ -109,7 +109,15 @@ def _claimed_flakes(session: Session) -> list[FlakyIssue]:
 
 def _prove(session: Session, command: RunnerCommand, flaky: FlakyIssue, deadline: float) -> int:
     number, why = flaky.issue.number, f"this pull request says that it fixes #{flaky.issue.number}"
-    if not (tests := _tests_of(session, command, flaky, deadline)):
+    tests, claimed = [], claimed_tests(flaky.issue.profile)
+    for words in _runs_of_files(session, command, _files_of(flaky)):
+        # People abbreviate, so the files that hold such a name are run once for the tests' ids.
+        with run_and_keep(words, timeout=deadline - time.monotonic()) as ran:
+            reading = _read(session, ran)
+            if not ran.exit.timed_out and any(covers(claimed, failure) for failure in reading.failures):
+                return _report_failure(session, ran, reading, "a second run", why)
+            tests += [test for test in ran.output.passed_tests() if covers(claimed, test)]
+    if not tests:
         session.say(f"#{number} is not put to the test: none of the tests that it names was seen to pass here")
         return 0
     needed, passes = flaky.passes_to_prove or runs_to_see_it_fail(0, 0), 0
@@ -136,16 +144,11 @@ def _prove(session: Session, command: RunnerCommand, flaky: FlakyIssue, deadline
     return 0
 
 
-def _tests_of(session: Session, command: RunnerCommand, flaky: FlakyIssue, deadline: float) -> list[Failure]:
-    """The tests that an issue names. People abbreviate, so the files that hold such a name are run once for the ids."""
-    claimed, own = claimed_tests(flaky.issue.profile), flaky.issue.failure
-    names = [own.name] if own else [claim.text for claim in flaky.issue.profile.claims if claim.trusted]
+def _files_of(flaky: FlakyIssue) -> list[str]:
+    """The files that hold a name which the issue claims."""
+    own = flaky.issue.failure
+    names = [own.name, own.family] if own else [claim.text for claim in flaky.issue.profile.claims if claim.trusted]
     # A sentence may start with the titles of groups, which stand elsewhere in the file.
-    last_words = {re.sub(r"\W+", ".{0,9}", " ".join(name.split()[-2:])) for name in names if name.strip()}
+    last_words = {".{0,9}".join(re.findall(r"\w+", name)[-2:]) for name in names} - {""}
     files = {file for pattern in last_words for file in checkout.files_holding(pattern)}
-    tests = []
-    for words in _runs_of_files(session, command, sorted(files | {own.file} if own and own.file else files)):
-        with run_and_keep(words, timeout=deadline - time.monotonic()) as ran:
-            named = [*ran.output.passed_tests(), *_read(session, ran).failures]
-        tests += [test for test in named if test.runner == command.runner.name and covers(claimed, test)]
-    return tests
+    return sorted(files)

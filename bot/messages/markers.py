@@ -170,6 +170,8 @@ class Marker(_Fields, frozen=True):
     answers: str = ""
     """What a reply is a reply to."""
     quarantine: MarkerQuarantine | None = None
+    passes_to_prove: int | None = None
+    """How many passes in a row would show that the flake is fixed. `samehere test` reads it."""
 
 
 def marked(text: str, marker: Marker) -> str:
