@@ -18,6 +18,9 @@ from tests.harness.world import World
 # With the first two seeds, one test of the suite is unlucky.
 UPLOAD_FAILS, MIRRORS_FAIL, ALL_PASS = 2, 5, 1
 LABELS = ["Test", "Flaky"]
+PYTEST = [sys.executable, "-m", "pytest", "-v", "--color=no"]
+# No bytecode, since the suite is edited within a second of a run.
+PLAIN_PYTEST = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTHONDONTWRITEBYTECODE": "1"}
 
 console = Console(highlight=False)
 console.width = min(console.width, 110)
@@ -48,11 +51,9 @@ def show_issue(issue):
 
 
 async def run_ci(world, seed, on=None):
-    command = [sys.executable, "-m", "pytest", "-v", "--color=no"]
-    environ = os.environ | {"SEED": str(seed), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
-    environ["PYTHONDONTWRITEBYTECODE"] = "1"  # the suite is edited within a second of a run
+    environ = os.environ | PLAIN_PYTEST | {"SEED": str(seed)}
     options = {"cwd": world.home / "checkout", "env": environ, "capture_output": True, "text": True}
-    result = await asyncio.to_thread(subprocess.run, command, **options)
+    result = await asyncio.to_thread(subprocess.run, PYTEST, **options)
     summary = result.stdout.splitlines()[-1].strip("= ")
     console.print(Text(f"pytest: {summary}", style="red" if result.returncode else "green"))
     job = world.job(result.stdout, "failure" if result.returncode else "success", on=on)
@@ -99,6 +100,7 @@ async def regression_is_no_flake(world):
     step(f"6. Pull request #{pull.number} makes the same change. That it failed on main before is no excuse.")
     suite.write_text(bad)
     await run_ci(world, ALL_PASS, on=pull)
+    suite.write_text(good)
     expect("New failure" in pull.bot_text, "tell the author that the failure is theirs")
     show(pull.bot_comments[0], f"commented on #{pull.number}: {pull.title}")
 
@@ -109,6 +111,20 @@ async def stranger_adds_labels(world, issue):
     await world.settle()
     expect(set(issue.labels) == set(LABELS) and comment.reactions == ["+1"], "obey the label command")
     show(comment, f"commented on #{issue.number}", f"👍 from the bot. Labels now: {', '.join(issue.labels)}")
+
+
+async def only_the_flake_is_retried(world, issue):
+    step("8. The CI step becomes `samehere test -- pytest`. The flake strikes again, and only that test is retried.")
+    environ = PLAIN_PYTEST | {"SEED": f"{UPLOAD_FAILS} {ALL_PASS}", "GITHUB_REPOSITORY": world.repo.full_name}
+    result = await world.cli("test", "--", *PYTEST, token=True, folder=world.home / "checkout", **environ)
+    console.print(Text(f"pytest: {result.stdout.splitlines()[-1].strip('= ')}", style="red"))
+    console.print(Text(result.stderr.strip(), style="green"))
+    expect(result.returncode == 0, "let the job pass")
+    job = world.job(result.stdout + result.stderr, "success")
+    await world.settle()
+    expect(job.html_url in issue.bot_text, "count the hit from a job that passed")
+    step("9. The job is green, and the hit still reaches the issue.")
+    show(issue.bot_comments[-1], f"commented on #{issue.number}")
 
 
 async def tell_the_story(home):
@@ -125,6 +141,7 @@ async def tell_the_story(home):
             await new_flake_hits_main(world)
             await regression_is_no_flake(world)
             await stranger_adds_labels(world, issue)
+            await only_the_flake_is_retried(world, issue)
         except (DemoFailed, AssertionError) as error:
             sys.stderr.write(f"{bot.output}\n")
             raise DemoFailed(error) from None

@@ -10,7 +10,7 @@ permissions:
 
 jobs:
   test:
-    # The image comes with PostgreSQL, Chromium, Node, CMake and conda.
+    # The image comes with PostgreSQL, Chromium, Node, Go, Cargo, CMake and conda.
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     strategy:
@@ -26,7 +26,11 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: requirements*.txt
-      - run: sudo apt-get update -qq && sudo apt-get install -qq --yes bats
+      - run: sudo apt-get update -qq && sudo apt-get install -qq --yes bats ruby-rspec bundler
+      - name: Install Jest and Vitest
+        run: |
+          npm install --silent --prefix "$RUNNER_TEMP/node" jest@30.5.2 vitest@3.2.7
+          echo "$RUNNER_TEMP/node/node_modules/.bin" >>"$GITHUB_PATH"
       - name: Install actionlint
         run: |
           conda create --yes --quiet --prefix "$RUNNER_TEMP/tools" --override-channels --channel conda-forge actionlint
@@ -35,3 +39,17 @@ jobs:
         env:
           SAMEHERE_NO_SKIPS: "1"
       - run: script/demo
+
+  setup:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./setup
+      - run: samehere test -- npm --version

@@ -16,6 +16,12 @@ WORKFLOW_NAME = "Same Here"
 # No account's name can have two underscores, so nobody can put an action at this address.
 UNKNOWN_ACTION = "OWNER_OF_YOUR_COPY/samehere@main"
 LABELS_COMPARED = 5
+_TEST_STEPS = """
+      - uses: {action}
+      - run: samehere test -- pytest
+        env:
+          GITHUB_TOKEN: ${{{{ github.token }}}}  # with the permissions contents: read and issues: read
+"""
 
 # acme/samehere@v1, acme/tools/samehere@4f1c0de
 _ACTION = re.compile(r"[\w.-]+(?:/[\w.-]+)+@\w[\w./+-]*", re.ASCII)
@@ -44,6 +50,9 @@ def init(
             _create(root / name, _workflow(root, action) if name == WORKFLOW_PATH else _configuration(root))
             _say(f"Wrote {name}.")
     _say("The bot starts once the workflow is on the default branch.")
+    _say("To retry only known flakes, change the step that runs your tests to these, with your own command:")
+    source, _, version = (action or installed_from() or UNKNOWN_ACTION).rpartition("@")
+    typer.echo(_TEST_STEPS.format(action=f"{source}/setup@{version}"))
 
 
 def _workflow(root: Path, action: str | None) -> str:

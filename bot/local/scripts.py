@@ -1,5 +1,6 @@
 """Whether a failure of the tests made their command leave something out: later tests, or a script's later steps."""
 
+import os
 import re
 import shlex
 from collections.abc import Collection, Sequence
@@ -18,49 +19,16 @@ from bot.local.command_lines import (
 from bot.local.output import run_and_keep
 from bot.local.runners.base import Words, source_of, stops_early
 
-_TASK_RUNNERS = frozenset(
-    [
-        "tox",
-        "nox",
-        "just",
-        "task",
-        "invoke",
-        "inv",
-        "poe",
-        "hatch",
-        "composer",
-        "turbo",
-        "nx",
-        "lerna",
-        "run-s",
-        "npm-run-all",
-    ]
-)
+_TASK_RUNNER = re.compile("tox|nox|just|task|invoke|inv|poe|hatch|composer|turbo|nx|lerna|run-s|npm-run-all")
 _OTHER_SHELLS = ("pwsh", "powershell", "cmd", "fish")
-_KEYWORDS = frozenset(["if", "then", "else", "elif", "fi", "do", "done", "{", "}", "!", "exec"])
-# Commands that prepare or print, and check nothing.
-_NO_CHECK = frozenset(
-    [
-        "cd",
-        "export",
-        "set",
-        "unset",
-        "source",
-        ".",
-        "echo",
-        "printf",
-        "exit",
-        "[",
-        "[[",
-        "test",
-        "tee",
-        "mkdir",
-        "trap",
-        "true",
-        ":",
-    ]
+_KEYWORDS = ("then", "else", "fi", "do", "done", "{", "}", "!", "exec")
+# Commands that prepare, print or choose a branch, and check nothing.
+_NO_CHECK = re.compile(
+    r"(?:cd|export|set|unset|source|\.|echo|printf|exit|tee|mkdir|trap|true|dirname|(?:el)?if (?:\[+|test))(?: |$)"
 )
 _STOP_OPTION = re.compile(r"--?(?:bail|fail-?fast|stop-on-\w+|max-failures|gtest_fail_fast)(?:=(?!0$|false$).*)?")
+_SHORT_STOP_OPTIONS = {"mocha": "-b", "playwright": "-x", "nose2": "-F", "pytest": "-x"}
+_WRAPPERS = ("gradlew", "mvnw", "gradle", "mvn", "bats")
 _OWN_HARNESS = "pattern"
 _UNREADABLE = "'"
 """Stands for a script that cannot be had: an open quote is one that cannot be read."""
@@ -79,9 +47,10 @@ def left_out_by(words: Sequence[str], printed: str, runners: Collection[str], de
         return reason
     if command and not script:
         return None
-    if stop := next(filter(_STOP_OPTION.fullmatch, words), None):
+    short = [_SHORT_STOP_OPTIONS.get(program_of(word)) for word in words]
+    if stop := next((word for word in words if _STOP_OPTION.fullmatch(word) or word in short), None):
         return stops_early(stop)
-    program = next((name for name in map(program_of, words) if name in _TASK_RUNNERS), None)
+    program = next((name for name in map(program_of, words) if _TASK_RUNNER.fullmatch(name)), None)
     if program or depth > _DEEPEST or program_of(words[0]) in _OTHER_SHELLS or runs_in_other_folders(words):
         return f"{program or words[0]} may have left out later steps. {_CURE}"
     text = script.text if script else _script_text(words, runners)
@@ -107,20 +76,16 @@ def _script_text(words: Sequence[str], runners: Collection[str]) -> str | None:
         return None
     if start := next((index + 1 for index, name in enumerate(names) if name in SHELLS), None):
         return source_of(shell_operand(words[start:]) or "") or _UNREADABLE
-    file = Path(words[0])
     # Build tools come with a launcher of their own.
-    if "/" not in words[0] or names[0] in ("gradlew", "mvnw") or not file.is_file():
-        return None
-    text = source_of(file) if file.stat().st_size <= _LARGEST_SCRIPT else ""
-    return text if re.match(rf"#!.*\b(?:{'|'.join(SHELLS)})\b", text) else None
+    files = [Path(word) for word, name in zip(words, names, strict=True) if "/" in word and name not in _WRAPPERS]
+    texts = (source_of(file) for file in files if os.access(file, os.X_OK) and file.stat().st_size <= _LARGEST_SCRIPT)
+    return next((text for text in texts if re.match(rf"#!.*\b(?:{'|'.join(SHELLS)})\b", text)), None)
 
 
 def _steps(script: str) -> list[Words] | None:
     """The commands of a shell script that can fail it. None if it cannot be read."""
     script = re.sub(r"(?ms)<<-?\s*['\"]?(\w+)['\"]?(.*?)$.*?^\s*\1$", r"\2", script.replace("\\\n", " "))
-    lexer = shlex.shlex(
-        re.sub(r"(?m)^\s*#.*|[ \t]#[^'\"\n]*$|\d?>&\d", "", script), posix=True, punctuation_chars=";&|()\n"
-    )
+    lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*|[ \t]# .*$|\d?>&\d", "", script), posix=True, punctuation_chars=";&|()\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     steps: list[Words] = [[]]
     try:
@@ -132,7 +97,7 @@ def _steps(script: str) -> list[Words] | None:
     except ValueError:
         return None
     commands = (list(dropwhile(lambda word: word in _KEYWORDS or re.match(r"\w+=", word), step)) for step in steps)
-    return [step for step in commands if step and step[0] not in _NO_CHECK]
+    return [step for step in commands if step and not _NO_CHECK.match(" ".join(step))]
 
 
 def _ends_with_the_tests(steps: Sequence[Words], runners: Collection[str]) -> bool:

@@ -8,7 +8,9 @@ import pytest
 
 @pytest.fixture
 def luck(request):
-    seed = os.environ.get("SEED")
+    """SEED may hold two seeds, such as `2 1`. The second is for a test that runs alone, as in a retry."""
+    seeds = os.environ.get("SEED", "").split() or [None]
+    seed = seeds[-1 if len(request.session.items) == 1 else 0]
     return random.Random(seed and f"{seed} {request.node.name}")
 
 

@@ -123,6 +123,7 @@ def test_actionlint_accepts_the_workflow_with_and_without_its_examples(clone, ot
     init("--action", ACTION)
     # As a local action, its inputs and metadata are checked too.
     shutil.copy(ROOT / "action.yml", clone)
+    shutil.copytree(ROOT / "setup", clone / "setup")
     examples = re.sub(r"(?m)^( +)# (?=\w+:$| )", r"\1", (clone / WORKFLOW).read_text()).replace(ACTION, "./")
     (clone / ".github/workflows/examples.yml").write_text(examples)
     (step,) = load_yaml(examples)["jobs"]["samehere"]["steps"]
@@ -227,3 +228,10 @@ def test_a_token_for_another_host_is_not_sent_to_github_com(clone):
     git(clone, "remote", "add", "origin", "git@git.example.org:acme/widgets.git")
     output = init(GITHUB_TOKEN="ghp_" + "a" * 36, GITHUB_API_URL=None, https_proxy="http://127.0.0.1:9")
     assert "The remote is on git.example.org" in output
+
+
+def test_it_prints_the_steps_that_retry_flakes(clone):
+    install, run = load_yaml(init("--action", "acme/tools/samehere@v2").partition("command:")[2])
+
+    assert install == {"uses": "acme/tools/samehere/setup@v2"}
+    assert run["env"] == {"GITHUB_TOKEN": "${{ github.token }}"}

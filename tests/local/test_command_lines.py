@@ -44,6 +44,8 @@ def _project(tmp_path, monkeypatch):
         '#!/bin/bash\nset -e # don\'t go on\ncd "$(dirname "$0")"\nCI=1 exec pytest "$@"\n'
     )
     (tmp_path / "two.sh").write_text("#!/bin/sh\nset -e\npytest\nmypy .\n")
+    for script in tmp_path.glob("*.sh"):
+        script.chmod(0o755)
 
 
 @pytest.mark.parametrize(

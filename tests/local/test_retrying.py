@@ -7,7 +7,7 @@ from tests.local.projects import PYTEST, Project
 
 PATTERNS = "[[checks.patterns]]\nfailed = 'BROKEN (?P<test>\\S+): (?P<error>.*)'\npassed = 'FINE (?P<test>\\S+)'\n"
 LIST = 'Quarantined.\n\n<!-- samehere:1 {"kind":"reply","quarantine":{"tests":["%s"]}} -->'
-FIRST = "echo 'BROKEN valve_holds: KeyError: gauge'; echo '1 failed'; exit 3"
+FIRST = "echo 'BROKEN test_valve: KeyError: gauge'; echo '1 failed'; exit 3"
 PASSES = 'echo "FINE $1"; echo "0 failed"'
 
 
@@ -31,16 +31,16 @@ def quarantine(world, test):
 
 async def test_a_known_flake_is_told_in_three_lines_an_annotation_and_the_summary(world, project):
     issue = flaky_issue(world, "It fails at random")
-    issue.comment("`valve_holds` is flaky", by="maintainer")
+    issue.comment("`test_valve` is flaky", by="maintainer")
     summary = world.home / "summary.md"
 
     result = await run_rig(project, GITHUB_ACTIONS="true", GITHUB_STEP_SUMMARY=summary)
 
     assert result.returncode == 0
     assert result.stderr.splitlines() == [
-        "samehere: retrying valve_holds, after: KeyError: gauge",
-        "samehere: valve_holds passed on retry 1; it is the known flake #1",
-        "::warning title=Same Here::valve_holds passed on retry 1; it is the known flake #1",
+        "samehere: retrying test_valve, after: KeyError: gauge",
+        "samehere: test_valve passed on retry 1; it is the known flake #1",
+        "::warning title=Same Here::test_valve passed on retry 1; it is the known flake #1",
         f"samehere: exit 0, since nothing else went wrong. See {world.github.origin}/acme/widgets/issues/1",
     ]
     assert "KeyError: gauge" in summary.read_text()
@@ -55,12 +55,12 @@ async def test_a_known_flake_is_told_in_three_lines_an_annotation_and_the_summar
         (FIRST, f"{PASSES}; exit 1", "was not seen to pass"),
         (FIRST, FIRST, "did not pass in 3 tries"),
         (FIRST.replace("KeyError", "TypeError"), PASSES, "#1 records another kind of error"),
-        (FIRST.replace("valve_holds", "pump_runs"), PASSES, "no open issue that is labelled as flaky names it"),
+        (FIRST.replace("test_valve", "pump_runs"), PASSES, "no open issue that is labelled as flaky names it"),
         (FIRST.replace("1 failed", "2 failed"), PASSES, "more failed than"),
     ],
 )
 async def test_in_doubt_the_commands_status_stands(world, project, first, again, reason):
-    flaky_issue(world, "valve_holds is flaky", "```\nKeyError: gauge\n```")
+    flaky_issue(world, "test_valve is flaky", "```\nKeyError: gauge\n```")
 
     result = await run_rig(project, first, again)
 
@@ -69,10 +69,10 @@ async def test_in_doubt_the_commands_status_stands(world, project, first, again,
 
 
 async def test_an_issue_that_is_closed_unlabelled_or_said_to_be_fixed_excuses_nothing(world, project):
-    flaky_issue(world, "valve_holds is flaky", labels=[])
-    flaky_issue(world, "valve_holds is flaky").close()
+    flaky_issue(world, "test_valve is flaky", labels=[])
+    flaky_issue(world, "test_valve is flaky").close()
     assert (await run_rig(project)).returncode == 3
-    issue = flaky_issue(world, "valve_holds is flaky")
+    issue = flaky_issue(world, "test_valve is flaky")
 
     result = await run_rig(project, **project.in_pull_request(f"Fixes #{issue.number}"))
 
@@ -81,7 +81,7 @@ async def test_an_issue_that_is_closed_unlabelled_or_said_to_be_fixed_excuses_no
 
 
 async def test_a_quarantined_test_may_fail_every_try_but_its_process_may_not_die(world, project):
-    quarantine(world, "valve_holds")
+    quarantine(world, "test_valve")
 
     assert (await run_rig(project, again=FIRST)).returncode == 0
     assert (await run_rig(project, FIRST.replace("exit 3", "kill -9 $$"))).returncode == 137

@@ -1,11 +1,14 @@
 """The small judgements: documentation, artifacts, the gate, watched texts and near labels."""
 
+from datetime import date
+
 import pytest
 
 from bot.failures import Cause, Reading
 from bot.policy.artifacts import Sibling, is_upload_of
+from bot.policy.gate import gate_findings
 from bot.policy.labels import nearest
-from bot.policy.quarantine import Quarantine, gate_findings
+from bot.policy.quarantine import Quarantine
 from bot.policy.state import is_documentation
 from bot.policy.watches import is_generic
 from tests.policy.facts import failure
@@ -66,7 +69,7 @@ QUARANTINED = failure()
 )
 def test_the_gate_fails_closed(readings, opens):
     quarantines = {17: Quarantine(("test_resumes_after_reset",), ("ConnectionResetError",))}
-    findings = gate_findings({str(n): reading for n, reading in enumerate(readings)}, quarantines)
+    findings = gate_findings({str(n): reading for n, reading in enumerate(readings)}, quarantines, date(2026, 3, 1))
     assert all(finding.passes for finding in findings) is opens
 
 

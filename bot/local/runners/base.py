@@ -92,6 +92,10 @@ def _next(words: Iterator[str]) -> Words:
     return [word] if (word := next(words, None)) is not None else []
 
 
+def option_names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def stops_early(option: str) -> str:
     return f"{option} stops at the first failure, so later tests may not have run. Remove that option"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bot.failures import Failure
-from bot.local.runners.base import Arguments, Ask, Runner, Words, as_pattern, stops_early
+from bot.local.runners.base import Arguments, Ask, Runner, Words, as_pattern, option_names, stops_early
 
 _TEST_FILE = r"(?:[._-](?:test|spec)|(?:^|/)__tests__/.*)\.[cm]?[jt]sx?$"
 _BY_NAME = ("-t", "--testNamePattern", "--test-name-pattern")
@@ -42,59 +42,16 @@ def _title_pattern(titles: Sequence[Sequence[str]]) -> str:
 class Jest(_JavaScript):
     name = "jest"
     programs = ("jest",)
-    with_value = frozenset(
-        [
-            "--reporters",
-            "--projects",
-            "--selectProjects",
-            "--ignoreProjects",
-            "--roots",
-            "--testMatch",
-            "--testPathIgnorePatterns",
-            "--testPathPattern",
-            "--testPathPatterns",
-            "--setupFiles",
-            "--setupFilesAfterEnv",
-            "--coverageReporters",
-        ]
+    with_value = option_names(
+        "--reporters --projects --selectProjects --ignoreProjects --roots --testMatch --testPathIgnorePatterns "
+        "--testPathPattern --testPathPatterns --setupFiles --setupFilesAfterEnv --coverageReporters"
     )
     """For Jest, the options that take all the words up to the next option."""
-    flags = frozenset(
-        [
-            "--all",
-            "--bail",
-            "-b",
-            "--ci",
-            "--cache",
-            "--collectCoverage",
-            "--color",
-            "--colors",
-            "--coverage",
-            "--detectLeaks",
-            "--detectOpenHandles",
-            "--errorOnDeprecated",
-            "--expand",
-            "--findRelatedTests",
-            "--forceExit",
-            "--json",
-            "--lastCommit",
-            "--logHeapUsage",
-            "--noStackTrace",
-            "--onlyChanged",
-            "-o",
-            "--onlyFailures",
-            "-f",
-            "--passWithNoTests",
-            "--randomize",
-            "--runInBand",
-            "-i",
-            "--runTestsByPath",
-            "--showSeed",
-            "--silent",
-            "--verbose",
-            "--watchAll",
-            "--workerThreads",
-        ]
+    flags = option_names(
+        "--all --bail -b --ci --cache --collectCoverage --color --colors --coverage --detectLeaks "
+        "--detectOpenHandles --errorOnDeprecated --expand --findRelatedTests --forceExit --json --lastCommit "
+        "--logHeapUsage --noStackTrace --onlyChanged -o --onlyFailures -f --passWithNoTests --randomize "
+        "--runInBand -i --runTestsByPath --showSeed --silent --verbose --watchAll --workerThreads"
     )
     _paths = ("", "--testPathPattern", "--testPathPatterns")
     _choosing = ("--shard", "--onlyChanged", "-o", "--changedSince", "--lastCommit", "--onlyFailures", "-f")
@@ -122,24 +79,10 @@ class Jest(_JavaScript):
 class Vitest(_JavaScript):
     name = "vitest"
     programs = ("vitest",)
-    flags = frozenset(
-        [
-            "--run",
-            "--coverage",
-            "--coverage.enabled",
-            "--globals",
-            "--dom",
-            "--isolate",
-            "--allowOnly",
-            "--passWithNoTests",
-            "--logHeapUsage",
-            "--silent",
-            "--hideSkippedTests",
-            "--fileParallelism",
-            "--sequence.shuffle",
-            "--sequence.concurrent",
-            "--typecheck",
-        ]
+    flags = option_names(
+        "--run --coverage --coverage.enabled --globals --dom --isolate --allowOnly --passWithNoTests "
+        "--logHeapUsage --silent --hideSkippedTests --fileParallelism --sequence.shuffle --sequence.concurrent "
+        "--typecheck"
     )
     _choosing = ("--shard", "--changed", "--run", "--watch", "-w")
 

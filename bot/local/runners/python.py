@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.failures import Failure
-from bot.local.runners.base import Arguments, Ask, Runner, Words, is_hidden_in_part, stops_early
+from bot.local.runners.base import Arguments, Ask, Runner, Words, is_hidden_in_part, option_names, stops_early
 
 # These choose a part of the tests that they are given, and would choose another part of a selection.
 _PARTS = ("--splits", "--group", "--shard-id", "--num-shards", "--test-group", "--test-group-count")
@@ -21,31 +21,9 @@ class Pytest(Runner):
     name = "pytest"
     programs = ("pytest", "py.test", "pytest-3")
     test_file = r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$"
-    with_value = frozenset(
-        [
-            "-k",
-            "-m",
-            "-c",
-            "-o",
-            "-p",
-            "-r",
-            "-W",
-            "-n",
-            "--rootdir",
-            "--confcutdir",
-            "--basetemp",
-            "--ignore",
-            "--ignore-glob",
-            "--deselect",
-            "--config-file",
-            "--override-ini",
-            "--junitxml",
-            "--junit-xml",
-            "--cov-config",
-            "--cov-report",
-            "--log-file",
-            "--maxfail",
-        ]
+    with_value = option_names(
+        "-k -m -c -o -p -r -W -n --rootdir --confcutdir --basetemp --ignore --ignore-glob --deselect --config-file "
+        "--override-ini --junitxml --junit-xml --cov-config --cov-report --log-file --maxfail"
     ) | {*_PARTS}
 
     def options(self, words: Sequence[str]) -> Iterator[tuple[str, Words]]:
