@@ -13,6 +13,7 @@ from bot.cli.exits import Fault
 from bot.cli.explain import explain
 from bot.cli.gate import gate
 from bot.cli.init import init
+from bot.cli.reproduce import reproduce, verify
 from bot.cli.run import run
 from bot.cli.scan import scan
 from bot.cli.serve import serve
@@ -37,7 +38,7 @@ def samehere(
     """Takes a failed check to the issue that people already wrote about it."""
 
 
-for command in (serve, run, init, explain, scan, gate, doctor, stuck, retry, copy_database):
+for command in (serve, run, init, explain, scan, gate, reproduce, verify, doctor, stuck, retry, copy_database):
     app.command()(command)
 app.command(context_settings=SETTINGS)(test)
 

@@ -87,13 +87,14 @@ def run(
     environment: Mapping[str, str] | None = None,
     folder: Path | None = None,
     timeout: float | None = None,
+    leaves_nothing: bool = False,
 ) -> Exit:
     """Start `words` without a shell, and give `on_output` its output and errors in whole lines.
 
     With `echo`, they also go to this process's own, and the command gets its input. `in_order` sends both to one,
     as only one pipe keeps their order. `environment` is laid over this process's.
 
-    After a timeout or a signal, nothing of the command's group is left running.
+    After a timeout or a signal, nothing of the command's group is left running; with `leaves_nothing`, after any end.
     """
     if _received:
         raise Interrupted(_received[0])
@@ -102,7 +103,7 @@ def run(
     _running.add(process)
     try:
         timed_out = _pass_output(process, on_output, echo, None if timeout is None else time.monotonic() + timeout)
-        if timed_out or _received:
+        if timed_out or _received or leaves_nothing:
             _signal_group(process, _KILL)
         status = process.wait()
     except BaseException:

@@ -1,0 +1,211 @@
+"""Runs experiments with a runner other than pytest, through its own options, and reads the outcome from its output."""
+
+import contextlib
+import json
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bot.failures import Failure, Reading
+from bot.local import checkout, processes
+from bot.local.output import Output, Ran
+from bot.local.reproducing.clues import Mistake, chosen, seeds_in
+from bot.local.reproducing.experiments import HASH_SEED, RUNNER_SEED, Experiment, Result, Suite
+from bot.local.reproducing.lab import Lab
+from bot.local.reproducing.runner_options import OPTIONS, naming_every_test
+from bot.local.reproducing.shell_lines import Command
+
+_COUNT = 20
+_LINES_SHOWN = 15
+
+
+@dataclass
+class RunnerLab(Lab):
+    _cases: list[Failure] = field(init=False)
+    _test: str = field(init=False)
+    _tests: dict[str, Failure] = field(init=False)
+    """By id, the test and those that can share its process."""
+
+    def find_test(self) -> Suite:
+        options, name = OPTIONS[self.command.runner.name], self.command.runner.name
+        tests = self._rspec_examples() if name == "rspec" else self._tests_that_run()
+        self._cases = chosen(self.clues, tests)
+        test = self._cases[0] if len(self._cases) == 1 and name != "go" else _whole(self._cases[0])
+        self._test = self._cases[0].test if len(self._cases) == 1 else test.test
+        neighbours = (other for other in tests if other.id != test.id and self._share_a_process(test, other))
+        others = {other.test: other for other in (map(_whole, neighbours) if name == "go" else neighbours)}
+        self._tests = others | {self._test: test}
+        seeds = seeds_in(self.clues, takes_runner_seed=bool(options.shuffle))
+        own_seeds = [RUNNER_SEED] if options.shuffle else [HASH_SEED] if name == "unittest" else []
+        return Suite(
+            self._test,
+            tuple(others),
+            logged_seeds=seeds,
+            seed_names=tuple(dict.fromkeys([*own_seeds, *(seed.name for row in seeds for seed in row)])),
+            can_repeat=bool(options.count),
+            can_detect_races=bool(options.detect_races) and options.detect_races not in self.command.arguments.all,
+            count=_COUNT if options.count else 1,
+        )
+
+    def command_for(self, experiment: Experiment) -> Command:
+        runner, options = self.command.runner, OPTIONS[self.command.runner.name]
+        given, added = runner.without(self.command.arguments.given, *options.own_shuffle), []
+        if seeds := [seed.value for seed in experiment.seeds if seed.name == RUNNER_SEED]:
+            added += [option.format(seeds[0]) for option in options.shuffle]
+        elif experiment.before:
+            added += options.unshuffle
+        if options.count:
+            given = runner.without(given, options.count.partition("=")[0])
+            added.append(options.count.format(2 if self._test in experiment.before else experiment.count))
+        if options.detect_races and (experiment.detects_races or "data race" in self.clues.kinds):
+            added.append(options.detect_races)
+        # Go passes what follows `-args` on to the tests.
+        arguments = replace(self.command.arguments, given=(*added, *given) if options.count else (*given, *added))
+        tests = [self._known(test) for test in (*experiment.before, self._test)]
+        words = runner.select_tests(arguments, list(filter(None, tests)))[0]
+        return Command(tuple(self.command.with_arguments(words)), self._variables(experiment))
+
+    def _known(self, test: str) -> Failure | None:
+        """An RSpec example keeps its description when an edit moves it."""
+        description = test.partition(" # ")[2]
+        return self._tests.get(test) or next((t for t in self._tests.values() if t.family == description), None)
+
+    def _run(self, experiment: Experiment) -> Result:
+        if gone := [test for test in experiment.before if not self._known(test)]:
+            return Result("unknown", error=f"there is no longer a test {gone[0]}")
+        # Other tests, and a build with the race detector, take their own time.
+        is_timed = not experiment.before and not experiment.detects_races
+        limit, began = self._seconds_to_hang() * experiment.count if is_timed else None, time.monotonic()
+        try:
+            with self._running(self.command_for(experiment), limit) as ran:
+                result = self._hung(limit) if limit and ran.exit.timed_out else self._result(ran.output.read())
+        except processes.CannotStart as error:  # The names of thousands of tests are too long for one argument.
+            return Result("unknown", error=str(error))
+        if result.outcome == "passed" and experiment.is_alone and experiment.count == 1:
+            self._note_pass(time.monotonic() - began)
+        return result
+
+    def _result(self, reading: Reading) -> Result:
+        for failure in reading.failures:
+            if any(_is_failure_of(case, failure) for case in self._cases):
+                return Result("failed", error=failure.error)
+        sightings = {reading.roster.sighting_of(case) for case in self._cases}
+        if "passed" in sightings:
+            return Result("passed")
+        if "skipped" in sightings:
+            return Result("skipped")
+        return Result("unknown", error=reading.cause.error if reading.cause else "the output does not name it")
+
+    @contextlib.contextmanager
+    def _running(self, command: Command, limit: float | None = None) -> Iterator[Ran]:
+        timeout = min(self.seconds_left(), limit or self.seconds_left())
+        environment = {"PYTHONDONTWRITEBYTECODE": "1", **dict(command.environment)}
+        with contextlib.closing(Output()) as output:
+            end = processes.run(
+                command.words, output.add, environment=environment, timeout=timeout, leaves_nothing=True
+            )
+            if end.timed_out:
+                self.seconds_left()
+            yield Ran(end, output)
+
+    def _with(self, arguments: Sequence[str]) -> Command:
+        return Command(tuple(self.command.with_arguments(arguments)), tuple(self.environment.items()))
+
+    def _ask(self, arguments: Sequence[str]) -> str:
+        with self._running(self._with(arguments)) as ran:
+            return ran.output.ends()
+
+    def _tests_that_run(self) -> list[Failure]:
+        """These runners cannot list their tests by the ids that they print, so the likely ones are run once."""
+        tests: dict[tuple[str, str, str], Failure] = {}
+        printed = ""
+        for arguments in naming_every_test(self.command, self._likely_files(), self._ask):
+            with self._running(self._with(arguments)) as ran:
+                # A failure knows more of its test than a pass does, but a pass has the surer id.
+                for test in (*ran.output.read().failures, *ran.output.passed_tests()):
+                    tests[test.test, test.family, test.scope] = test
+                printed = ran.output.ends()
+        if not tests and printed:
+            raise self._no_tests(printed)
+        return [test for test in tests.values() if test.runner == self.command.runner.name]
+
+    def _likely_files(self) -> list[str]:
+        """The test files that the clues name, or else that hold a word of the test's name, its longest."""
+        pattern, files = re.compile(self.command.runner.test_file), list(_project_files())
+        said = [*self.clues.names, *(failure.file or "" for failure in self.clues.failures)]
+        tests = [file for file in files if pattern.search(file)]
+        if named := [file for file in tests if any(file in text for text in said)]:
+            return named
+        own = re.split(r" [>›] ", self.clues.names[0])[-1] if " " in self.clues.names[0] else self.clues.names[0]
+        word = max(re.findall(r"Test\w+", own) or re.findall(r"[^\W\d]+", own), key=len, default="").encode()
+        return [file for file in tests if word.lower() in Path(file).read_bytes().lower()]
+
+    def _rspec_examples(self) -> list[Failure]:
+        """Also spells each clue of the form `file:line` as that example's id."""
+        runner = self.command.runner
+        given = runner.without(self.command.arguments.given, "-f", "--format", "-o", "--out", "--only-failures")
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            report = Path(folder, "examples.json")
+            printed = self._ask([*given, "--dry-run", "--format=json", f"--out={report}", "--format=progress"])
+            examples = json.loads(report.read_bytes() or "{}").get("examples") if report.exists() else None
+        if not examples:
+            raise self._no_tests(printed)
+        tests: list[Failure] = []
+        places: dict[str, str] = {}
+        for example in examples:
+            family, file = example["full_description"], example["id"].partition("[")[0].removeprefix("./")
+            test = Failure(
+                f"{example['id']} # {family}", example["description"], family, "rspec", file=file, scope=file
+            )
+            tests.append(test)
+            places |= dict.fromkeys([f"{file}:{example['line_number']}", example["id"].removeprefix("./")], test.test)
+        described = {test.family for test in tests}
+        names = []
+        for name in self.clues.names:
+            place, _, description = name.removeprefix("./").partition(" # ")
+            names.append(description if description in described else places.get(place, name))
+        self.clues = replace(self.clues, names=tuple(names))
+        return tests
+
+    def _no_tests(self, printed: str) -> Mistake:
+        end = "\n".join(printed.splitlines()[-_LINES_SHOWN:])
+        return Mistake(f"The command found no tests, so none called {self.clues.names[0]}. It printed:\n{end}")
+
+    def _share_a_process(self, test: Failure, other: Failure) -> bool:
+        if OPTIONS[test.runner].isolates_files:
+            return test.file == other.file if test.runner == "jest" else _file_in_id(test) == _file_in_id(other)
+        if test.runner == "go":
+            return (test.scope, test.family.removesuffix(test.name)) == (
+                other.scope,
+                other.family.removesuffix(other.name),
+            )
+        return test.runner != "cargo" or test.scope == other.scope
+
+
+def _project_files() -> Iterator[str]:
+    if (listed := checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")) is not None:
+        yield from (file for file in listed.split("\0") if Path(file).is_file())
+        return
+    for folder, subfolders, files in os.walk("."):
+        subfolders[:] = [name for name in subfolders if name not in ("node_modules", "vendor") and name[0] != "."]
+        yield from (Path(folder, file).as_posix() for file in files if Path(folder, file).is_file())
+
+
+def _file_in_id(test: Failure) -> str:
+    return test.test.partition(" > ")[0]
+
+
+def _whole(test: Failure) -> Failure:
+    """The test with all its subtests."""
+    return replace(test, test=test.name) if test.runner in ("go", "unittest") else test
+
+
+def _is_failure_of(case: Failure, failure: Failure) -> bool:
+    """Go names only the innermost subtest, and RSpec names an example by its line or by its place."""
+    if case.family != failure.family or (case.scope and failure.scope and case.scope != failure.scope):
+        return False
+    return case.runner != "go" or f"{failure.test}/".startswith(f"{case.test}/") or failure.test == case.name

@@ -1,0 +1,236 @@
+"""The search for a flake's cause: results in, the next experiment out. It runs nothing and reads no clock."""
+
+from dataclasses import replace
+from itertools import islice
+
+from bot.local.reproducing.evidence import Evidence, Steps, Tally
+from bot.local.reproducing.experiments import (
+    RANDOM_SEED,
+    CauseName,
+    Experiment,
+    Finding,
+    Outcome,
+    Result,
+    Seed,
+    Suite,
+    Way,
+)
+from bot.local.reproducing.narrowing import Narrowing, Tests
+from bot.local.reproducing.series import MOST_RUNS, Series, seeded, series_for
+from bot.policy.chance import DOUBTFUL, chance_of_passes, runs_to_see_it_fail
+
+_SLICES = 6
+"""Other tests run for this part of the budget at a time, so that there is time left to halve them."""
+_FAILURES_FOR_A_RATE = 5
+_FAILURES_THAT_LAST = 12
+_UNUSED_SEED = 100_000
+
+
+class Search:
+    def __init__(self, suite: Suite, budget: float) -> None:
+        self.suite, self.evidence = suite, Evidence()
+        self.best: Finding | None = None
+        """The answer, if the search ended now."""
+        self.doing = "alone"
+        self.series: list[Series] = []
+        self._budget = budget
+        self._exact: Way = "plain"
+        self._way: Way = "quick" if suite.takes_any_order else "plain"
+        self._unusual: Outcome = "failed"
+        """The outcome that the test does not have alone."""
+        self._steps = self._search()
+
+    def next_experiment(self, last_result: Result | None = None) -> Experiment | None:
+        """Given the result of the experiment that it last returned. None once `best` is final."""
+        try:
+            return self._steps.send(last_result) if last_result else next(self._steps)
+        except StopIteration as end:
+            self.best = end.value
+            return None
+
+    @property
+    def _alone(self) -> Experiment:
+        return Experiment(way=self._exact)
+
+    def _search(self) -> Steps[Finding | None]:
+        yield from self._run_alone()
+        copies = self.suite.processors if self._way == "quick" and self.evidence.results[0][1].is_isolated else 1
+        fails_alone = self._unusual == "passed"
+        self.series = series_for(self.suite, self._way, self._exact, fails_alone=fails_alone, copies=copies)
+        waiting = list(self.series)
+        while waiting and not self._varies_alone():
+            series = min(waiting, key=lambda series: series.turn)
+            if (experiment := next(series.experiments, None)) is None:
+                series.is_exhausted = True
+                waiting.remove(series)
+                continue
+            self.doing = series.name
+            result = yield from self.evidence.run(replace(experiment, seconds_before=self._budget / _SLICES))
+            series.note(experiment, result)
+            if result.outcome == self._unusual:
+                began, earlier_best = self.evidence.seconds, self.best
+                ran = experiment.before[: len(experiment.before) - result.left_out]
+                if finding := (yield from self._explain(replace(experiment, before=ran))):
+                    return finding
+                self.best = earlier_best
+                series.turn += (self.evidence.seconds - began) / series.share
+        if self._varies_alone():
+            return (yield from self._explain_luck())
+        return Finding("always", self._alone, *self.tally_alone()) if fails_alone else None
+
+    def _run_alone(self) -> Steps[None]:
+        """Learn what the test does alone, and in which ways it can be run."""
+        evidence = self.evidence
+        outcome = yield from evidence.outcome(self._alone)
+        if outcome == "unknown" and self.suite.takes_any_order:
+            self._exact = "scripted"
+            outcome = yield from evidence.outcome(self._alone)
+        if outcome == "failed":
+            self.best = Finding("always", self._alone, 1, 1, is_confirmed=False)
+            if (yield from evidence.ever("passed", self._alone, 2)):
+                return
+            self._unusual, self.best = "passed", Finding("always", self._alone, *self.tally_alone(), (), False)
+        if self._way == "quick" and (yield from evidence.outcome(Experiment(way="quick"))) != outcome:
+            # Luck, or else it matters that the other files were imported, or that the process is a fork.
+            evidence.has_seen_luck = True
+            if not (yield from evidence.ever(outcome, Experiment(way="quick"), 3)):
+                self._way = self._exact
+            yield from evidence.ever(self._unusual, self._alone, 3)
+
+    def tally_alone(self, *, hurried: bool = False) -> Tally:
+        return self.evidence.tally(lambda tried: tried.is_alone and tried.is_hurried == hurried)
+
+    def _varies_alone(self) -> bool:
+        """Whether the test has passed and failed alone. One hurried failure is not enough to say so."""
+        exact, hurried = self.tally_alone(), self.tally_alone(hurried=True)
+        if 0 < exact.failed < exact.runs:
+            return True
+        return self._way == "quick" and self._unusual == "failed" and 1 < hurried.failed < hurried.runs
+
+    def _explain(self, experiment: Experiment) -> Steps[Finding | None]:
+        """The cause of this experiment's unusual outcome, if a control bears it out."""
+        if experiment.before:
+            return (yield from self._explain_order(experiment))
+        if experiment.seeds:
+            return (yield from self._explain_seeds(experiment))
+        if experiment.is_alone and experiment.copies == 1:
+            return None
+        self.doing = "against a control"
+        if experiment.detects_races:
+            tally = yield from self.evidence.confirm(experiment, self._alone)
+            return tally and Finding("chance", experiment, *tally)
+        # Copies that ran at once were a load on each other.
+        self.evidence.has_seen_luck = True
+        loaded = Experiment(way=self._way if self.suite.can_fork else self._exact, under_load=True)
+        tally = yield from self.evidence.confirm(loaded, replace(loaded, under_load=False))
+        return tally and Finding("load", replace(loaded, way=self._exact), *tally)
+
+    def _explain_order(self, experiment: Experiment) -> Steps[Finding | None]:
+        evidence = self.evidence
+        if (yield from evidence.outcome(replace(experiment, before=()))) == self._unusual:
+            evidence.has_seen_luck = True
+            yield from evidence.ever(self._unusual, self._alone, 2)
+            return None
+
+        def on_fewer(tests: Tests) -> None:
+            self.doing = f"halving {len(tests):,} tests"
+            way = self._exact if len(tests) <= 10 or experiment.way != "quick" else "scripted"
+            self.best = self._order_finding(replace(experiment, before=tests, way=way), Tally(1, 1), is_confirmed=False)
+
+        on_fewer(experiment.before)
+        if not (culprits := (yield from Narrowing(evidence, experiment, self._unusual, on_fewer).fewest())):
+            return None
+        self.doing, found = "against a control", replace(experiment, before=culprits)
+        if found.seeds and (yield from evidence.outcome(replace(found, seeds=()))) == self._unusual:
+            found = replace(found, seeds=()) if self.suite.takes_any_order else found
+        if self.suite.can_fork and self._way == "quick":
+            # Forks start from one random state, which other tests move on. That would pass for pollution.
+            for reseeded in islice(seeded(RANDOM_SEED, "quick", self._exact, _UNUSED_SEED), 4):
+                evidence.has_seen_luck |= (yield from evidence.outcome(reseeded)) == self._unusual
+        for way in self._pasteable_ways(experiment):
+            after, alone = replace(found, way=way), replace(found, way=way, before=())
+            failing, control = (after, alone) if self._unusual == "failed" else (alone, after)
+            if tally := (yield from evidence.confirm(failing, control)):
+                return self._order_finding(after, tally)
+        return None
+
+    def _order_finding(self, after: Experiment, tally: Tally, *, is_confirmed: bool = True) -> Finding:
+        if self._unusual == "passed":
+            return Finding("needs-setup", replace(after, before=()), *tally, after.before, is_confirmed)
+        culprits = tuple(test for test in after.before if test != self.suite.test)
+        return Finding("polluter" if culprits else "repeat", after, *tally, culprits, is_confirmed)
+
+    def _pasteable_ways(self, experiment: Experiment) -> list[Way]:
+        return list(dict.fromkeys([self._exact, "scripted"])) if experiment.way == "quick" else [experiment.way]
+
+    def _explain_seeds(self, experiment: Experiment) -> Steps[Finding | None]:
+        """A seed is the cause if the test always fails with it, and always passes with another."""
+        evidence, self.doing = self.evidence, "against a control"
+        outcome = evidence.results[-1][1].outcome
+        opposite: Outcome = "passed" if outcome == "failed" else "failed"
+        if (yield from evidence.outcome(experiment)) != outcome:
+            evidence.has_seen_luck = True
+            return None
+        for value in range(_UNUSED_SEED, _UNUSED_SEED + 10):
+            other = replace(experiment, seeds=tuple(Seed(seed.name, value) for seed in experiment.seeds))
+            if (yield from evidence.outcome(other)) == opposite:
+                break
+        else:
+            return None
+        failing, control = (experiment, other) if outcome == "failed" else (other, experiment)
+        for way in self._pasteable_ways(experiment):
+            failing, control = replace(failing, way=way), replace(control, way=way)
+            self.best = self.best or Finding("seed", failing, 2, 2, is_confirmed=False)
+            if tally := (yield from evidence.confirm(failing, control, every_time=True)):
+                return Finding("seed", failing, *tally)
+        return None
+
+    def _explain_luck(self) -> Steps[Finding | None]:
+        """The test has passed and failed alone. Either a seed decides that, or nothing that can be set does."""
+        evidence, self.best, self.doing = self.evidence, self._by_chance(), "alone"
+        evidence.has_seen_luck = True
+        if self._unusual == "failed" and not (yield from evidence.ever("passed", self._alone, _FAILURES_THAT_LAST)):
+            return self._lasting_finding()
+        for name in self.suite.seed_names:
+            self.doing, until = "looking for a seed", self._after_part_of_the_rest(1 / 4)
+            tries = runs_to_see_it_fail(*self.tally_alone())
+            for experiment in islice(seeded(name, self._way, self._exact, MOST_RUNS + 1), tries):
+                if evidence.seconds > until:
+                    break
+                if (yield from evidence.outcome(experiment)) == "failed":
+                    if finding := (yield from self._explain_seeds(experiment)):
+                        return finding
+                    break
+            self.best = self._by_chance()
+        self.doing, until = "measuring its rate", self._after_part_of_the_rest(1 / 2)
+        while evidence.seconds < until and (tally := self.tally_alone()).failed < _FAILURES_FOR_A_RATE:
+            if tally.runs >= MOST_RUNS * self.suite.count:
+                break
+            is_rare = tally.runs > tally.failed * self.suite.count
+            yield from evidence.run(replace(self._alone, count=self.suite.count if is_rare else 1))
+            self.best = self._by_chance()
+        return self._by_chance()
+
+    def _after_part_of_the_rest(self, part: float) -> float:
+        return self.evidence.seconds + part * (self._budget - self.evidence.seconds)
+
+    def _by_chance(self) -> Finding | None:
+        """Hurried runs tell the rate only where it is too low for the few others to have shown it."""
+        exact, hurried = self.tally_alone(), self.tally_alone(hurried=True)
+        if exact.failed:
+            is_rare = exact.runs > exact.failed * self.suite.count
+            return Finding("chance", replace(self._alone, count=self.suite.count if is_rare else 1), *exact)
+        if chance_of_passes(*hurried, exact.runs) < DOUBTFUL:
+            return None
+        return Finding("chance", self._alone, hurried.failed, hurried.runs + exact.runs)
+
+    def _lasting_finding(self) -> Finding | None:
+        """The test passed at first and has not since, so whatever ran before its first failure left something."""
+        failures = [experiment for experiment, result in self.evidence.results if result.outcome == "failed"]
+        if len(failures) < _FAILURES_THAT_LAST:
+            return self._by_chance()
+        culprits = tuple(test for test in failures[0].before if test != self.suite.test)
+        cause: CauseName = "polluter" if culprits else "repeat"
+        way = "scripted" if self.suite.takes_any_order else self._exact
+        experiment = Experiment(culprits or ((self.suite.test,) if self.suite.can_repeat else ()), way=way)
+        return Finding(cause, experiment, _FAILURES_THAT_LAST, _FAILURES_THAT_LAST, culprits, False, is_lasting=True)

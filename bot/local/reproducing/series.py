@@ -1,0 +1,113 @@
+"""The kinds of experiment, and how they share the time."""
+
+import os.path
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice, repeat
+
+from bot.local.reproducing.experiments import RANDOM_SEED, RUNNER_SEED, Experiment, Result, Seed, Suite, Way
+
+MOST_RUNS = 500
+"""Of one kind. They show a failure that comes once in 100 runs, 99 times in 100."""
+_RUNS_OF_A_FAILING_TEST = 10
+_RUNS_UNDER_LOAD = 20
+_RUNS_WITH_RACE_DETECTOR = 10
+_SHUFFLES = 30
+
+
+@dataclass
+class Series:
+    """Experiments of one kind. Each kind waits for the cheaper ones at first, and then gets its share of the time."""
+
+    name: str
+    experiments: Iterator[Experiment]
+    turn: float
+    """The series with the lowest goes next."""
+    share: float
+    runs: int = 0
+    is_exhausted: bool = False
+
+    def note(self, experiment: Experiment, result: Result) -> None:
+        """Count a run, and queue the tests that it did not get to."""
+        self.turn += result.seconds / self.share
+        if result.outcome != "unknown":
+            self.runs += experiment.count * experiment.copies
+        if result.stuck_in:
+            rest = tuple(test for test in experiment.before if test != result.stuck_in)
+        else:
+            rest = experiment.before[len(experiment.before) - result.left_out :]
+        if 0 < len(rest) < len(experiment.before):
+            self.experiments = chain([replace(experiment, before=rest)], self.experiments)
+
+
+def series_for(suite: Suite, way: Way, exact: Way, *, fails_alone: bool, copies: int) -> list[Series]:
+    """Cheapest first. `way` is the fastest that agrees with `exact`, which a person can paste."""
+    most = _RUNS_OF_A_FAILING_TEST if fails_alone else MOST_RUNS
+    series = []
+
+    def add(name: str, experiments: Iterable[Experiment], turn: float, share: float) -> None:
+        series.append(Series(name, iter(experiments), turn, share))
+
+    add("as in CI's log", _as_logged(suite, way, exact), -100, 4)
+    if suite.can_repeat and not fails_alone:
+        add("twice", [Experiment((suite.test,), way=way)], -1, 1)
+    add("after other tests", (Experiment(order, way=way) for order in _orders(suite)), 0, 4)
+    if suite.takes_any_order:
+        # Among all the others, a later test may clean up what the culprit left.
+        add("after one other test", (Experiment((test,), way=way) for test in _nearest_first(suite)), 1, 3)
+    for name in suite.seed_names:
+        is_quick = name == RANDOM_SEED and way == "quick"
+        add(_with_seeds(name), islice(seeded(name, way, exact), most), 1.2 if is_quick else 1.5, 6 if is_quick else 1.5)
+    add("in shuffled orders", islice(_shuffles(suite, way), min(most, _SHUFFLES)), 2, 1 if suite.takes_any_order else 4)
+    if not fails_alone:
+        if suite.can_detect_races:
+            add("with the race detector", repeat(Experiment(detects_races=True), _RUNS_WITH_RACE_DETECTOR), 2, 2)
+        add("under load", repeat(Experiment(way=way, under_load=True), _RUNS_UNDER_LOAD), 3, 1)
+    many = Experiment(way=exact) if fails_alone else Experiment(way=exact, count=suite.count, copies=copies)
+    add("alone", repeat(many, most // many.copies), 3, 1)
+    return series
+
+
+def seeded(name: str, way: Way, exact: Way, first: int = 1) -> Iterator[Experiment]:
+    """A fork has its parent's hash seed, and has read its variables already."""
+    return (Experiment(seeds=(Seed(name, n),), way=way if name == RANDOM_SEED else exact) for n in count(first))
+
+
+def _with_seeds(name: str) -> str:
+    return {RANDOM_SEED: "with random seeds", RUNNER_SEED: "with the runner's seeds"}.get(name, f"with {name} set")
+
+
+def _as_logged(suite: Suite, way: Way, exact: Way) -> Iterator[Experiment]:
+    yield from (Experiment(seeds=seeds, way=exact) for seeds in suite.logged_seeds)
+    order = suite.logged_order or (suite.earlier if suite.takes_any_order else suite.others)
+    if order and (suite.logged_order or suite.logged_seeds):
+        # Where the order is ours to choose, only the first failure's is known.
+        for seeds in suite.logged_seeds[: 1 if suite.takes_any_order else None] or [()]:
+            yield Experiment(order, seeds, way)
+
+
+def _orders(suite: Suite) -> list[tuple[str, ...]]:
+    orders = [suite.others]
+    if suite.takes_any_order:
+        file = suite.test.partition("::")[0]
+        neighbours = tuple(test for test in suite.others if test.partition("::")[0] == file)
+        orders = [neighbours, suite.others, suite.earlier, suite.others[::-1]]
+    return list(filter(None, dict.fromkeys(orders)))
+
+
+def _nearest_first(suite: Suite) -> list[str]:
+    """By folder, file and class. A test's second set of parameters seldom does more than its first, so it waits."""
+    nearest = sorted(suite.others, key=lambda test: -len(os.path.commonprefix([test, suite.test])))
+    firsts = {test.partition("[")[0]: test for test in reversed(nearest)}
+    return sorted(nearest, key=lambda test: firsts[test.partition("[")[0]] != test)
+
+
+def _shuffles(suite: Suite, way: Way) -> Iterator[Experiment]:
+    others = suite.others
+    if suite.takes_any_order and len(others) > 1:
+        for number in count(1):
+            shuffler = random.Random(number)
+            yield Experiment(tuple(shuffler.sample(others, shuffler.randint(2, len(others)))), way=way)
+    elif not suite.takes_any_order and others and RUNNER_SEED in suite.seed_names:
+        yield from (Experiment(others, (Seed(RUNNER_SEED, number),)) for number in count(1))
