@@ -64,9 +64,7 @@ def answer_of(search: Search, command: str | None, runner: str) -> Answer:
         runs, passes = search.evidence.tally(lambda _: True), runs_by_kind["alone"]
         rate = round(1 - DOUBTFUL ** (1 / passes), 4) if passes >= _FEWEST_FOR_A_RATE and not runs.failed else None
         summary = f"{short_name(suite.test)} was not reproduced: it failed in {runs.failed} of {runs.runs:,} runs."
-        ruled_out = (
-            f" That rules out that it fails {rate:.1%} of the time or more, alone on this machine." if rate else ""
-        )
+        ruled_out = f" That rules out a failure rate of {rate:.1%} or more, alone on this machine." if rate else ""
         return replace(answer, failed=runs.failed, runs=runs.runs, rules_out=rate, summary=summary + ruled_out)
     return replace(
         answer,

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from bot.local.command_lines import RunnerCommand
 from bot.local.reproducing.experiments import RANDOM_SEED, RUNNER_SEED, Experiment
 from bot.local.reproducing.shell_lines import PLUGIN_NAME, Command
-from bot.local.runners.python import _BY_EARLIER_RUNS as BY_EARLIER_RUNS
-from bot.local.runners.python import _PARTS as PARTS
+from bot.local.runners.python import BY_EARLIER_RUNS, PARTS
 
 
 @dataclass(frozen=True, slots=True)

@@ -179,10 +179,7 @@ class RunnerLab(Lab):
         if OPTIONS[test.runner].isolates_files:
             return test.file == other.file if test.runner == "jest" else _file_in_id(test) == _file_in_id(other)
         if test.runner == "go":
-            return (test.scope, test.family.removesuffix(test.name)) == (
-                other.scope,
-                other.family.removesuffix(other.name),
-            )
+            return _go_package(test) == _go_package(other)
         return test.runner != "cargo" or test.scope == other.scope
 
 
@@ -193,6 +190,10 @@ def _project_files() -> Iterator[str]:
     for folder, subfolders, files in os.walk("."):
         subfolders[:] = [name for name in subfolders if name not in ("node_modules", "vendor") and name[0] != "."]
         yield from (Path(folder, file).as_posix() for file in files if Path(folder, file).is_file())
+
+
+def _go_package(test: Failure) -> tuple[str, str]:
+    return test.scope, test.family.removesuffix(test.name)
 
 
 def _file_in_id(test: Failure) -> str:

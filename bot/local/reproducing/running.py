@@ -1,6 +1,7 @@
 """Joins the search to a lab, for `samehere reproduce`, and repeats a finding, for `samehere verify`."""
 
 import contextlib
+import os
 import re
 import tempfile
 import time
@@ -85,12 +86,26 @@ def _lab_for(words: Sequence[str], clues: Clues, deadline: float) -> Iterator[La
         runners = "pytest, unittest, go test, cargo test, Jest, Vitest or RSpec"
         raise Mistake(f"The command has to start {runners}, as in: samehere reproduce 17 -- pytest")
     environment = {name: value for name, _, value in (word.partition("=") for word in assignments)}
+    if command.runner.name in ("pytest", "unittest"):
+        environment = _python_switches() | environment
     kind = PytestLab if command.runner.name == "pytest" else RunnerLab
     with (
         tempfile.TemporaryDirectory(prefix="samehere-", ignore_cleanup_errors=True) as scratch,
         contextlib.closing(kind(command, environment, clues, Path(scratch).resolve(), deadline)) as lab,
     ):
         yield lab
+
+
+def _python_switches() -> dict[str, str]:
+    """Those of Python's own variables that are set here, such as PYTHONHASHSEED. Another shell would lack them.
+
+    A path would not hold on another machine, so variables with one are left out.
+    """
+    return {
+        name: value
+        for name, value in sorted(os.environ.items())
+        if re.fullmatch(r"PYTHON(?!PATH|HOME|STARTUP|UNBUFFERED)[A-Z\d]+", name) and re.fullmatch(r"[\w:,.-]+", value)
+    }
 
 
 def _untracked_files() -> set[str]:

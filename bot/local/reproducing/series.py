@@ -1,7 +1,7 @@
 """The kinds of experiment, and how they share the time."""
 
-import os.path
 import random
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, count, islice, repeat
@@ -98,7 +98,8 @@ def _orders(suite: Suite) -> list[tuple[str, ...]]:
 
 def _nearest_first(suite: Suite) -> list[str]:
     """By folder, file and class. A test's second set of parameters seldom does more than its first, so it waits."""
-    nearest = sorted(suite.others, key=lambda test: -len(os.path.commonprefix([test, suite.test])))
+    own = set(re.split("/|::", suite.test))
+    nearest = sorted(suite.others, key=lambda test: -len(own.intersection(re.split("/|::", test))))
     firsts = {test.partition("[")[0]: test for test in reversed(nearest)}
     return sorted(nearest, key=lambda test: firsts[test.partition("[")[0]] != test)
 

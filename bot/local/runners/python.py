@@ -11,8 +11,8 @@ from bot.failures import Failure
 from bot.local.runners.base import Arguments, Ask, Runner, Words, is_hidden_in_part, option_names, stops_early
 
 # These choose a part of the tests that they are given, and would choose another part of a selection.
-_PARTS = ("--splits", "--group", "--shard-id", "--num-shards", "--test-group", "--test-group-count")
-_BY_EARLIER_RUNS = ("--lf", "--last-failed", "--sw", "--stepwise", "--testmon", "--picked", "--store-durations")
+PARTS = ("--splits", "--group", "--shard-id", "--num-shards", "--test-group", "--test-group-count")
+BY_EARLIER_RUNS = ("--lf", "--last-failed", "--sw", "--stepwise", "--testmon", "--picked", "--store-durations")
 _USES_COVERAGE = re.compile(r"(?m)coverage: platform |Required test coverage|^\S*plugins: .*\bcov-\d")
 _USES_WORKERS = re.compile(r"(?m)^\S*(?:\d+ workers \[|bringing up nodes)")
 
@@ -24,7 +24,7 @@ class Pytest(Runner):
     with_value = option_names(
         "-k -m -c -o -p -r -W -n --rootdir --confcutdir --basetemp --ignore --ignore-glob --deselect --config-file "
         "--override-ini --junitxml --junit-xml --cov-config --cov-report --log-file --maxfail"
-    ) | {*_PARTS}
+    ) | {*PARTS}
 
     def options(self, words: Sequence[str]) -> Iterator[tuple[str, Words]]:
         """Plugins add options without end, so the word after an unknown one is its value unless it leads to tests."""
@@ -65,7 +65,7 @@ class Pytest(Runner):
         return next((stops_early(word) for word in words if re.fullmatch(r"-[qvsl]*x[a-z]*|--exitfirst", word)), None)
 
     def _options(self, arguments: Arguments, *places: str) -> Words:
-        words = self.without(arguments.given, "", "--", *_PARTS, *_BY_EARLIER_RUNS, *([] if places else ["--pyargs"]))
+        words = self.without(arguments.given, "", "--", *PARTS, *BY_EARLIER_RUNS, *([] if places else ["--pyargs"]))
         if _USES_COVERAGE.search(arguments.printed) or self.values(arguments.all, "--cov"):
             words.append("--no-cov")
         if _USES_WORKERS.search(arguments.printed):

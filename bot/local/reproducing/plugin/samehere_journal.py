@@ -2,6 +2,7 @@
 
 A comparison of the folder before and after could not tell the tests' files from those that a person saves meanwhile.
 """
+# ruff: noqa: PTH102, PTH112, PTH113, PTH114, PTH118, PTH119, PTH120
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 `SAMEHERE_PLAN` names a folder with a `plan.json`. Rows are appended to `rows` beside it. With `serve` in the plan, the
 plugin lists the suite, and then runs each plan whose folder it reads from the pipe `requests`, in a fork.
 """
+# ruff: noqa: PTH109, PTH118, PTH120, PTH123
 
 from __future__ import annotations
 
