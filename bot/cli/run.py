@@ -28,7 +28,7 @@ def run(state: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave 
     from bot.app.workflow.step import run_once
     from bot.config import ConfigError, OperatorConfig, load_operator_config
     from bot.messages.markdown import code
-    from bot.runtime.settings import Settings, SettingsError, load_token_settings
+    from bot.runtime.settings import Settings, SettingsError, check_ci_tokens, load_token_settings
     from bot.store.database import DatabaseError
 
     class AsOneLine(logging.Handler):
@@ -48,7 +48,9 @@ def run(state: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave 
     with as_fault(SettingsError, ConfigError, DatabaseError):
         # The working directory may hold anyone's files.
         settings = load_token_settings(read_dotenv=False)
-        report = asyncio.run(run_until_cancelled(settings, load_operator_config(settings.config_path)))
+        operator = load_operator_config(settings.config_path)
+        check_ci_tokens(settings, (server.token_env for server in operator.ci), trusts_checkout=False)
+        report = asyncio.run(run_until_cancelled(settings, operator))
     lines = [*dict.fromkeys(report.notes), *filter(None, [report.fault])]
     for line in lines or ["Done. The job summary says what was read, decided and written."]:
         _say(line)
