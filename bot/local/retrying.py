@@ -121,10 +121,11 @@ def _retry(session: Session, tests: Sequence[Tries], options: RetryOptions) -> N
         session.say(f"retrying {tries.failure.test}, after: {shortened(tries.failure.error, 200) or 'no message'}")
     for _ in range(options.retries):
         waiting = [tries for tries in tests if not tries.has_passed]
+        runs = list(_runs(session, waiting, options.template))
         for tries in waiting:
             tries.retries, tries.has_no_result = tries.retries + 1, True
         last_words: list[str] = []
-        for words, selected in _runs(session, waiting, options.template) if waiting else ():
+        for words, selected in runs:
             last_words = _run_once(session, words, selected, tests) or last_words
         if any(tries.has_no_result for tries in waiting) and waiting[0].retries == options.retries:
             for line in last_words:
@@ -141,8 +142,11 @@ def _runs(
                 yield [word.replace("{test}", tries.failure.test) for word in template], [tries]
     elif command := session.command:
         own = [tries for tries in waiting if tries.failure.runner == command.runner.name]
-        for arguments in command.runner.select_tests(command.arguments, [t.failure for t in own]) if own else ():
-            yield command.with_arguments(arguments), own
+        # One id that the runner does not find, such as one with a random parameter, can stop a run of several.
+        together = [tries for tries in own if not tries.has_no_result]
+        for group in filter(None, [together, *([tries] for tries in own if tries.has_no_result)]):
+            for arguments in command.runner.select_tests(command.arguments, [tries.failure for tries in group]):
+                yield command.with_arguments(arguments), group
 
 
 def _run_once(session: Session, words: Sequence[str], selected: Sequence[Tries], tests: Sequence[Tries]) -> list[str]:

@@ -59,7 +59,7 @@ WAYS = {"bash": in_a_shell, "yaml": on_actions, "groovy": on_jenkins}
 @pytest.mark.parametrize("language", SNIPPETS)
 async def test_each_snippet_passes_a_quarantined_failure_and_no_other(world, issue, language):
     post_list(world, issue)
-    snippet = SNIPPETS[language].replace("OWNER/NAME", world.repo.full_name).replace("YOUR-APP", world.github.app.slug)
+    snippet = SNIPPETS[language].replace("OWNER/NAME", world.repo.full_name)
     granted = load_yaml(SNIPPETS["yaml"])["permissions"]
 
     async def run(failing):

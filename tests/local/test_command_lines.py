@@ -62,7 +62,7 @@ def _project(tmp_path, monkeypatch):
         ),
         (
             "cargo +nightly test -q -p store a -- --nocapture --test-threads 1",
-            "cargo +nightly test --no-fail-fast -p store -- --test-threads 1 --exact a::x",
+            "cargo +nightly test --no-fail-fast -p store --quiet -- --test-threads 1 --format=pretty --exact a::x",
         ),
         ("npx jest@30 --ci src -c j.json --shard 1/2 --reporters a b", f"npx jest@30 --ci -c j.json {JEST}"),
         ("npm test --silent -- -t y", f"npm test --silent -- {JEST}"),

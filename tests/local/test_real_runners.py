@@ -94,3 +94,14 @@ async def test_reports_and_coverage_are_those_of_the_whole_run_with_xdist(world)
     assert project.tries() == {"flake": 2, "sibling": 1, "later": 1}
     assert 'tests="3"' in (project.root / "junit.xml").read_text()
     assert 'hits="0"' not in (project.root / "coverage.xml").read_text()
+
+
+async def test_jests_missed_coverage_is_not_excused_with_the_flake(world):
+    flaky_issue(world, TITLE)
+    project = Project(world, "jest")
+    project.write("src/tries.js", "exports.unused = () => {\n  return 1;\n};\n")
+
+    result = await project.test("jest", "--coverage", '--coverageThreshold={"global":{"lines":100}}', "upload")
+
+    assert result.returncode == 1
+    assert "threshold" in result.stderr.splitlines()[-1]

@@ -78,7 +78,8 @@ class Jest(JavaScriptRunner):
         self._ran.get(line.tags, {}).pop(file := self._files.get(line.tags, ""), None)
         self.failed_outside_tests(first_text(body), scope=file, excerpt=[line, *body])
 
-    @on(r"Jest: .*coverage threshold", hint="coverage threshold")
+    # Jest: Coverage for lines (85.71%) does not meet "global" threshold (100%)
+    @on(r"Jest: .*(?:threshold|[Cc]overage data for )", hint="Jest: ")
     def coverage_too_low(self, line: Line, match: Groups) -> None:
         self.failed_outside_tests()
 

@@ -38,7 +38,13 @@ class Cargo(Runner):
         # rustdoc splits its filters at spaces.
         docs = [found["item"] or found["file"] for failure in tests if (found := _DOC_TEST.match(failure.test))]
         names = [failure.test for failure in tests if not _DOC_TEST.match(failure.test) and failure.test[0] != "-"]
-        runs = [[*cargo, "--", *harness, "--exact", *dict.fromkeys(names)]] if names else []
+        # A quiet run names no binary, and its retry must not either, or the test would have another id there.
+        unscoped = {failure.test for failure in tests if not failure.scope}
+        runs = [
+            [*cargo, *quiet, "--", *harness, "--format=pretty", "--exact", *selected]
+            for quiet in ([], ["--quiet"])
+            if (selected := [name for name in dict.fromkeys(names) if (name in unscoped) == bool(quiet)])
+        ]
         return [*runs, [*self.without(cargo, "--doc", *_TARGETS), "--doc", "--", *harness, *docs]] if docs else runs
 
     def select_files(self, arguments: Arguments, files: Sequence[str], ask: Ask) -> list[Words]:

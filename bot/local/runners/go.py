@@ -36,9 +36,14 @@ class Go(Runner):
     def select_tests(self, arguments: Arguments, tests: Sequence[Failure]) -> list[Words]:
         """A run for each test with failed subtests, since an older Go cannot select those of two parents at once."""
         whole, parts = defaultdict[str, list[str]](list), []
+        parents = {(failure.test, failure.family) for failure in tests}
         for failure in tests:
             path = failure.test[failure.test.find(failure.name) :].split("/")
-            if len(path) > 1 and not _may_have_left_out_subtests(failure.name):
+            if (
+                len(path) > 1
+                and (failure.name, failure.family) not in parents
+                and not _may_have_left_out_subtests(failure.name)
+            ):
                 parts.append((_package(failure), "/".join(f"^{as_pattern(level)}$" for level in path)))
             else:
                 whole[_package(failure)].append(as_pattern(failure.name))

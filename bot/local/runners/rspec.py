@@ -23,7 +23,10 @@ class RSpec(Runner):
     def select_tests(self, arguments: Arguments, tests: Sequence[Failure]) -> list[Words]:
         places = [found[0] for failure in tests if (found := _PLACE.match(failure.test))]
         words = self.without(self._options(arguments), *_BY_NAME)
-        return [[*words, "--format=documentation", *places]] if places else []
+        # An example that passed is printed without its place. RSpec would join the two kinds of filter with "and".
+        names = [f"--example={failure.test}" for failure in tests if not _PLACE.match(failure.test)]
+        selections = [places, [*names, *self.values(arguments.given, "")] if names else []]
+        return [[*words, "--format=documentation", *selection] for selection in selections if selection]
 
     def select_files(self, arguments: Arguments, files: Sequence[str], ask: Ask) -> list[Words]:
         places = self.values(arguments.all, "") or self.values(arguments.all, "--default-path") or ["spec"]
