@@ -16,18 +16,20 @@ inputs:
 runs:
   using: composite
   steps:
-    # uv installs several times faster than pip, and fetches a Python where the runner's is too old.
+    # uv installs several times faster than pip, and fetches a Python where the runner's does not fit.
+    # The pinned RE2 has wheels only for CPython up to 3.14.
     # pyproject.toml names the packages, without the PostgreSQL extra, and requirements.txt pins them.
     - name: Install Same Here
       shell: bash
       working-directory: ${{ runner.temp }}
       run: |
         python3 -m pip install --quiet --disable-pip-version-check --only-binary :all: --target samehere/uv uv==0.13.15
-        samehere/uv/bin/uv venv --quiet --clear --no-project --python '>=3.11' samehere/venv
+        samehere/uv/bin/uv venv --quiet --clear --no-project --python 'cpython>=3.11,<3.15' samehere/venv
         samehere/uv/bin/uv pip install --quiet --python samehere/venv --only-binary :all: \
           --requirements "$GITHUB_ACTION_PATH/pyproject.toml" --constraints "$GITHUB_ACTION_PATH/requirements.txt"
 
     # `python -m bot` is the command `samehere`, run from the action's own files.
+    # A cancellation signals only the step's first process, so Python has to replace the shell to save its state.
     - name: Run Same Here
       id: run
       shell: bash
@@ -39,7 +41,7 @@ runs:
         SAMEHERE_CONFIG: ${{ runner.temp }}/samehere/config.toml
       run: |
         printf '%s\n' "$OPERATOR_TOML" >"$SAMEHERE_CONFIG"
-        venv/bin/python -m bot run --state state
+        exec venv/bin/python -m bot run --state state
 
     # A run that saved nothing uploads nothing, so the next one finds the state before it.
     - name: Upload the state

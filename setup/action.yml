@@ -19,6 +19,6 @@ runs:
         $python -m pip install --quiet --disable-pip-version-check --only-binary :all: --upgrade \
           --target "$PYTHONPATH" uv==0.13.15
         cd "$SOURCE"
-        $python -m uv tool install --quiet --no-config --force --compile-bytecode --python '>=3.11' \
+        $python -m uv tool install --quiet --no-config --force --compile-bytecode --python 'cpython>=3.11,<3.15' \
           --constraints requirements.txt --build-constraints requirements-dev.txt .
         echo "$UV_TOOL_BIN_DIR" >>"$GITHUB_PATH"

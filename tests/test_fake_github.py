@@ -47,6 +47,8 @@ REPLIES = {
     "GET ~/pulls/2/commits": "[Commit]",
     "GET ~/issues": "[Issue]",
     "GET ~/issues/1": "Issue",
+    "GET ~/issues/1/events": "[IssueEvent]",
+    'GET /search/issues?q=repo:acme/widgets+is:issue+"Flaky"': "SearchIssuesGetResponse200",
     "POST ~/issues": "Issue",
     "PATCH ~/issues/1": "Issue",
     "POST ~/issues/1/assignees": "Issue",
@@ -76,6 +78,9 @@ REPLIES = {
     "GET ~/commits/{sha}/status": "CombinedCommitStatus",
     "GET ~/commits/{sha}/statuses": "[Status]",
     "GET ~/statuses/{sha}": "[Status]",
+    "GET ~/actions/permissions": "ActionsRepositoryPermissions",
+    "GET ~/actions/workflows/ci.yml": "Workflow",
+    "GET ~/actions/workflows/ci.yml/runs": "ReposOwnerRepoActionsWorkflowsWorkflowIdRunsGetResponse200",
     "GET ~/actions/runs": "ReposOwnerRepoActionsRunsGetResponse200",
     "GET ~/actions/runs/{run}": "WorkflowRun",
     "GET ~/actions/runs/{run}/jobs": "ReposOwnerRepoActionsRunsRunIdJobsGetResponse200",
@@ -102,7 +107,8 @@ async def test_every_endpoint_answers_in_the_documented_shape(world):
     github, repo = world.github, world.repo
     github.webhooks.active = True
     github.manifest_codes.add("c0de")
-    comment = repo.open_issue("Flaky", "It fails", labels=["Test"]).comment("Agreed")
+    with world.ago(days=1):
+        comment = repo.open_issue("Flaky", "It fails", labels=["Test"]).comment("Agreed")
     job = world.job("log", on=(pull := repo.open_pull()), annotations=[{"path": "a.py", "message": "boom"}])
     job.run.report()
     world.build("log", on=pull)
@@ -121,14 +127,14 @@ async def test_every_endpoint_answers_in_the_documented_shape(world):
     }
     body = {"title": "A", "body": "B", "name": "area/ci", "labels": ["Test", "Flaky"], "assignees": ["developer"]}
     body |= {"content": "+1", "head_sha": pull.head.sha, "conclusion": "success", "state": "closed"}
-    as_app, as_person = app_jwt(github.app), github.personal_token()
+    as_app, as_person = app_jwt(github.app), github.personal_token("admin")
     as_installation = repo.installation.new_token().value
 
     assert len(REPLIES) == len(ENDPOINTS)
     for route, model in REPLIES.items():
         method, path = route.format(**names).replace("~", "/repos/acme/widgets").split()
         for_app = path.startswith("/app") or path.endswith("/installation")
-        token = as_app if for_app else as_person if path == "/user" else as_installation
+        token = as_app if for_app else as_person if path.endswith(("/user", "/permissions")) else as_installation
         options = {"headers": {"Authorization": f"Bearer {token}"}, "json": None if method == "GET" else body}
         async with aiohttp.request(method, github.api_url + path, allow_redirects=False, **options) as response:
             assert response.ok, f"{route}: {await response.text()}"

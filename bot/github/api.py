@@ -145,7 +145,12 @@ class RepoApi:
         """The issues whose title, body or comments hold this phrase, the best first. The search lags behind writes."""
         words = " ".join(re.sub(r'["\\]', " ", phrase).split())[:LONGEST_PHRASE]
         variables: dict[str, Any] = {"q": f'repo:{self.name} is:issue "{words}"', "per_page": limit}
-        answer = await self._access.client.getitem("/search/issues{?q,per_page}", variables)
+        try:
+            answer = await self._access.client.getitem("/search/issues{?q,per_page}", variables)
+        except Refused as refusal:
+            if refusal.status != 422:  # the phrase cannot be searched for
+                raise
+            return []
         if answer.get("incomplete_results"):
             raise Unavailable("GitHub's search ran out of time")
         return shaped(answer.get("items"), list[payloads.Issue])

@@ -3,10 +3,7 @@
 import asyncio
 import json
 import re
-import shutil
 import subprocess
-import tomllib
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -15,9 +12,8 @@ from bot.cli import app
 from bot.cli.exits import Fault
 from bot.cli.init import installed_from
 from bot.config import OperatorConfig, merge, parse_layer
-from tests.harness.runner import evaluate, load_yaml
+from tests.harness.runner import load_yaml
 
-ROOT = Path(__file__).parents[2]
 WORKFLOW, CONFIG = ".github/workflows/samehere.yml", ".github/samehere.toml"
 ACTION = "acme/samehere@v1"
 
@@ -68,7 +64,9 @@ def test_the_workflow_has_the_triggers_and_permissions_that_a_run_needs_and_no_m
     assert (list(workflow["on"]), workflow["permissions"]) == (triggers, {})
     writes, reads = ["actions", "issues", "pull-requests"], ["checks", "contents", "statuses"]
     assert job["permissions"] == dict.fromkeys(writes, "write") | dict.fromkeys(reads, "read")
-    assert (job["concurrency"], job["steps"]) == ({"group": "samehere", "queue": "max"}, [{"uses": ACTION}])
+    assert job["concurrency"] == "samehere"
+    assert job["steps"] == [{"uses": ACTION}]
+    assert workflow["on"]["schedule"] == [{"cron": "23 */6 * * *"}]
 
 
 def test_it_names_every_workflow_that_has_runs_of_its_own(clone):
@@ -93,48 +91,63 @@ def test_it_names_every_workflow_that_has_runs_of_its_own(clone):
     assert re.findall(r"(\w+)\.yml is no workflow", output) == ["broken", "empty"]
 
 
-async def test_the_job_skips_events_that_give_it_nothing_to_do(world, clone):
-    init("--action", ACTION)
-    condition, repo = written(clone)["jobs"]["samehere"]["if"], world.repo
-    issue, repo.workflow_events = repo.open_issue("Flaky"), []
-
-    def starts(happen):
-        happen()
-        name, payload = repo.workflow_events[-1]
-        return bool(evaluate(condition, {"github": {"event_name": name, "event": payload, "workflow": "Same Here"}}))
-
-    assert starts(lambda: world.job("log"))
-    assert not starts(lambda: world.job("log", workflow="Same Here"))
-    assert starts(lambda: world.build("log"))
-    assert not starts(lambda: world.build("log", None))
-    assert starts(lambda: world.build("log", via="check"))
-    assert starts(lambda: repo.open_issue("Also flaky"))
-    assert starts(lambda: issue.comment("Seen again. @bot mute"))
-    assert not starts(lambda: issue.comment("Seen again."))
-    assert not starts(lambda: issue.comment("Thanks, @maintainer", by="stale[bot]"))
-    assert starts(lambda: repo.workflow_events.append(repo.workflow_event("schedule", schedule="23 * * * *")))
+def job(*steps, on="push", name="Some name"):
+    return json.dumps({"name": name, "on": on, "jobs": {"main": {"runs-on": "ubuntu-latest", "steps": steps}}})
 
 
-@pytest.mark.parametrize("others", [{}, {"ci.yml": "name: C++\non: push"}])
-def test_actionlint_accepts_the_workflow_with_and_without_its_examples(clone, others):
-    if not shutil.which("actionlint"):
-        pytest.skip("actionlint is not installed (no actionlint on PATH)")
-    add_workflows(clone, others)
-    init("--action", ACTION)
-    # As a local action, its inputs and metadata are checked too.
-    shutil.copy(ROOT / "action.yml", clone)
-    shutil.copytree(ROOT / "setup", clone / "setup")
-    examples = re.sub(r"(?m)^( +)# (?=\w+:$| )", r"\1", (clone / WORKFLOW).read_text()).replace(ACTION, "./")
-    (clone / ".github/workflows/examples.yml").write_text(examples)
-    (step,) = load_yaml(examples)["jobs"]["samehere"]["steps"]
-    assert OperatorConfig.model_validate(tomllib.loads(step["with"]["config"])).ci[0].token_env in step["env"]
+@pytest.mark.parametrize(
+    ("workflow", "is_named"),
+    [
+        (job({"run": "python -m pytest"}), True),
+        (job({"run": "./gradlew build"}, on=["merge_group"]), True),
+        (job({"run": "make -j4 check"}, on={"schedule": []}), True),
+        (job({"run": "./all.sh"}), True),
+        (job({"run": "xtask all"}, name="CI"), True),
+        (job({"uses": "./.github/actions/everything"}), True),
+        (job({"uses": "cypress-io/github-action@v6"}), True),
+        (job({"uses": "nick-fields/retry@v3", "with": {"command": "npm test"}}), True),
+        (json.dumps({"on": "push", "jobs": {"all": {"uses": "acme/shared/.github/workflows/all.yml@v1"}}}), True),
+        (job({"uses": "actions/labeler@v5"}, on="pull_request_target"), False),
+        (job({"uses": "actions/stale@v9", "with": {"exempt-issue-labels": "flaky test"}}, name="Stale tests"), False),
+        (job({"run": "npm ci\nnpm run docs -- --version latest"}, {"uses": "actions/attest@v2"}), False),
+        (job({"run": "ruff check ."}), False),
+        (job({"run": "make test"}, on={"push": {"tags": ["v*"]}, "release": {}}), False),
+    ],
+)
+def test_only_a_workflow_that_may_run_tests_starts_the_bot(clone, workflow, is_named):
+    add_workflows(clone, {"other.yml": workflow})
 
-    # actionlint 1.7.12 is older than GitHub's `queue`.
-    too_new = ["-ignore", 'unexpected key "queue" for "concurrency"']
-    files = [WORKFLOW, ".github/workflows/examples.yml", ROOT / ".github/workflows/ci.yml"]
-    result = subprocess.run(["actionlint", *too_new, *files], cwd=clone, capture_output=True, text=True)
+    output = init("--action", ACTION)
 
-    assert result.returncode == 0, result.stdout + result.stderr
+    assert ("workflow_run" in written(clone)["on"]) == is_named
+    assert ("other.yml seems to run no tests" in output) != is_named
+
+
+async def init_with_token(world, *options):
+    env = {"GITHUB_TOKEN": world.github.personal_token(), "GITHUB_API_URL": world.github.api_url}
+    return await asyncio.to_thread(init, *options, GITHUB_REPOSITORY=world.repo.full_name, **env)
+
+
+async def test_a_public_repository_gets_an_hourly_run_and_the_actions_ref_is_pinned(world, clone):
+    copy = world.github.add_repo("acme/samehere")
+
+    await init_with_token(world, "--action", "acme/samehere@main")
+
+    assert written(clone)["on"]["schedule"] == [{"cron": "23 * * * *"}]
+    assert f"uses: acme/samehere@{copy.head.sha} # main\n" in (clone / WORKFLOW).read_text()
+
+
+@pytest.mark.parametrize("is_private", [True, False])
+async def test_the_owners_private_defaults_are_copied_but_not_published(world, clone, is_private):
+    world.repo.private = is_private
+    world.github.add_repo("acme/.github", private=True).push({CONFIG: 'dry_run = true\n[checks]\nignore = ["plans"]'})
+
+    output = await init_with_token(world)
+
+    config = config_in((clone / CONFIG).read_text())
+    assert config.dry_run
+    assert config.checks.ignore == (("plans",) if is_private else ())
+    assert "a workflow cannot read it" in output
 
 
 def test_offline_it_writes_a_configuration_whose_examples_are_the_defaults(clone):

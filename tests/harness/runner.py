@@ -1,4 +1,4 @@
-"""Plays GitHub's runner for a list of steps, against the fake GitHub."""
+"""Runs the shell steps of the docs' snippets as a job would, against the fake GitHub. `act` runs the action."""
 
 import asyncio
 import json
@@ -78,20 +78,13 @@ class Runner:
             "GITHUB_OUTPUT": machine / "output",
         }
 
-    async def run_action(self, folder, **inputs):
-        """Run the composite action in this folder as the job's only step."""
-        action = load_yaml((folder / "action.yml").read_text())
-        self.context["inputs"] = {name: each["default"] for name, each in action["inputs"].items()} | inputs
-        self.context["github"]["action_path"] = self.env["GITHUB_ACTION_PATH"] = folder
-        return await self.run_steps(action["runs"]["steps"])
-
     async def run_steps(self, steps):
         """Returns whether the job passed, and ends its workflow run."""
         passed = True
         for step in steps:
             condition = step.get("if", "'true'")
             if (passed or "always()" in condition) and evaluate(condition, self.context):
-                passed &= await self._shell(step) if "run" in step else self._upload(step)
+                passed &= await self._shell(step)
         self.run.job(self.log, "success" if passed else "failure", name="samehere")
         self.run.finish()
         return passed
@@ -118,12 +111,3 @@ class Runner:
         outputs = dict(line.split("=", 1) for line in output.read_text().splitlines())
         self.context["steps"][step.get("id")] = {"outputs": outputs}
         return result.returncode == 0
-
-    def _upload(self, step):
-        """The one action that it knows. By default that leaves out hidden files, and only warns if there are none."""
-        assert step["uses"].startswith("actions/upload-artifact@")
-        folder = self.workspace / self._filled(step["with"]["path"])
-        found = [file for file in folder.rglob("[!.]*") if file.is_file()]
-        if found:
-            self.run.upload(step["with"]["name"], {str(file.relative_to(folder)): file.read_bytes() for file in found})
-        return bool(found) or step["with"].get("if-no-files-found") != "error"

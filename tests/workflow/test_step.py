@@ -1,59 +1,11 @@
 """The bot as a workflow: each run is on a new machine, with only what the last one uploaded."""
 
-import io
-import zipfile
-
-import msgspec
 import pytest
 
-from bot.app.workflow.interruption import Interruption
-from bot.app.workflow.step import Occasion, run_once
-from bot.config import OperatorConfig
-from bot.github.payloads import Delivery
-from bot.runtime.settings import load_settings
-from tests.behaviour.threads import MINE, flaky_issue, visible
+from tests.behaviour.threads import MINE, flaky_issue
 from tests.harness.logs import TEST, passing_log, pytest_log
-from tests.harness.pace import hurry
 from tests.harness.runner import WORKFLOW, WORKFLOW_PATH
-
-
-@pytest.fixture
-def step(world, monkeypatch):
-    """Runs the workflow once: for the latest event of this name, or on its schedule."""
-    hurry(monkeypatch)
-    repo = world.repo
-    repo.workflow_events = []
-
-    async def run(name="schedule", **permissions):
-        event = next((each for each in reversed(repo.workflow_events) if each.name == name), repo.workflow_event(name))
-        events, repo.workflow_events = repo.workflow_events, None
-        own = repo.start_run(repo.head, workflow=WORKFLOW, path=WORKFLOW_PATH, event=name)
-        environ = {key: world.env[key] for key in ("GITHUB_API_URL", "JENKINS_TOKEN")}
-        settings = load_settings(environ | {"GITHUB_TOKEN": repo.workflow_token(**permissions)}, world.home)
-        occasion = Occasion(repo.full_name, WORKFLOW_PATH, name, msgspec.convert(event.payload, Delivery))
-        folder = world.home / f"state-{own.id}"
-        report = await run_once(
-            settings, OperatorConfig.model_validate(world.operator), occasion, folder, Interruption()
-        )
-        if files := {file.name: file.read_bytes() for file in folder.glob("*")}:
-            own.upload("samehere-state", files)
-        own.finish()
-        repo.workflow_events = events
-        return report
-
-    return run
-
-
-def states(world):
-    return [artifact for run in world.repo.runs for artifact in run.artifacts]
-
-
-def written(thread):
-    return [visible(each.body) for each in thread.comments if each.author.endswith("[bot]")]
-
-
-def links(thread, job):
-    return "".join([visible(thread.body or ""), *written(thread)]).count(getattr(job, "html_url", None) or job.url)
+from tests.workflow.states import links, states, written
 
 
 async def test_a_first_run_learns_from_history_and_reports_only_its_own_event(world, step):
@@ -131,27 +83,6 @@ async def test_a_run_leaves_200_requests_and_the_next_goes_on(world, step):
     assert [links(issue, job) for job in jobs] == [1, 1, 1]
 
 
-async def test_the_state_holds_no_text_that_needed_a_login(world, step):
-    world.build(pytest_log(error="OSError: vault-7.internal refused the lease"))
-    await step("status")
-    assert [TEST in each.title for each in world.repo.issues.values()] == [True]
-    with zipfile.ZipFile(io.BytesIO(states(world)[0].archive)) as archive:
-        assert b"vault-7" not in archive.read("samehere.db")
-
-
-async def test_an_old_issue_whose_text_the_state_dropped_still_claims_what_it_did(world, step):
-    with world.ago(days=30):
-        (issue := world.repo.open_issue("Flaky tests")).comment("test_total is flaky too.")
-    await step()
-    with zipfile.ZipFile(io.BytesIO(states(world)[0].archive)) as archive:
-        assert b"is flaky too" not in archive.read("samehere.db")
-    issue.comment("test_resumes_after_reset is flaky as well.")
-    await step("issue_comment")
-    job = world.job(pytest_log(MINE))
-    await step("workflow_run")
-    assert links(issue, job) == 1
-
-
 async def test_a_quarantine_opens_the_gate_and_an_echo_of_it_does_not(world, step):
     issue = flaky_issue(world)
     issue.comment("@bot quarantine")
@@ -194,3 +125,61 @@ async def test_a_first_run_with_nothing_to_do_reads_the_tracker(world, step):
     world.github.requests.clear()
     await step("workflow_run")
     assert {"since" in each.query for each in world.github.received("GET", "/issues$")} == {True}
+
+
+async def test_an_idle_run_costs_six_requests_and_one_at_the_reserve_costs_one(world, step):
+    with world.ago(days=1):
+        flaky_issue(world).comment("Me too")
+    for _ in range(4):
+        world.github.requests.clear()
+        await step()
+    assert len(world.github.requests) <= 6
+    world.repo.workflow_quota.remaining = 200
+    await step()
+    assert world.repo.workflow_quota.remaining == 199
+
+
+async def test_a_run_that_the_list_shows_late_is_found(world, step):
+    issue = flaky_issue(world)
+    await step()
+    job = world.job(pytest_log(), on=world.repo.open_pull())
+    job.run.is_listed = False
+    await step()
+    job.run.is_listed = True
+    await step()
+    assert links(issue, job) == 1
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+async def test_a_test_reporters_check_is_read_even_under_another_workflow(world, step, is_late):
+    issue, pull = flaky_issue(world), world.repo.open_pull()
+    await step()
+    world.job("The results are in the report.", on=pull)
+    if is_late:
+        await step("workflow_run")
+    world.run(pull, workflow="Labeler").report(output={"title": "1 failed", "summary": pytest_log()})
+    await step("schedule" if is_late else "workflow_run")
+    assert written(issue)[0].startswith("Same here")
+
+
+async def test_another_services_pass_starts_no_run_and_is_found_by_the_next(world, step):
+    flaky_issue(world)
+    with world.ago(days=1):
+        pull = world.repo.open_pull()
+    output = {"title": "1 failed", "summary": pytest_log()}
+    world.repo.add_check(pull.head, "tests", output=output)
+    await step("check_run")
+    assert "✅" not in written(pull)[0]
+    world.github.clock.tick()
+    world.repo.add_check(pull.head, "tests", "success")
+    await step()
+    assert "✅" in written(pull)[0]
+
+
+async def test_the_summary_says_that_private_defaults_cannot_be_read(world, step):
+    shared = world.github.add_repo("acme/.github", private=True)
+    shared.push({".github/samehere.toml": "dry_run = true"})
+    assert "cannot read that repository if it is private" in (await step()).summary
+    shared.private = False
+    world.job(pytest_log())
+    assert "private" not in (await step("workflow_run")).summary

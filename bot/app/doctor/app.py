@@ -21,7 +21,8 @@ def check_github(settings: Settings) -> Iterator[tuple[str, Finding]]:
     if not settings.app:
         cure = (
             "Run samehere serve and open the link that it prints, "
-            "or set GITHUB_APP_ID, GITHUB_PRIVATE_KEY and GITHUB_WEBHOOK_SECRET."
+            "or set GITHUB_APP_ID, GITHUB_PRIVATE_KEY and GITHUB_WEBHOOK_SECRET.\n"
+            "A workflow needs no App: run samehere init in your repository, and then samehere doctor there."
         )
         yield "App", fault("There is no App yet.", cure)
         return

@@ -15,6 +15,7 @@ from bot.ci.actions import run_of
 from bot.github import payloads
 from bot.ingest.index import OVERLAP_SECONDS
 from bot.ingest.past_results import bare_commit, is_green_pull, names_no_test, take_commits
+from bot.model.jobs import Job
 from bot.model.times import DAY, HOUR
 from bot.queue.context import RepoContext
 from bot.queue.tasks import RecordCommit, RecordRun, StartReruns, Work
@@ -25,14 +26,23 @@ RUNS_LAST = 6 * HOUR
 """Runs are listed by when they were created, a job may take this long, and the list shows some runs late."""
 OTHER_SERVICES = ("status", "check_run")
 SWEPT_EVERY = HOUR
-COMMITS_LOOKED_AT_AGAIN = 25
+LOOKED_AT_AGAIN = 25
+FAILURES_CONSIDERED = 1000
 
 
 async def queue_missed_results(
     repo: RepoContext, runs: LatestRuns, event: str, since: float, duty_began: float
 ) -> None:
-    listed = await runs.back_to(since - RUNS_LAST)
-    ended = await _ended_runs(repo, runs, listed, since - RUNS_LAST if repo.row.polled_at else duty_began)
+    """Queue each workflow run that has ended since. Now and then, also look at older failures and other services."""
+    now, listed = time.time(), await runs.back_to(since - RUNS_LAST)
+    swept_at = await Moment.COMMITS_SWEPT.get(repo) or since
+    started_by = {run.event for run in listed if runs.is_own(run) and _was_started(run, after=swept_at)} | {event}
+    has_news = not started_by.isdisjoint(OTHER_SERVICES)
+    sweeps = has_news or event in TIMED or now > swept_at + SWEPT_EVERY
+
+    ended_since = since - RUNS_LAST if repo.row.polled_at else duty_began
+    recent = [run for run in listed if run.ended_at >= ended_since and not runs.is_of_own_file(run)]
+    ended = await _ended_runs(repo, runs, recent, await repo.read(partial(_runs_that_may_run_again, sweeps)))
     if on_branches := [run.created_at.timestamp() for run in ended if not run.event.startswith("pull_request")]:
         await take_commits(repo, max(min(on_branches), since - MADE_UP_FOR) - RUNS_LAST)
     await repo.write(partial(_note_runs, [run for run in ended if run.ended_at >= duty_began]))
@@ -42,25 +52,31 @@ async def queue_missed_results(
     ]
     waiting = await repo.read(lambda store: store.reruns.waiting())
     await repo.enqueue(*work, *(StartReruns(pull) for pull in {rerun.pull for rerun in waiting if not rerun.run}))
-
-    swept_at = await Moment.COMMITS_SWEPT.get(repo) or since
-    started_by = {run.event for run in listed if runs.is_own(run) and _was_started(run, after=swept_at)} | {event}
-    has_news = not started_by.isdisjoint(OTHER_SERVICES)
-    if has_news or event in TIMED or time.time() > swept_at + SWEPT_EVERY:
-        now = time.time()
+    if sweeps:
         await repo.enqueue(*await _commits_to_sweep(repo, swept_at, duty_began, has_news))
-        await Moment.COMMITS_SWEPT.set(repo, now)
-    else:
-        await Moment.COMMITS_SWEPT.set(repo, swept_at)
+    await Moment.COMMITS_SWEPT.set(repo, now if sweeps else swept_at)
+
+
+def _runs_that_may_run_again(with_failed: bool, store: Store) -> set[int]:
+    """A re-run keeps its run's place in the list, which may be far down."""
+    failed = [job.run for job in _standing_failures(store) if job.run] if with_failed else []
+    waiting = [rerun.run for rerun in store.reruns.waiting() if rerun.run]
+    return {*store.reruns.unseen(time.time() - DAY), *waiting, *list(dict.fromkeys(failed))[:LOOKED_AT_AGAIN]}
+
+
+def _standing_failures(store: Store) -> list[Job]:
+    """The jobs that have failed lately and not passed on a re-run, newest first."""
+    lately = jobs.c.finished_at >= time.time() - MADE_UP_FOR
+    failed = store.jobs.select(~jobs.c.passed, lately, order=[jobs.c.finished_at.desc()], limit=FAILURES_CONSIDERED)
+    return [job for job in failed if not any(other.passed for other in store.jobs.of_series(job.sha, job.series))]
 
 
 async def _ended_runs(
-    repo: RepoContext, runs: LatestRuns, listed: Sequence[payloads.WorkflowRun], since: float
+    repo: RepoContext, runs: LatestRuns, recent: Sequence[payloads.WorkflowRun], others: set[int]
 ) -> list[payloads.WorkflowRun]:
-    """Those with an attempt that is not recorded yet. A re-run keeps its place in the list, however old that is."""
-    known = {run.id: run for run in listed if run.ended_at >= since and not runs.is_of_own_file(run)}
-    sent, waiting = await repo.read(lambda store: (store.reruns.unseen(time.time() - DAY), store.reruns.waiting()))
-    for id in {*sent, *(rerun.run for rerun in waiting if rerun.run)} - known.keys():
+    """Those of these runs that have an attempt which is not recorded yet."""
+    known = {run.id: run for run in recent}
+    for id in others - known.keys():
         if run := await runs.get(id):
             known[id] = run
     scanned = await repo.read(lambda store: store.runs.scanned(list(known)))
@@ -96,13 +112,14 @@ def _unsettled_commits(swept_at: float, store: Store) -> tuple[list[str], bool]:
     comment waits for all of its checks.
     """
     lately = time.time() - MADE_UP_FOR
-    failed = store.jobs.select(~jobs.c.passed, jobs.c.finished_at >= lately, order=[jobs.c.finished_at.desc()])
+    failed = _standing_failures(store)
+    uses_other_ci = store.jobs.exists(~jobs.c.passed, jobs.c.run.is_(None), ~jobs.c.is_report)
     builds = [job for job in failed if job.run is None and not job.is_report]
     fresh = [job for job in failed if job.run and not job.silent and job.finished_at >= swept_at - HOUR]
     waiting = store.pulls.select(pulls.c.is_open, pulls.c.awaited.is_not(None), pulls.c.updated_at >= lately)
     shas = [
-        *(job.sha for job in builds if not any(other.passed for other in store.jobs.of_series(job.sha, job.series))),
+        *(job.sha for job in builds),
         *(job.sha for job in fresh if names_no_test(job, store)),
         *(pull.head_sha for pull in waiting),
     ]
-    return list(dict.fromkeys(shas))[:COMMITS_LOOKED_AT_AGAIN], bool(builds)
+    return list(dict.fromkeys(shas))[:LOOKED_AT_AGAIN], uses_other_ci

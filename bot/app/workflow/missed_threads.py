@@ -13,6 +13,7 @@ import msgspec
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.payloads import Delivery
+from bot.ingest.configuration import load_configuration
 from bot.ingest.events import handle_webhook, queue_commands
 from bot.ingest.issues import absorb_comments, absorb_issues, is_about_tests, login_of, note_labelling
 from bot.ingest.pulls import take_pull
@@ -69,8 +70,15 @@ async def take_changes(repo: RepoContext, threads: Sequence[payloads.Issue], sin
     if any(thread.pull_request is not None for thread in threads):
         for pull in await _changed_pulls(repo, since):
             await take_pull(repo, pull)
-    await repo.write(partial(_absorb_own_comments, repo, comments))
     stored = await repo.read(lambda store: store.issues.numbered([thread.number for thread in threads]))
+    issues = [thread for thread in threads if thread.pull_request is None]
+    texts: list[Text] = [*threads, *comments]
+    # The usual change is the bot's own last comment, which is not worth two requests for the settings.
+    if any(_is_new_or_relabelled(issue, stored.get(issue.number)) for issue in issues) or any(
+        "@" in (text.body or "") and not (text.user and text.user.login == repo.bot.login) for text in texts
+    ):
+        await load_configuration(repo)
+    await repo.write(partial(_absorb_own_comments, repo, comments))
     for thread in threads:
         await _take_thread(repo, thread, stored.get(thread.number), since, duty_began)
     await repo.write(partial(absorb_comments, repo.bot, comments))
@@ -78,6 +86,10 @@ async def take_changes(repo: RepoContext, threads: Sequence[payloads.Issue], sin
     for comment in sorted(comments, key=lambda comment: comment.id):
         if comment.thread in by_number:
             await _queue_missed_commands(repo, by_number[comment.thread], comment, duty_began)
+
+
+def _is_new_or_relabelled(issue: payloads.Issue, stored: Issue | None) -> bool:
+    return stored is None or {label.name for label in issue.labels} != set(stored.labels)
 
 
 def _absorb_own_comments(repo: RepoContext, comments: Sequence[payloads.Comment], store: Store) -> None:

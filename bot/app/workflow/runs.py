@@ -18,6 +18,7 @@ class LatestRuns:
         self._api, self._repository, self._own_workflow = api, repository, own_workflow
         self._listing = api.latest_runs()
         self._listed: list[payloads.WorkflowRun] = []
+        self._fetched: dict[int, payloads.WorkflowRun | None] = {}
 
     async def back_to(self, moment: float) -> list[payloads.WorkflowRun]:
         """All runs that were created since then, and the older ones that their last page holds."""
@@ -37,7 +38,16 @@ class LatestRuns:
 
     async def get(self, id: int) -> payloads.WorkflowRun | None:
         """Asks GitHub only for a run that is not listed."""
-        return next((run for run in self._listed if run.id == id), None) or await unless_gone(self._api.run(id))
+        if run := next((run for run in self._listed if run.id == id), None):
+            return run
+        if id not in self._fetched:
+            self._fetched[id] = await unless_gone(self._api.run(id))
+        return self._fetched[id]
+
+    async def has_branch_moved(self, since_run: int) -> bool:
+        """Whether the default branch may have changed since that run of the bot's. Each run names the branch's head."""
+        earlier, newest = await self.get(since_run), next(filter(self.is_own, self._listed), None)
+        return earlier is None or newest is None or newest is earlier or newest.head_sha != earlier.head_sha
 
     def is_of_own_file(self, run: payloads.WorkflowRun) -> bool:
         return run.path.partition("@")[0] == self._own_workflow

@@ -19,7 +19,7 @@ from bot.app.workflow.privacy import prepare_for_readers
 from bot.app.workflow.report import Report, lacks_permission, summary_of
 from bot.app.workflow.runs import TIMED, LatestRuns
 from bot.ci.actions import run_of
-from bot.config import CONFIG_PATH, OperatorConfig, parse_layer
+from bot.config import OperatorConfig
 from bot.github.api import RepoApi
 from bot.github.payloads import Delivery
 from bot.ingest import staleness
@@ -77,6 +77,8 @@ async def run_once(
                 artifacts = await saved_state.own_artifacts(api, signed_in.repository, runs)
                 if not await _take_local_state(folder, file, report):
                     await saved_state.restore(api, session, artifacts, file, report.notes.append)
+                source = artifacts[0].workflow_run if artifacts else None
+                has_branch_moved = source is None or await runs.has_branch_moved(source.id)
                 # Before the work, which may use up the requests.
                 with report.noting_trouble():
                     for artifact in artifacts[saved_state.KEPT :]:
@@ -85,7 +87,7 @@ async def run_once(
                 services.own_workflow = occasion.workflow
                 async with standalone(services, signed_in, ATTEMPTS) as worker:
                     try:
-                        await _work_and_report(worker, runs, occasion, interruption, report)
+                        await _work_and_report(worker, runs, occasion, interruption, report, has_branch_moved)
                     finally:
                         await (await worker.context()).write(prepare_for_readers)
                         await asyncio.to_thread(saved_state.save, file, folder)
@@ -107,7 +109,12 @@ async def _take_local_state(folder: Path, file: Path, report: Report) -> bool:
 
 
 async def _work_and_report(
-    worker: Standalone, runs: LatestRuns, occasion: Occasion, interruption: Interruption, report: Report
+    worker: Standalone,
+    runs: LatestRuns,
+    occasion: Occasion,
+    interruption: Interruption,
+    report: Report,
+    has_branch_moved: bool,
 ) -> None:
     started, repo = time.time(), await worker.context()
     services = repo.services
@@ -119,7 +126,8 @@ async def _work_and_report(
             if not await indexing.is_complete(repo):
                 await indexing.index_more(await worker.context(), until=time.time() + INDEXING_SECONDS)
                 await _work(worker, report)
-            await _notice_new_settings(await worker.context())
+            if has_branch_moved:
+                await load_configuration(await worker.context())  # so that even an idle run names a new mistake
         if worker.trouble and (await services.queue.depth()).pending:
             report.note(worker.trouble)
     await repo.write(lambda store: store.prune(started - min(MOST_DAYS, services.operator.retention.days) * DAY))
@@ -156,7 +164,7 @@ async def _find_work(repo: RepoContext, runs: LatestRuns, occasion: Occasion) ->
 
     since = max(duty_began, repo.row.polled_at - OVERLAP_SECONDS)
     threads = await changed_threads(repo, since)
-    if threads or not await indexing.is_complete(repo):
+    if not await indexing.is_complete(repo):
         await load_configuration(repo)
     await take_changes(repo, threads, since, duty_began)
     # The index now has all that was written before this run, unless a write of the last one is still on its way.
@@ -177,11 +185,3 @@ async def _work(worker: Standalone, report: Report) -> None:
     with report.noting_trouble():
         await indexing.search_for_new_failures(await worker.context())
         await worker.work(PATIENCE_SECONDS)
-
-
-async def _notice_new_settings(repo: RepoContext) -> None:
-    """Any task reads the settings first. A run without one looks at the repository's own file, to name a mistake."""
-    if repo.row.config_stale:
-        layer = parse_layer(await repo.api.file(CONFIG_PATH) or b"")
-        if layer.problems or repo.row.config_problems or layer.values != repo.row.layers.get("own", {}):
-            await load_configuration(repo)

@@ -215,12 +215,12 @@ class Run:
 
     def announce(self, action):
         self.updated_at = self.repo.github.clock.now()
-        workflow = self._workflow_json()
+        workflow = self.workflow_json()
         self.repo.announce(
             "workflow_run", self.triggered_by, action=action, workflow_run=self.json(), workflow=workflow
         )
 
-    def _workflow_json(self):
+    def workflow_json(self):
         workflow_id = zlib.crc32(self.path.encode())
         return {
             **identity("W", workflow_id),
@@ -232,7 +232,7 @@ class Run:
         }
 
     def json(self):
-        commit, workflow = self.commit, self._workflow_json()
+        commit, workflow = self.commit, self.workflow_json()
         return {
             **identity("WR", self.id),
             **links(self.url, "jobs logs check_suite artifacts cancel rerun"),

@@ -198,6 +198,7 @@ class Issue(Post):
         self.touch()
         if action not in ("opened", "edited"):
             event = {"event": action, "actor": account(self.github, by), "created_at": timestamp(self.updated_at)}
+            event |= {**identity("IE", self.github.next_id()), "url": self.url, **fill("commit_id commit_url", None)}
             self.events.append(event | ({"label": fields["label"]} if "label" in fields else {}))
         self.repo.announce("issues", by, action=action, issue=self.json(), **fields)
 

@@ -42,6 +42,8 @@ class Repo:
         self.reports_maintain = False  # `permission` can be "maintain", which GitHub's description does not list
         self.large = False  # stands for so many files that a recursive tree is truncated
         self.workflow_quota = Quota(1000, 1000)  # shared by all its workflows
+        # An admin's settings for Actions, by their path below actions/permissions.
+        self.actions_settings = {"": {"enabled": True, "allowed_actions": "all"}, "/access": {"access_level": "none"}}
         self.workflow_events = None  # set it to a list, to collect the events that would start a workflow
         self.labels, self.check_runs, self.statuses, self.runs = [], [], [], []
         self.issues = {}  # by number, pull requests included

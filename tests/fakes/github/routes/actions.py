@@ -7,7 +7,7 @@ from aiohttp import web
 
 from tests.fakes.github.actions import Job, Reporter
 from tests.fakes.github.clock import parse_time
-from tests.fakes.github.routes.call import Refusal, redirect, reply
+from tests.fakes.github.routes.call import Refusal, found, redirect, reply
 from tests.fakes.github.routes.dispatch import endpoint
 
 RUN, JOB, ARTIFACT = r"~/actions/runs/{id:\d+}", r"~/actions/jobs/{id:\d+}", r"~/actions/artifacts/{id:\d+}"
@@ -31,10 +31,23 @@ def _addressed_job(call):
     return call.by_id([check for check in call.repo.check_runs if isinstance(check, Job)])
 
 
+@endpoint("GET ~/actions/permissions{setting:(/[a-z-]+)?}", permission="administration")
+def get_settings(call):
+    if call.repo.roles.get(call.actor) != "admin":
+        raise Refusal(403, "Must have admin rights to Repository.")
+    return found(call.repo.actions_settings.get(call["setting"]))
+
+
+@endpoint("GET ~/actions/workflows/{file}", permission="actions")
+def get_workflow(call):
+    return found(next((run for run in call.repo.runs if run.path.endswith(f"/{call['file']}")), None)).workflow_json()
+
+
 @endpoint("GET ~/actions/runs", permission="actions")
+@endpoint("GET ~/actions/workflows/{file}/runs", permission="actions")
 def list_runs(call):
     runs = call.filtered(
-        call.repo.runs,
+        [run for run in call.repo.runs if run.path.endswith(call.request.match_info.get("file", ""))],
         head_sha=lambda run: run.commit.sha,
         branch=lambda run: run.commit.branch,
         event=lambda run: run.event,

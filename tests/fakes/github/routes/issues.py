@@ -78,7 +78,9 @@ def search_issues(call):
         return issue.created_at < indexed and any(phrase.lower() in text.lower() for text in texts)
 
     issues = [issue for issue in visible_issues(call.github.find_repo(name)) if not isinstance(issue, Pull)]
-    return call.page(list(filter(holds_it, issues)), key="items")
+    hits = list(filter(holds_it, issues))
+    items = [issue.rest_json() | {"score": 1.0} for issue in hits[: call.page_size]]
+    return {"total_count": len(hits), "incomplete_results": False, "search_type": "lexical", "items": items}
 
 
 @endpoint("POST ~/issues", permission="issues")
