@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from functools import lru_cache
 
 from bot.failures.framing import printable
 from bot.failures.lazy_regex import regex
@@ -19,7 +20,12 @@ _LINE_BREAK = regex(r"[\n\u2028\u2029]\s*")
 
 
 def one_line(text: str, limit: int) -> str:
-    return _clip(_LINE_BREAK.sub(" ", redact(printable(text[: limit + _SPARE]))).strip(), limit)
+    return _clip(_safe_line(text[: limit + _SPARE]), limit)
+
+
+@lru_cache(maxsize=64)  # A failure's fields repeat each other, and the words of its command those of the last.
+def _safe_line(text: str) -> str:
+    return _LINE_BREAK.sub(" ", redact(printable(text))).strip()
 
 
 def excerpt_of(lines: Sequence[str], error: str = "") -> str:

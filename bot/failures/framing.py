@@ -9,6 +9,7 @@ _ESCAPES = regex(
     r"|\x1b[()][0-9A-B]"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_COLOUR = regex(r"\x1b\[[0-9;]*+m(?!ha:)")
 _CURSOR_BACK = regex(r"\x1b\[\d+[AD]")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _INSTANT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
@@ -29,6 +30,8 @@ _FRAME = regex(
     r"|(?:\[[\w -]{1,40}\] )?\[?(?P<logged>INFO|WARNING|WARN|ERROR)\]? org\.apache\.maven\.[\w.]++ -(?: |$)"
     r"|(?P<pasted>Error|Warning): (?= ))?"
 )
+# Most lines have the stamp of Actions or none, and then a character with which no frame starts.
+_AT_MOST_A_STAMP = regex(r"(?:\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z )?+(?=[^\d.:\[#➤A-Z])")
 # These two start with a fixed character, which makes a search through a whole block many times faster.
 _TERMINAL_CODES = regex(
     r"\x1b(?:\[8mha:[^\x1b\n]*|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\[[0-9;:?]*[A-Za-z]|[()][0-9A-B])"
@@ -46,7 +49,9 @@ _TAG = regex(
 
 def printable(text: str) -> str:
     """The text without escape codes, control characters other than tab and newline, and lone surrogates."""
-    if text.isprintable() and text.isascii() and "^[" not in text:
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)  # This is many times faster than the search for every kind.
+    if text.isprintable() and "^[" not in text and (text.isascii() or ("␛" not in text and "\ufffd" not in text)):
         return text
     return _ESCAPES.sub("", text).replace("\xa0", " ")
 
@@ -60,6 +65,8 @@ def without_progress(text: str) -> str:
 
 def unframe(text: str) -> tuple[str, str]:
     """A line without its time stamps and log level, and that level in lower case."""
+    if "\t" not in text and (plain := _AT_MOST_A_STAMP.match(text)):
+        return text[plain.end() :].rstrip(), ""
     frame = _FRAME.match(text)
     assert frame, "every part of the frame is optional"
     level = frame["marker"] or frame["level"] or frame["logged"] or frame["pasted"] or ""

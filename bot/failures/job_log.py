@@ -17,8 +17,8 @@ from bot.failures.excerpts import one_line
 from bot.failures.lines import Line
 from bot.failures.model import Cause, Failure
 from bot.failures.outside_errors import OutsideError
-from bot.failures.runner import Groups, Runner, on
-from bot.failures.scripts import ECHOED_CHAIN, command_after_tests, starts_script
+from bot.failures.runner import WATCHED, Groups, Runner, on
+from bot.failures.scripts import ECHOED_CHAIN, command_after_tests, script_started_by
 from bot.failures.steps import Steps, StepWithError
 
 _MAX_SCRIPTS = 10_000
@@ -190,14 +190,15 @@ class JobLog(Runner):
     def _note_chain(self, chain: str) -> None:
         if not self._a_test_failed() and (last := command_after_tests(chain)):
             self._awaited_commands = [*self._awaited_commands[-20:], last]
+            self.watch(script_started_by(last))
 
     # > shop@1.0.0 lint
-    @on(r"> \S+@\S* (?P<script>[\w:-]+)(?: \S*[/\\].*)?$", hint=r"@\d+\.\d+\.\d\S* ")
+    @on(r"> \S+@\S* (?P<script>[\w:-]+)(?: \S*[/\\].*)?$", hint=WATCHED)
     def script(self, line: Line, match: Groups) -> None:
         self._note_script(match["script"])
 
     def _note_script(self, name: str) -> None:
-        self._awaited_commands = [last for last in self._awaited_commands if not starts_script(last, name)]
+        self._awaited_commands = [last for last in self._awaited_commands if script_started_by(last) != name]
 
     @on(_BREAKDOWN, hint=_BREAKDOWN_HINTS)
     def breakdown(self, line: Line, match: Groups) -> None:

@@ -48,6 +48,16 @@ class Line:
         """The previous lines, nearest first."""
         return islice(self._same_source(self.window.lines_before(self)), limit)
 
+    def before_with(self, text: str) -> Iterator["Line"]:
+        """The previous lines whose raw bytes hold this text, nearest first, without decoding those in between."""
+        window, wanted = self.window, text.encode(errors="replace")
+        end = self.start - window.dropped
+        earliest = max(0, end - REACH)
+        while (found := window.data.rfind(wanted, earliest, max(end, 0))) >= 0:
+            start = window.line_start(found, earliest)
+            yield window.line(start, window.line_end(found, end), self.number)
+            end = start
+
     def untagged(self) -> "Line | None":
         """This line without the tag that a tool may have put before it."""
         kind, tag, rest = split_tag(self.text)
@@ -100,14 +110,13 @@ class Window:
         self.dropped += count
 
     def line_start(self, position: int, earliest: int) -> int:
-        start = max(self.data.rfind(b"\n", earliest, position) + 1, earliest)
-        return max(self.data.rfind(b"\r", start, position) + 1, start)
+        start = self.data.rfind(b"\n", earliest, position) + 1 or earliest
+        return self.data.rfind(b"\r", start, position) + 1 or start
 
     def line_end(self, position: int, latest: int) -> int:
-        for terminator in (b"\n", b"\r"):
-            if (found := self.data.find(terminator, position, latest)) >= 0:
-                latest = found
-        return latest
+        if (found := self.data.find(b"\n", position, latest)) >= 0:
+            latest = found
+        return found if (found := self.data.find(b"\r", position, latest)) >= 0 else latest
 
     def line(self, start: int, end: int, number: int) -> Line:
         if end - start > LINE_HEAD + LINE_TAIL:

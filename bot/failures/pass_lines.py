@@ -1,11 +1,14 @@
 """Take the lines of passed and skipped tests to their runners, by a shorter way than other lines go."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from bot.failures.lines import Line, Window
-from bot.failures.roster import MAX_RESULTS
 from bot.failures.runner import LineRule, Runner
 from bot.failures.scanner import HintHit, Scanner
+
+MAX_PASS_LINES = 20_000
+"""How many lines of passed and skipped tests are read from one log. Of later tests the roster says nothing."""
 
 NamedRule = tuple[str, LineRule]
 """A runner's name, and one of its rules."""
@@ -19,7 +22,7 @@ class PassHints:
                 by_hint.setdefault(hint, []).append((name, rule))
         self.rules = list(by_hint.values())
         """By the index of their hint."""
-        self.scanner = Scanner([hint.encode() for hint in by_hint])
+        self.scanner = Scanner([hint.encode() for hint in by_hint], by_ends=False)
 
 
 class PassLines:
@@ -30,7 +33,7 @@ class PassLines:
         self._hits: list[HintHit] = []
         """Those of this block that are not read yet, the last first."""
         self._block = 0, 0
-        self._lines_left = MAX_RESULTS
+        self._lines_left = MAX_PASS_LINES
 
     @property
     def has_read_all(self) -> bool:
@@ -46,30 +49,29 @@ class PassLines:
         window, hits, (start, end) = self._window, self._hits, self._block
         if not (hits and self._hints):
             return
-        effort_before = window.effort
+        effort, rules_by_hint = window.effort, self._hints.rules
         quoted_to = max(window.quoted_to.values(), default=0)
-        while hits and hits[-1][0] <= offset + 1 and self.has_read_all:
+        while hits and hits[-1][0] <= offset + 1 and self._lines_left > 0:
             position, index = hits.pop()
-            start = window.line_start(position - 1, start)
-            line_end = window.line_end(position - 1, end)
-            rules = self._hints.rules[index]
-            while hits and hits[-1][0] <= line_end + 1:
-                rules = rules + self._hints.rules[hits.pop()[1]]
-            line, effort = window.line(start, line_end, 0), window.effort
-            if line.start >= quoted_to or not _is_quoted(line):
-                self._read(line, rules)
+            line_start = window.line_start(position - 1, start)
+            start = window.line_end(position - 1, end)
+            rules = rules_by_hint[index]
+            while hits and hits[-1][0] <= start + 1:
+                rules = rules + rules_by_hint[hits.pop()[1]]
+            line = window.line(line_start, start, 0)
+            window.effort = effort
+            if (line.start >= quoted_to or not _is_quoted(line)) and not self._take(line, rules):
+                any(self._take(form, rules) for form in islice(line.forms(), 1, None))
             # Passes have their own budget, which the lines around them count against, so that they hide no failure.
             self._lines_left -= 1 + (window.effort - effort) // 2
-        window.effort = effort_before
+        window.effort = effort
         self._block = start, end
 
-    def _read(self, line: Line, rules: Sequence[NamedRule]) -> None:
-        for form in line.forms():
-            for name, rule in rules:
-                if (match := rule.pattern.match(form.bare)) and rule.handler(
-                    self._runners[name], form, match
-                ) is not False:
-                    return
+    def _take(self, line: Line, rules: Sequence[NamedRule]) -> bool:
+        for name, rule in rules:
+            if (match := rule.pattern.match(line.bare)) and rule.handler(self._runners[name], line, match) is not False:
+                return True
+        return False
 
 
 def _is_quoted(line: Line) -> bool:

@@ -20,9 +20,6 @@ Sighting = Literal["passed", "ran", "skipped", "absent", "unknown"]
 to its end, but the test may have been skipped. `absent`: the output lists all that its runner ran, and not this test.
 """
 
-MAX_RESULTS = 50_000
-"""How many passed and skipped tests are read from one log. Of later ones the roster says nothing."""
-
 Key = TypeVar("Key")
 
 _REPORTS = ("junit", "testng", "trx", "nunit", "xunit", "jenkins", "ctrf", "allure", "report")

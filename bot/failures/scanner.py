@@ -18,16 +18,22 @@ _END = 8
 class Scanner:
     """Many patterns, matched in one pass. Threads may share it, and a scan releases the interpreter's lock."""
 
-    def __init__(self, patterns: Sequence[bytes], *, by_ends: bool = True) -> None:
-        """`by_ends` does not suit texts whose ends are common, such as the ids of tests."""
+    def __init__(self, patterns: Sequence[bytes], *, by_ends: bool = True, first_only: bool = False) -> None:
+        """`by_ends` does not suit texts whose ends are common, such as the ids of tests.
+
+        With `first_only`, a scan tells only which patterns occur, in any case, however often they do.
+        """
         self._texts = [re.sub(rb"(?s)\\(.)", rb"\1", each) if _PLAIN.fullmatch(each) else b"" for each in patterns]
         # A rule such as ======== would match at every byte.
         ends = [text[-_END:] if by_ends and len(set(text[-_END:])) > 2 else text for text in self._texts]
         expressions = [
             b"".join(b"\\x%02x" % byte for byte in end) or own for end, own in zip(ends, patterns, strict=True)
         ]
+        flags = hyperscan.HS_FLAG_SINGLEMATCH | hyperscan.HS_FLAG_CASELESS if first_only else 0
+        if not by_ends:
+            self._texts = [b""] * len(patterns)  # Hyperscan has compared them whole.
         self._database = hyperscan.Database()
-        self._database.compile(expressions=expressions, ids=list(range(len(patterns))))
+        self._database.compile(expressions=expressions, ids=list(range(len(patterns))), flags=flags)
         self._thread = threading.local()
 
     def scan(self, data: bytearray, start: int, end: int) -> list[HintHit]:

@@ -18,6 +18,6 @@ def command_after_tests(chain: str) -> str | None:
     return last if any(_RUNS_TESTS.search(command) and not _PREPARES.match(command) for command in earlier) else None
 
 
-def starts_script(command: str, name: str) -> bool:
-    """Whether this command runs the npm script of this name."""
-    return bool((script := _SCRIPT.match(command)) and script["name"] == name)
+def script_started_by(command: str) -> str:
+    """The name of the npm script that this command runs. Empty if it runs none."""
+    return script["name"] if (script := _SCRIPT.match(command)) else ""

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from bot.failures import line_router, read_text
+from tests.failures.test_roster_properties import go_events, go_log, vitest_log
 
 from benchmarks.reading import PASSING_LINES
 from bot.failures import LogReader, combine, line_router, read_stream, read_text
@@ -243,3 +245,16 @@ def test_a_passing_line_wakes_no_rule(line):
 )
 def test_unusual_ids(log, families):
     assert [failure.family for failure in read_text(log).failures] == families
+
+
+@pytest.mark.parametrize("write", [go_log, go_events, vitest_log])
+def test_the_lines_looked_at_grow_with_the_failures_and_no_faster(write, monkeypatch):
+    monkeypatch.setattr(line_router, "MAX_EFFORT", 300 * 40)
+    reading = read_text(write({f"case_{number}": "failed" for number in range(300)}) + "more output\n" * 12_000)
+    assert len(reading.failures) == 300
+    assert reading.problem is None
+
+
+def test_a_go_event_with_escaped_characters_keeps_its_output():
+    event = '{{"Action":"{}","Package":"shop","Test":"TestA/1\\u003c2","Output":"    a_test.go:3: no"}}\n'
+    assert read_text(event.format("output") + event.format("fail")).failures[0].error == "no"

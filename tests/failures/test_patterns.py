@@ -1,11 +1,14 @@
 """A project's own patterns read its harness."""
 
 import io
+import random
 
 import pytest
 
 from bot.failures import LogReader, Pattern, pattern_problem, read_stream, read_text
 from bot.failures.log import BLOCK
+from bot.failures.patterns import compiled
+from bot.failures.required_words import required_words
 
 RIG = Pattern(r"^\[rig\] BROKEN +(?P<test>\S+)(?:: (?P<error>.*))?$", r"\[rig\] fine +(?P<test>\S+)")
 LOG = "[rig] fine pump\n[rig] BROKEN valve_é: gauge read 0\n[rig] BROKEN tank\n  it is dry\n[rig] 1 ok, 2 failed\n"
@@ -70,3 +73,62 @@ def test_a_bad_pattern_is_named(source, words):
 def test_one_failure_explains_one_suites_count(between, is_explained):
     log = f"BROKEN a_one\n3 ok, 1 failed\n{between}3 ok, 1 failed\n"
     assert read_text(log, [Pattern(r"BROKEN (?P<test>\S+)")]).finished == is_explained
+
+
+PIECES = [
+    "ab",
+    "c",
+    "Fail",
+    "✗",
+    " ",
+    ":",
+    r"\.",
+    r"\d",
+    ".",
+    "[a-c]",
+    "[]|(]",
+    "[[:alpha:]]",
+    r"\x61",
+    r"\Qa(\E",
+    r"\pL",
+]
+REPEATS = ["", "", "", "?", "*", "+", "{2}", "{0,1}", "+?"]
+
+
+def random_expression(chance, depth=0):
+    def part():
+        if depth < 2 and chance.random() < 0.25:
+            return f"{chance.choice(['(', '(?:', '(?i:'])}{random_expression(chance, depth + 1)})"
+        return chance.choice(PIECES)
+
+    branches = range(chance.choice([1, 1, 2]))
+    return "|".join("".join(part() + chance.choice(REPEATS) for _ in range(chance.randint(1, 3))) for _ in branches)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_line_that_matches_lacks_the_words_that_are_searched_for(seed):
+    chance, matches = random.Random(seed), 0
+    texts = [
+        "".join(chance.choices(["a", "b", "ab", "c", "Fail", "✗", " ", ":", ".", "1", "("], k=5)) for _ in range(80)
+    ]
+    for source in (random_expression(chance) for _ in range(150)):
+        for text in (text for text in texts if compiled(source).search(text.encode())):
+            matches += 1
+            assert all(any(word.lower() in text.lower() for word in choice) for choice in required_words(source)), (
+                source
+            )
+    assert matches > 1000
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"(?:BROKEN|DEAD): (?P<test>\S+)",
+        r"(?i)broken: (?P<test>\S+)",
+        r"^\S+ (?P<test>\w{5})$",
+        r"BROKEN: (?P<test>\S+)",
+    ],
+)
+def test_colour_between_a_patterns_words_hides_nothing(source):
+    log = "all is well here\r\n2026-03-02T10:15:42.1234567Z \x1b[31mBROKEN\x1b[0m: valve\r\nBROKEN\n"
+    assert [(failure.test, failure.line) for failure in read_text(log, [Pattern(source)]).failures] == [("valve", 2)]

@@ -181,7 +181,7 @@ def test_of_several_outputs_none_lists_all_and_a_failure_in_one_stands():
 
 
 def test_beyond_the_limit_a_test_is_unknown_and_never_absent(monkeypatch):
-    monkeypatch.setattr(pass_lines, "MAX_RESULTS", 2)
+    monkeypatch.setattr(pass_lines, "MAX_PASS_LINES", 2)
     log = "".join(f"--- PASS: Test{name} (0.00s)\n" for name in ("A", "B", "Total")) + "ok  \tshop/cart\t0.1s\n"
     assert read_text(log).roster.sighting_of(go_failure()) == "unknown"
 

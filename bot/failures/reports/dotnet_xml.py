@@ -6,7 +6,8 @@ from xml.etree.ElementTree import Element
 
 from bot.failures.drafts import MAX_FAILURES, MAX_ID, TOO_MANY
 from bot.failures.reports.dialect import Dialect, count
-from bot.failures.roster import MAX_RESULTS, Result
+from bot.failures.reports.reported_failures import MAX_RESULTS
+from bot.failures.roster import Result
 
 _MAX_DEFINITIONS = 100_000
 

@@ -6,8 +6,7 @@ from xml.etree.ElementTree import Element
 from bot.failures.drafts import MAX_ID
 from bot.failures.golang import BUILD_ERROR
 from bot.failures.reports.dialect import Dialect, count
-from bot.failures.reports.reported_failures import case_id
-from bot.failures.roster import MAX_RESULTS
+from bot.failures.reports.reported_failures import MAX_RESULTS, case_id
 
 _FAILURES = ("failure", "error")
 _FLAKES = ("flakyFailure", "flakyError")

@@ -19,7 +19,7 @@ from bot.failures.reports.runner_detection import (
     logged_id,
     repeats_cases_for_retries,
 )
-from bot.failures.roster import MAX_RESULTS, Result, RosterDraft, note_result
+from bot.failures.roster import Result, RosterDraft, note_result
 from bot.failures.runner import may_hold_secret
 from bot.failures.runners.javascript import SCRIPT, stack_file
 from bot.failures.scopes import file_scope
@@ -29,6 +29,8 @@ CaseOutcome = Literal[Outcome, "passed", "skipped"]
 
 MAX_TEXT = 64 * 1024
 """How much of a message or a stack trace is looked at."""
+MAX_RESULTS = 100_000
+"""How many passed and skipped cases are kept of one report."""
 
 _PARAMETERS = regex(r"(?s)^(?P<kept>[\w$.:+<>/-]++|[^\[]++(?<! )(?=\[\d))(?: ?[(\[{].*[)\]}]| with data set .*)$")
 _FIXTURE_ARGUMENTS = regex(r'^(?P<kept>[\w.+]++)(?:<[^<>()]*+>)?(?:\((?:"[^"]*+"|[^()"])*+\))?(?=\.[^\W\d]|\()')

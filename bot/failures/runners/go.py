@@ -297,7 +297,8 @@ def _streamed_output(result: Line, test: str) -> list[Line]:
     """With -v, a test's output comes before its result, in stretches that each start with the test's name."""
     output: list[Line] = []
     stretch: list[Line] = []
-    for above in result.before(1000):
+    is_verbose = any(result.before_with("=== "))
+    for above in result.before(1000 if is_verbose else 0):
         if _PACKAGE_END.match(above.bare):
             break
         if not (mark := _MARK.match(above.bare)):

@@ -1,8 +1,9 @@
 """`go test -json`: an event a line."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from bot.failures.golang import BUILD_ERROR, FATAL, GoRunner, error_in, file_in, tests_in_dump
@@ -94,7 +95,7 @@ class GoJson(GoRunner):
         draft.target, draft.runner = package, "go"
         if key in self.drafts:
             self._awaiting_package[key] = package
-            self.watch(f'"Test":{json.dumps(test, ensure_ascii=False)},"Elapsed"')
+            self.watch(f'{_field_of(test)},"Elapsed"')
 
 
 def _parse(line: Line) -> Event:
@@ -104,6 +105,11 @@ def _parse(line: Line) -> Event:
         fields = {}
     fields.setdefault("Package", fields.get("ImportPath", ""))
     return Event(*(str(fields.get(name, "")).rstrip() for name in ("Action", "Package", "Test", "Output")))
+
+
+def _field_of(test: str) -> str:
+    """A test's name as it stands in an event. Go escapes the characters of HTML."""
+    return re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", f'"Test":{json.dumps(test, ensure_ascii=False)}')
 
 
 def _events_before(line: Line, package: str) -> Iterator[Event]:
@@ -117,9 +123,10 @@ def _events_before(line: Line, package: str) -> Iterator[Event]:
 
 def _output(line: Line, package: str, test: str) -> list[str]:
     output = []
-    for event in _events_before(line, package):
-        if event.test == test:
-            if event.action == "run":
+    for above in islice(line.before_with(_field_of(test)), 2000):
+        event = _parse(list(above.forms())[-1])
+        if (event.package, event.test) == (package, test):
+            if event.action in ("run", "pass", "fail"):
                 break
             output.append(event.output)
     return [text for text in reversed(output) if text and not text.startswith("=== ")]

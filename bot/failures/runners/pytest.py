@@ -421,7 +421,8 @@ def _ends_section(line: Line) -> bool:
 
 def _normal(test: str) -> str:
     """Without the part for the instance that pytest 3 prints, and the group that xdist appends."""
-    return re.sub(r"@[\w.-]+$", "", test.replace("::()::", "::"))
+    test = test.replace("::()::", "::")
+    return re.sub(r"@[\w.-]+$", "", test) if "@" in test else test
 
 
 def _file(test: str) -> str | None:

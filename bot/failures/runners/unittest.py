@@ -118,7 +118,17 @@ class Unittest(Runner):
     # test_empty (test_cart.CartTests.test_empty) ... ok
     @on_pass(
         r"(?:(?P<title>.*?) \.\.\. )?(?:(?P<passed>ok)|skipped .*|SKIP(?::.*)?|expected failure)(?: \([\d.]+s\))?$",
-        hint=[r"\.\. ok", r"\.\. \x1b", r"[ \n]ok[\r\n]", "skipped ['\"]", r"\.\. SKIP", "expected failure"],
+        hint=[
+            r"\.\. ok",
+            r"\.\. \x1b",
+            r"Z ok[\r\n]",
+            r"\] ok[\r\n]",
+            "\nok\n",
+            "\nok\r",
+            "skipped ['\"]",
+            r"\.\. SKIP",
+            "expected failure",
+        ],
     )
     def pass_or_skip(self, line: Line, match: Groups) -> bool:
         """A docstring or the test's own output may stand between a test's id and its verdict."""

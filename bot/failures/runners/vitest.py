@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import dropwhile, islice
 
 from bot.failures.drafts import MAX_FAILURES, DraftFailure
 from bot.failures.lazy_regex import regex
@@ -22,6 +22,8 @@ _WITH_FILE = regex(rf"{PROJECT}(?P<file>\S+\.[cm]?[jt]sx?)(?::\d+:\d+)? > (?P<ti
 # ❯ cart.test.js (7 tests | 5 failed) 97ms
 _FILE_LINE = regex(rf"[❯✓] +{PROJECT}(?P<file>\S+) +\(\d+ tests?")
 _ORIGIN = regex(r'This error originated in "(?P<file>[^"]+)"')
+_AFTER_PASS = regex(r"(?= )(?: \d+ms)?(?: \((?:retry|repeat) x\d+\))?(?: \d+ MB heap used)?$")
+_AFTER_SKIP = regex(r"(?= )(?: \d+ms)?(?: \[[^\]]*\])?$")
 _MARKS = ("✓ ", r"✓\x1b", "↓ ", r"↓\x1b", "□ ")
 _END_OF_ERROR = regex(r"⎯{3}|Test Files ")
 # Tests  1 failed | 1 passed (2)
@@ -36,6 +38,7 @@ class Vitest(JavaScriptRunner):
         self._crossed: dict[str, tuple[Line, str]] = {}
         self._has_file_lines = False
         self._tests_in_files = 0
+        self._error: list[Line] = []
         self._untold = 0
         """How many errors outside the tests this run has announced and not shown."""
 
@@ -73,8 +76,15 @@ class Vitest(JavaScriptRunner):
         origin = first_match(_ORIGIN, until(_END_OF_ERROR, line.after()))
         self._tell(line, origin["file"] if origin else "")
 
+    def _error_under(self, line: Line) -> list[Line]:
+        """The error under a list of `FAIL` lines, which is read once for all of them."""
+        if not (self._error and line.start < self._error[0].start and line.tags == self._error[0].tags):
+            below_list = dropwhile(lambda below: below.bare.startswith("FAIL "), line.after(MAX_FAILURES + 500))
+            self._error = until(_END_OF_ERROR, islice(below_list, 500))
+        return self._error
+
     def _tell(self, line: Line, file: str) -> None:
-        body = until(_END_OF_ERROR, dropwhile(lambda below: below.bare.startswith("FAIL "), line.after(500)))
+        body = self._error_under(line)
         self._untold -= 1
         self.failed_outside_tests(first_text(body), scope=file, excerpt=[line, *body])
 
@@ -89,15 +99,14 @@ class Vitest(JavaScriptRunner):
         self._has_file_lines = True
 
     # ✓ cart.test.js > Cart > starts empty 1ms
-    @on_pass(
-        r"(?P<mark>[✓↓□]) (?P<titles>.+?)(?: \d+ms)?(?: \((?:retry|repeat) x\d+\))?(?: \d+ MB heap used)?$",
-        hint=_MARKS,
-    )
+    @on_pass(r"(?P<mark>[✓↓□]) (?P<titles>.+)", hint=_MARKS)
     def pass_or_skip(self, line: Line, match: Groups) -> bool:
         """Other runners print this mark too. The default reporter indents a test under its file's line."""
-        is_own = _WITH_FILE.match(match["titles"]) or (self._has_file_lines and not _GROUP.match(line.bare))
-        titles = match["titles"] if match["mark"] == "✓" else re.sub(r" \[[^\]]*\]$", "", match["titles"])
-        if test := is_own and _id(line, titles):
+        has_file = " > " in line.bare and _WITH_FILE.match(match["titles"])
+        if not (has_file or (self._has_file_lines and not _GROUP.match(line.bare))):
+            return False
+        titles = (_AFTER_PASS if match["mark"] == "✓" else _AFTER_SKIP).sub("", match["titles"], count=1)
+        if test := _id(line, titles):
             self.saw(line, test, "passed" if match["mark"] == "✓" else "skipped")
         return bool(test)
 
@@ -105,7 +114,7 @@ class Vitest(JavaScriptRunner):
     @on(rf"FAIL ++{PROJECT}{FILE} > (?P<titles>.+?){ATTEMPTS}$", hint="FAIL")
     def failure(self, line: Line, match: Groups) -> None:
         """Tests with one error are listed together above it."""
-        body = until(_END_OF_ERROR, dropwhile(lambda below: below.bare.startswith("FAIL "), line.after(500)))
+        body = self._error_under(line)
         test = f"{match['file']} > {match['titles']}"
         self.fail(line, test, error=gist(body), excerpt=[line, *body], file=match["file"])
         self._crossed.clear()

@@ -77,7 +77,7 @@ class WebdriverIO(JavaScriptRunner):
             self.cut_short()
 
     # [chrome 141 linux #0-0]    ✓ adds a pear (1x retries)
-    @on(rf"{WDIO_WORKER} +✓ .+?(?P<retried> \(\d+x retries\))?$", hint=[WATCHED, "x retries"])
+    @on(rf"{WDIO_WORKER} +✓ .+?(?P<retried> \(\d+x retries\))?$", hint=[WATCHED, "x retrie"])
     def retry_passed(self, line: Line, match: Groups) -> None:
         """A spec file's retry keeps its worker's tag. A pass under another tag is one in another browser."""
         line = _untagged(line)
