@@ -9,7 +9,7 @@ _ESCAPES = regex(
     r"|\x1b[()][0-9A-B]"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_COLOUR = regex(r"\x1b\[[0-9;]*+m(?!ha:)")
+_COLOUR = regex(r"\x1b\[[0-9;]*+m")
 _CURSOR_BACK = regex(r"\x1b\[\d+[AD]")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _INSTANT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
@@ -49,7 +49,7 @@ _TAG = regex(
 
 def printable(text: str) -> str:
     """The text without escape codes, control characters other than tab and newline, and lone surrogates."""
-    if "\x1b" in text:
+    if "\x1b" in text and "\x1b[8mha:" not in text:
         text = _COLOUR.sub("", text)  # This is many times faster than the search for every kind.
     if text.isprintable() and "^[" not in text and (text.isascii() or ("␛" not in text and "\ufffd" not in text)):
         return text

@@ -172,3 +172,10 @@ def test_a_go_parent_has_failed_only_if_it_complains(said, due):
 def test_a_script_may_repeat_a_failed_subtest():
     log = "FAIL: drafts/twill (see below)\n--- FAIL: TestA/drafts/twill (0.20s)\nFAIL\tshop\t1s\n"
     assert read_text(log).unexplained is None
+
+
+@pytest.mark.parametrize("table", ["---------- coverage: platform linux, python 3.11.7-final-0 -----------\n", ""])
+def test_missed_coverage_is_no_part_of_the_last_failures_section(table):
+    section = "=== FAILURES ===\n____ test_a ____\nE   KeyError\n"
+    coverage = f"{table}FAIL Required test coverage of 90% not reached. Total coverage: 71.00%"
+    assert not read_text(session("3.12", section + coverage, "1 failed")).finished

@@ -7,14 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
-from bot.failures import line_router, read_text
-from tests.failures.test_roster_properties import go_events, go_log, vitest_log
 
 from benchmarks.reading import PASSING_LINES
 from bot.failures import LogReader, combine, line_router, read_stream, read_text
 from bot.failures.drafts import MAX_FAILURES
 from bot.failures.log import BLOCK
 from tests.failures.expected import FIXTURES, read
+from tests.failures.test_roster_properties import go_events, go_log, vitest_log
 
 PLAIN = FIXTURES / "pytest/plain.log"
 NOISE = b"compiling one more file of the shop, which takes a while.......\n"

@@ -3,6 +3,7 @@
 import pytest
 
 from bot.failures import combine, read_text
+from bot.failures.error_signatures import error_kind
 from tests.failures.expected import FIXTURES, read
 from tests.failures.test_unexplained import FLAKE, report, step
 
@@ -36,9 +37,18 @@ def test_without_a_failed_test_the_first_error_is_the_cause_in_the_same_words():
     assert [(alone.cause.scope, alone.cause.error), *errors_of(alone)] == errors_of(beside)
 
 
-def test_a_dead_fork_is_one_error_for_each_class_that_it_lists():
+def test_the_classes_that_a_dead_fork_lists_have_failed_and_explain_it():
     told_twice = f"{CRASH}[ERROR] Crashed tests:\n[ERROR] shop.TillTest\n[ERROR] shop.DoorTest\n" * 2
-    assert errors_of(read_text(MAVEN + told_twice)) == [("shop.TillTest", DEATH), ("shop.DoorTest", DEATH)]
+    reading = read_text(step("mvn test", MAVEN + told_twice + TIMEOUT.format("depot")))
+    assert [failure.test for failure in reading.failures[-2:]] == ["shop.TillTest", "shop.DoorTest"]
+    assert [error.scope for error in reading.errors] == ["depot"]
+    assert reading.unexplained is None
+    assert reading.left_out_tests
+
+
+def test_a_dead_fork_is_a_crash_or_a_timeout():
+    errors = read_text(MAVEN + CRASH + TIMEOUT.format("depot").replace("timeout", "timeout or other error")).errors
+    assert [error_kind(error.error) for error in errors] == ["crash", "timeout"]
 
 
 def test_a_dead_fork_that_lists_no_class_is_an_error_of_its_module():

@@ -181,7 +181,8 @@ class Maven(JavaRunner):
     def crashed_classes(self, line: Line, match: Groups) -> None:
         for below in takewhile(lambda below: re.fullmatch(CLASS, below.bare), line.after(50)):
             self.listing.add_group(below.bare, "failed")
-            self._fork_died(below, _FORK_DIED, below.bare, [*reversed(list(line.before(2))), line, below])
+            self._lose_fork()
+            self.fail(below, below.bare, error="The forked VM crashed", excerpt=[*line.before(2), line, below])
 
     @on(r".*The forked VM terminated", hint="The forked VM")
     def dead_fork(self, line: Line, match: Groups) -> None:
@@ -191,20 +192,23 @@ class Maven(JavaRunner):
         if any(below.bare == "Crashed tests:" for below in line.after(5)):
             self.account_for_line()
         elif self._module or not self.building:
-            self._fork_died(line, _FORK_DIED, self._module, [line, *line.after(3)])
+            self._fork_died(line, _FORK_DIED, [line, *line.after(3)])
 
-    def _fork_died(self, line: Line, error: str, scope: str, excerpt: Sequence[Line]) -> None:
+    def _fork_died(self, line: Line, error: str, excerpt: Sequence[Line]) -> None:
+        self._lose_fork()
+        self.failed_outside_tests(error, scope=self._module, line=line, excerpt=excerpt)
+
+    def _lose_fork(self) -> None:
         self.cut_short()
         self.listing.leave_gap()
         self.listing.ended_scopes.discard(self._module)
-        self.failed_outside_tests(error, scope=scope, line=line, excerpt=excerpt)
 
     # Failed to execute goal org.apache.maven.plugins:maven-surefire-plugin:3.2.5:test (default-test) on project shop: …
     @on(r"Failed to execute goal (?P<goal>\S*)(?:.*?on project (?P<module>[^\s:]+))?", hint="to execute goal")
     def failed_goal(self, line: Line, match: Groups) -> None:
         self._module = match["module"] or ""
         if timeout := re.search(_TIMEOUT, line.bare):
-            self._fork_died(line, timeout[0], self._module, [line])
+            self._fork_died(line, timeout[0], [line])
         elif "There are test failures" in line.bare or line.bare.endswith(f"on project {self._module}:"):
             self.account_for_line()
             self.listing.ended_scopes.add(self._module)
@@ -214,12 +218,12 @@ class Maven(JavaRunner):
     @on(rf".*?(?P<error>{_TIMEOUT})", hint="There was a timeout")
     def fork_timeout(self, line: Line, match: Groups) -> None:
         """With `-e`, the goal's error is repeated in a stack trace."""
-        self._fork_died(line, match["error"], self._module, [line])
+        self._fork_died(line, match["error"], [line])
 
     @on(r".*There was an error in the forked process", hint="error in the forked process")
     def fork_error(self, line: Line, match: Groups) -> None:
         """The next line has the error itself."""
-        self._fork_died(line, first_text(line.after(1)), self._module, [line, *line.after(5)])
+        self._fork_died(line, first_text(line.after(1)), [line, *line.after(5)])
 
     @on(r".*COMPILATION ERROR", hint="COMPILATION ERROR")
     def compilation_error(self, line: Line, match: Groups) -> None:

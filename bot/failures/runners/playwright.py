@@ -123,7 +123,9 @@ class Playwright(JavaScriptRunner):
     def _settle(self, line: Line, parts: Groups, word: str) -> None:
         test = parts[0]
         # Only the list reporter names a test before its entry does, whose title may go on with a step.
-        for with_step in [] if test in self.drafts else [known for known in self.drafts if known.startswith(f"{test} › ")]:
+        for with_step in (
+            [] if test in self.drafts else [known for known in self.drafts if known.startswith(f"{test} › ")]
+        ):
             self.rename(with_step, test)
         if word == "interrupted":
             self.forget(test)

@@ -32,7 +32,7 @@ _TITLE = regex(rf"(?:[_―]++ |(?={_LONG_TITLE} _$))(?!_ )(?P<title>.+) [_―]+$
 _TEST_TITLE = regex(r"(?:\[doctest\] \S+|(?:\w+\.)*test\w*(?:\[.*\])?)$")
 _PHASE = regex(r"ERROR at (?:setup|teardown|call) of ")
 _SUBTEST = regex(r"(?<=[\w\]]) [(\[].*")
-_SECTION_END = regex(rf"{_TITLE.pattern}|===+ .+ ===+$|!!!+ ")
+_SECTION_END = regex(rf"{_TITLE.pattern}|===+ .+ ===+$|!!!+ |-+ coverage: platform |FAIL Required test coverage")
 # rootdir: /home/runner/work/shop/shop/api, configfile: pytest.ini
 _ROOT = regex(r"rootdir: (?P<path>[^,]+)")
 # A test that runs pytest, as with `pytester`, shows that session among its captured output.
