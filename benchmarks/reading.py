@@ -1,6 +1,8 @@
 """How fast logs are read, beside grep looking for three words in the same file.
 
-usage: python -m benchmarks.reading [MEGABYTES]
+usage: python -m benchmarks.reading [MEGABYTES [COMMIT]]
+
+With a commit, its code is measured too, turn by turn. All times are processor times, the least of five runs.
 """
 
 import json
@@ -9,13 +11,12 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Mapping
 from pathlib import Path
 
-from bot.failures import Pattern, read_stream, read_text
-
-OWN_HARNESS = Pattern(r"BROKEN (?P<test>\S+): (?P<error>.*)")
-FAILING_RUN = Path(__file__).parent.parent / "tests/failures/fixtures/pytest/random-order.log"
+ROOT = Path(__file__).parent.parent
+OWN_HARNESS = "[[checks.patterns]]\nfailed = 'BROKEN (?P<test>\\S+): (?P<error>.*)'\n"
+FAILING_RUN = ROOT / "tests/failures/fixtures/pytest/random-order.log"
 PASSING_LINES = (
     "[{n}/5000] Compiling shop/errors/handler_{n}.cpp",
     "tests/test_orders_{n}.py::TestRefunds::test_failure_is_reported[{n}] \x1b[32mPASSED\x1b[0m [ 17%]",
@@ -26,6 +27,7 @@ PASSING_LINES = (
     "    ✓ renders the price of item {n} (3 ms)",
 )
 EXPLAIN = [sys.executable, "-m", "bot", "explain", "--json"]
+RUNS = 5
 GREP = ["grep", "-cE", "FAIL|ERROR|panic"]
 
 
@@ -38,42 +40,78 @@ def write_log(path: Path, megabytes: int) -> None:
         log.writelines([*half, FAILING_RUN.read_bytes(), *half])
 
 
-def fastest(command: list[str], path: Path) -> tuple[float, bytes]:
-    runs = []
-    for _ in range(5):
-        started = time.perf_counter()
-        done = subprocess.run([*command, path], capture_output=True, check=True, env={**os.environ, "LC_ALL": "C"})
-        runs.append((time.perf_counter() - started, done.stdout))
-    return min(runs)
+def write_run(path: Path, passes: int, failures: int) -> None:
+    """A verbose pytest run in which every test has a name of its own."""
+    lines = [f"tests/test_orders.py::test_ships_{n} PASSED [ 17%]" for n in range(passes)]
+    lines.append("=== FAILURES ===")
+    for n in range(failures):
+        lines += [f"____ test_bills_{n} ____", f"E   KeyError: 'order_{n}'", "tests/test_orders.py:41: KeyError"]
+    lines.append("=== short test summary info ===")
+    lines += [f"FAILED tests/test_orders.py::test_bills_{n} - KeyError" for n in range(failures)]
+    path.write_text("\n".join([*lines, f"=== {failures} failed, {passes} passed in 9s ===", ""]))
 
 
-def seconds_to_read(path: Path, patterns: list[Pattern]) -> float:
-    read_text("", patterns)
-    started = time.process_time()
-    with path.open("rb") as log:
-        read_stream(log, patterns)
-    return time.process_time() - started
+def run(command: list[str | Path], folder: Path) -> tuple[float, bytes]:
+    def seconds() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    started = seconds()
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=True, env={**os.environ, "LC_ALL": "C"})
+    return seconds() - started, done.stdout
 
 
-def main(megabytes: int = 500) -> None:
+def seconds_to_explain(trees: Mapping[str, Path], failures: int, *arguments: str | Path) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in trees}
+    for _ in range(RUNS):
+        for name, tree in trees.items():
+            seconds, output = run([*EXPLAIN, *arguments], tree)
+            assert len(json.loads(output)["failures"]) == failures
+            times[name].append(seconds)
+    return {name: min(seconds) for name, seconds in times.items()}
+
+
+def show(what: str, form: str, values: Mapping[str, float]) -> None:
+    print(f"{what}: " + "; ".join(f"{form.format(value)} {name}" for name, value in values.items()), flush=True)
+
+
+def measure(trees: Mapping[str, Path], scratch: Path, megabytes: int) -> None:
+    log, config = scratch / "job.log", scratch / "samehere.toml"
+    config.write_text(OWN_HARNESS)
+
+    def less(times: Mapping[str, float], start_up: Mapping[str, float]) -> dict[str, float]:
+        return {name: times[name] - start_up[name] for name in trees}
+
+    write_log(log, 0)
+    start_up = seconds_to_explain(trees, 1, log)
+    start_up_with_pattern = seconds_to_explain(trees, 1, log, "--config", config)
+    show("start-up", "{:.2f} s", start_up)
+
+    write_log(log, megabytes)
+    plain = less(seconds_to_explain(trees, 1, log), start_up)
+    grep = min(run([*GREP, log], scratch)[0] for _ in range(RUNS))
+    show(f"{megabytes} MB", "{:.0f} MB/s", {name: megabytes / plain[name] for name in trees})
+    show(f"beside grep's {megabytes / grep:.0f} MB/s", "{:.1f} times", {name: plain[name] / grep for name in trees})
+    own = less(seconds_to_explain(trees, 1, log, "--config", config), start_up_with_pattern)
+    show("with a project's own pattern", "{:.1f} times", {name: own[name] / plain[name] for name in trees})
+
+    for passes, failures in [(20_000, 1), (0, 500), (0, 2000)]:
+        write_run(log, passes, failures)
+        times = less(seconds_to_explain(trees, failures, log), start_up)
+        show(f"{passes:,} passes and {failures:,} failures", "{:.2f} s", times)
+
+
+def main(megabytes: str = "500", commit: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        log = Path(scratch, "job.log")
-        write_log(log, 0)
-        start_up, _ = fastest(EXPLAIN, log)
-        print(f"start-up: {start_up:.2f} s")
-        for size in (megabytes // 5, megabytes):
-            write_log(log, size)
-            (seconds, output), (grep, _) = fastest(EXPLAIN, log), fastest(GREP, log)
-            assert [failure["name"] for failure in json.loads(output)["failures"]] == ["test_total"]
-            work = seconds - start_up
-            print(
-                f"{size} MB: {size / work:.0f} MB/s; grep {size / grep:.0f} MB/s; {work / grep:.1f} times grep's time"
-            )
-        slower = seconds_to_read(log, [OWN_HARNESS]) / seconds_to_read(log, [])
-        print(f"with a project's own pattern: {slower:.0f} times as long")
+        trees = {"now": ROOT}
+        if commit:
+            trees[f"at {commit}"] = Path(scratch)
+            archive = subprocess.run(["git", "archive", commit, "bot"], cwd=ROOT, capture_output=True, check=True)
+            subprocess.run(["tar", "-xC", scratch], input=archive.stdout, check=True)
+        measure(trees, Path(scratch), int(megabytes))
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     print(f"peak memory: {peak >> (20 if sys.platform == 'darwin' else 10)} MiB")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -32,6 +32,7 @@ _GENERIC_TYPES = {"Error", "Exception", "Failure", "Warning"}
 _TIMEOUT = r"(?i:time[d ]{0,2}out|deadline ?exceeded)|ETIMEDOUT"
 _CRASH = (
     r"(?i:segmentation fault|segfault|core dumped|crashed|fatal python error|bus error|illegal instruction)"
+    r"|forked VM terminated"
     r"|\bSIG(?:SEGV|ABRT|BUS|ILL|KILL|FPE)\b|^(?:Aborted|Killed)\b|Sanitizer|^terminate called|^fatal error: "
 )
 _ASSERTION = (

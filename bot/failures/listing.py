@@ -1,6 +1,10 @@
 """The passes and skips that one runner prints, and whether they are all of them."""
 
-from bot.failures.roster import Result, note_result
+from collections.abc import Callable
+
+from bot.failures.drafts import locate
+from bot.failures.redaction import redact
+from bot.failures.roster import Result, RosterDraft, note_result
 
 ListedTest = tuple[str, str | None, str, str]
 """A test's id, file, scope and folder, as a failure's draft has them."""
@@ -39,3 +43,18 @@ class Listing:
     def leave_gap(self) -> None:
         """Some tests may have run that are not named."""
         self._has_gaps = True
+
+    def add_to(self, roster: RosterDraft, runner: str, identify: Callable[[str], tuple[str, str]]) -> None:
+        """Put all of it into the roster. `identify` gives a test's name and family."""
+        for (test, file, scope, folder), result in self.tests.items():
+            name, family = identify(shown := redact(test) if may_hold_secret(test) else test)
+            roster.add_test(locate(runner, family, file, scope, folder)[2], family, name, shown, result)
+        for (scope, group), result in self.groups.items():
+            roster.add_group(scope, group, result)
+        for scope in self.ended_scopes:
+            roster.add_scope(scope)
+
+
+def may_hold_secret(test: str) -> bool:
+    """A quick first look, since redacting the id of every test that passed would take longer than reading the log."""
+    return "=" in test or ": " in test or "://" in test

@@ -13,7 +13,6 @@ from bot.failures.listing import Listing
 from bot.failures.model import Failure
 from bot.failures.outside_errors import MAX_ERRORS, OutsideError
 from bot.failures.paths import Folders
-from bot.failures.redaction import redact
 from bot.failures.roster import Result, RosterDraft
 from bot.failures.scopes import file_scope
 from bot.failures.selection import Selection
@@ -51,11 +50,6 @@ def on(pattern: str, *, hint: str | Sequence[str]) -> Callable[[Handler], LineRu
 def on_pass(pattern: str, *, hint: Sequence[str]) -> Callable[[Handler], LineRule]:
     """Like `on`, for the line of a test that passed or was skipped. Such lines are many, so they are not numbered."""
     return lambda handler: LineRule(pattern, tuple(hint), handler, reads_passes=True)
-
-
-def may_hold_secret(test: str) -> bool:
-    """A quick first look, since redacting the id of every test that passed would take longer than reading the log."""
-    return "=" in test or ": " in test or "://" in test
 
 
 def prefer_untagged(line: Line, match: Groups) -> tuple[Line, Groups]:
@@ -168,13 +162,7 @@ class Runner:
 
     def add_to(self, roster: RosterDraft) -> None:
         """Put what this runner listed into the roster, under the ids that its failures would have."""
-        for (test, file, scope, folder), result in self.listing.tests.items():
-            name, family = self.identify(shown := redact(test) if may_hold_secret(test) else test)
-            roster.add_test(locate(self.name, family, file, scope, folder)[2], family, name, shown, result)
-        for (scope, group), result in self.listing.groups.items():
-            roster.add_group(scope, group, result)
-        for scope in self.listing.ended_scopes:
-            roster.add_scope(scope)
+        self.listing.add_to(roster, self.name, self.identify)
         if self.listing.is_complete and not (self.running or self.building):
             roster.listed_in_full.add(self.name)
 

@@ -9,6 +9,7 @@ from bot.failures.drafts import MAX_FAILURES, MAX_ID, TOO_MANY, DraftFailure
 from bot.failures.excerpts import MAX_ERROR, excerpt_of, one_line
 from bot.failures.golang import error_in
 from bot.failures.lazy_regex import regex
+from bot.failures.listing import may_hold_secret
 from bot.failures.model import Cause, Outcome, Reading
 from bot.failures.outside_errors import MAX_ERRORS
 from bot.failures.readings import assemble, namesakes_in
@@ -20,7 +21,6 @@ from bot.failures.reports.runner_detection import (
     repeats_cases_for_retries,
 )
 from bot.failures.roster import Result, RosterDraft, note_result
-from bot.failures.runner import may_hold_secret
 from bot.failures.runners.javascript import SCRIPT, stack_file
 from bot.failures.scopes import file_scope
 from bot.failures.tracebacks import failure_in, message

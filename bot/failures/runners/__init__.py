@@ -30,16 +30,20 @@ the call only. Keep anything from further away (the current file, a section) in 
 called in the log's order, also for lines that an earlier call has looked at.
 
 Results. `fail` records a test, and merges later sightings of its id. `identify` and `command` give its name, family and
-selection at the end. Redaction, quoting and limits on length are applied for you. Do not hint at every passing
-or starting test. To see a pass after a failure, `watch` the test's name, and call `passed` from a rule whose hint is
-`WATCHED`. To blame a crash, look back from `died` or `ended`, and call `blame`.
+selection at the end. Redaction, quoting and limits on length are applied for you. To see a pass after a failure,
+`watch` the test's name, and call `passed` from a rule whose hint is `WATCHED`. To blame a crash, look back from `died`
+or `ended`, and call `blame`.
+
+Passes. Only a rule made with `on_pass` may hint at every passing test. It calls `saw` with the id that `fail` would
+get, or `listing.add_group` for a class's line. At the summary, give `listing.end_run` the count of passes: only where
+the names add up to it is a test that is not named said to be absent.
 
 Completeness. Call `begin` at a header, `summarize` at the summary, and `cut_short` when tests were left out. They
 decide `Reading.finished`, on which a build may pass. If the list of failures follows the count, read it first.
 
 Accounting. Whatever looks like a failure outside a run becomes `Reading.unexplained`. So call `failures_follow` at a
-mark that comes before the first `fail`, and `account_for_line` at one after the summary. Call `failed_unnamed` or
-`failed_outside_tests` for what you cannot name, and `quote` on a test's own output.
+mark that comes before the first `fail`, and `account_for_line` at one after the summary. Call `failed_unnamed` for a
+test that you cannot name, `failed_outside_tests` for an error that is no test's, and `quote` on a test's own output.
 
 Tests. Put a log in `tests/failures/fixtures/<runner>/`, and see `tests/failures/expected.py`.
 """

@@ -204,7 +204,7 @@ class Maven(JavaRunner):
         self.listing.ended_scopes.discard(self._module)
 
     # Failed to execute goal org.apache.maven.plugins:maven-surefire-plugin:3.2.5:test (default-test) on project shop: …
-    @on(r"Failed to execute goal (?P<goal>\S*)(?:.*?on project (?P<module>[^\s:]+))?", hint="to execute goal")
+    @on(r"Failed to execute goal (?:.*?on project (?P<module>[^\s:]+))?", hint="to execute goal")
     def failed_goal(self, line: Line, match: Groups) -> None:
         self._module = match["module"] or ""
         if timeout := re.search(_TIMEOUT, line.bare):

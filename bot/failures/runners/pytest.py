@@ -11,16 +11,21 @@ from bot.failures.drafts import DraftFailure
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 from bot.failures.paths import repository_path
-from bot.failures.roster import Result
-from bot.failures.runner import LINE_END, WATCHED, Groups, Runner, on, on_pass
+from bot.failures.runner import LINE_END, WATCHED, Groups, on
 from bot.failures.runners.blocks import count, first_match, first_text, indented, until, until_outside_runs
-from bot.failures.runners.pytest_progress import FileProgress, files_after
+from bot.failures.runners.pytest_passes import (
+    ID,
+    MOVED,
+    STARTED,
+    VERDICT,
+    WORKER,
+    FileProgress,
+    PytestPasses,
+    files_after,
+    plain_id,
+)
 from bot.failures.tracebacks import FRAME, failure_in, message
 
-# Parameters may hold anything, so they end at the first bracket after which the line goes on as expected.
-ID = r"(?=[^\s\[]{1,300}?\.\w{1,8}::)(?P<test>[^\s:\[]++(?::[\\/][^\s:]++)?::[^\s\[]++(?:\[.*?\](?:@\S+)?)?)"
-MOVED = r"(?: <- \S+)?"
-WORKER = r"(?:\[gw\d+\] ?)?(?:\[ ?\d+%\] |\[ *\d+/\d+\] )?"
 COUNTS = r"(?P<counts>(?:\d+ [a-z -]+, )*+\d+ [a-z -]+?|no tests ran) in \d[\d.]*(?:s| seconds)"
 BANNER_ENDS = (" ====", " ===\n", " ===\r", " ===\x1b")
 FAILING_SECTIONS = ("FAILURES", "ERRORS", "RERUNS")
@@ -41,16 +46,9 @@ _COUNTS = regex(rf"(?:=+ )?{COUNTS}")
 _INTERPRETER = regex(r" -- \S*[/\\].*")
 _CAPTURED = regex(r"-+ (?:Captured|generated|coverage)")
 _PLACE = regex(r"(?P<file>[^\s:]+\.py):\d+:(?: |$)")
-# tests/test_deaths.py::test_segfault
-_STARTED = regex(rf"{ID}{MOVED}(?: |$)")
-_VERDICT = regex(r"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)(?: |$)")
-# An expected failure hides a test's failures, so its passes are no evidence either.
-_NOT_FAILED = r"(?P<word>PASSED|SKIPPED|XFAIL|XPASS)"
-_AFTER_VERDICT = r"(?: \(.*\))?(?: +\[[ \d%/]+\].*)?$"
-_NOT_FAILED_HINTS = ("PASSED", "SKIPPED", "XFAIL", "XPASS")
 
 
-class Pytest(Runner):
+class Pytest(PytestPasses):
     name = "pytest"
 
     def __init__(self) -> None:
@@ -67,8 +65,6 @@ class Pytest(Runner):
         self._error_sections = 0
         self._header: tuple[int, list[Line]] | None = None
         """The number of this session's first line, and the lines above it."""
-        self._files = FileProgress()
-        self._files_with_results: set[str] = set()
         self._is_retry = False
         """This session says that it runs the tests that failed."""
         self._only_retried: str | None = None
@@ -156,45 +152,6 @@ class Pytest(Runner):
         """The figures are all that tells one such failure from another, so it is given no history."""
         self.failed_outside_tests()
 
-    # tests/test_cart.py::test_total PASSED [ 50%]      [gw0] [ 50%] SKIPPED tests/test_cart.py::test_total
-    @on_pass(rf"{ID}{MOVED} {_NOT_FAILED}{_AFTER_VERDICT}", hint=_NOT_FAILED_HINTS)
-    def id_then_pass(self, line: Line, match: Groups) -> None:
-        self._list_test(line, match["test"], match["word"])
-
-    @on_pass(rf"{WORKER}{_NOT_FAILED} (?:\[[\d.]+s\] )?{ID}{MOVED}(?: - .*)?$", hint=_NOT_FAILED_HINTS)
-    def pass_then_id(self, line: Line, match: Groups) -> None:
-        self._list_test(line, match["test"], match["word"])
-
-    @on_pass(rf"(?:{ID}{MOVED} .* )?{_NOT_FAILED}{_AFTER_VERDICT}", hint=_NOT_FAILED_HINTS)
-    def pass_after_output(self, line: Line, match: Groups) -> bool:
-        """With `-s` or live logs, what a test prints stands between its id and its verdict."""
-        started = match if match["test"] else first_match(_STARTED, line.before(100 if self.open_runs else 0))
-        if not started or _VERDICT.search(started.string, started.end()):
-            return False
-        self._list_test(line, started["test"], match["word"])
-        return True
-
-    def _list_test(self, line: Line, test: str, word: str) -> None:
-        self.saw(line, _normal(test), "passed" if word == "PASSED" else "skipped")
-        self._files_with_results.add(test.partition("::")[0])
-
-    def _list_files(self, counts: str) -> None:
-        """Without `-v`, a file's marks speak for its tests, if they add up to the summary's count."""
-        passed, files = count("passed", counts), self._files
-        adds_up = passed == files.passes
-        are_failures_named = all("::" in test for test in self.drafts) and "rerun" not in counts
-        for file, marks in files.marks.items():
-            is_whole = adds_up and not files.is_selection and "deselected" not in counts
-            result: Result = "ran"
-            if is_whole and not marks.strip("sxX"):
-                result = "skipped"
-            elif is_whole and "." in marks and not marks.strip(".FE" if are_failures_named else "."):
-                result = "passed"
-            self.listing.add_group(file, result, "" if file.startswith(f"{self.folder}/") else self.folder)
-        self.listing.ended_scopes.update(files.marks, self._files_with_results)
-        self._files_with_results.clear()
-        self.listing.end_run(passed, in_groups=files.passes if adds_up else 0)
-
     # run-last-failure: rerun previous 1 failure
     @on(
         r"run-last-failure: rerun previous|stepcurrent: .* Running only (?P<only>.+)",
@@ -250,7 +207,7 @@ class Pytest(Runner):
     # PASSED tests/test_retries.py::test_second_time_lucky
     @on(_PASSED, hint=WATCHED)
     def pass_after_rerun(self, line: Line, match: Groups) -> None:
-        self.passed(_normal(match["test"]))
+        self.passed(plain_id(match["test"]))
 
     @on(r".*?\+{5,} Timeout \+{5,}$|Timeout \(\d+:\d\d:\d\d\)!$", hint=[r"\+ Timeout \+", r"Timeout \("])
     def timeout(self, line: Line, match: Groups) -> None:
@@ -263,14 +220,14 @@ class Pytest(Runner):
 
     def _blame(self, line: Line, error: str) -> None:
         """The test whose progress line has no verdict, or else the one in the stack that Python dumped."""
-        dump = [line, *until(_STARTED, line.after(150))]
+        dump = [line, *until(STARTED, line.after(150))]
         for above in (line, *line.before(300)):
-            started = _STARTED.match(above.bare)
-            if _VERDICT.search(above.bare[started.end() :] if started else above.bare[:30]):
+            started = STARTED.match(above.bare)
+            if VERDICT.search(above.bare[started.end() :] if started else above.bare[:30]):
                 if started or above.bare.startswith(("[gw", "PASSED", "FAILED")):
                     break
             elif started:
-                self.blame(line, _normal(started["test"]), error=error, excerpt=dump).file = _file(started["test"])
+                self.blame(line, plain_id(started["test"]), error=error, excerpt=dump).file = _file(started["test"])
                 return
         frames = [frame for below in dump if (frame := FRAME.match(below.bare))]
         if self.running or any("_pytest" in frame["file"] for frame in frames):
@@ -339,7 +296,7 @@ class Pytest(Runner):
         return test
 
     def _verdict(self, line: Line, match: Groups, error: str) -> None:
-        test = _normal(match["test"])
+        test = plain_id(match["test"])
         retry = match["word"] == "RERUN"
         if match["word"].startswith("SUB") and test not in self._final:
             self._failed_in_subtests.add(test)
@@ -384,7 +341,7 @@ class Pytest(Runner):
         is_announced = self._is_retry or any(re.search(r"(?i)\bre-?(?:try|run)", above.bare) for above in header[1])
         if self._first_session[0] == self._platform and (is_announced or ran < self._first_session[1]):
             lines = takewhile(lambda above: above.number > header[0], summary.before(2000))
-            passes = {_normal(found["test"]) for above in lines if (found := re.match(_PASSED, above.bare))}
+            passes = {plain_id(found["test"]) for above in lines if (found := re.match(_PASSED, above.bare))}
             due = [test for test in failed if (self._only_retried or test).endswith(test)]
             due = [test for test in due if self.drafts[test].last_line < header[0]]
             # Without -v no name shows, but as many passes as there are tests that did not fail again leave no doubt.
@@ -417,12 +374,6 @@ def _is_bare_title(line: Line) -> bool:
 
 def _ends_section(line: Line) -> bool:
     return bool(_SECTION_END.match(line.bare)) or _is_bare_title(line)
-
-
-def _normal(test: str) -> str:
-    """Without the part for the instance that pytest 3 prints, and the group that xdist appends."""
-    test = test.replace("::()::", "::")
-    return re.sub(r"@[\w.-]+$", "", test) if "@" in test else test
 
 
 def _file(test: str) -> str | None:
