@@ -21,6 +21,9 @@ from pathlib import Path
 import sqlalchemy as sa
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
+from bot.policy.flakes import assessed
+from bot.policy.state import assess
+from bot.store.history import Histories
 
 from bot.config import OperatorConfig
 from bot.failures import Failure
@@ -30,12 +33,9 @@ from bot.model.jobs import Job, Occurrence, RunCount
 from bot.model.repos import Activity, Repo
 from bot.model.times import DAY
 from bot.policy.attempts import count_of, occurrence_of
-from bot.policy.flakes import assessed
-from bot.policy.state import assess
 from bot.queue.context import open_services
 from bot.runtime.settings import load_settings
 from bot.store import operations, tables
-from bot.store.history import Histories
 from bot.store.repo_store import Store
 from bot.web.dashboard import Dashboard
 

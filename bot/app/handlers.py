@@ -21,30 +21,29 @@ from bot.maintenance import installations
 from bot.maintenance.redelivery import redeliver
 from bot.maintenance.sweeps import sweep, upkeep
 from bot.model.repos import Repo
-from bot.model.times import MINUTE
 from bot.policy.authors import BotUser
 from bot.queue import tasks
 from bot.queue.context import RepoContext, RepoDeleted, Services, description
 from bot.queue.interface import TakenTask, Task
 from bot.queue.tasks import INSTALLATION_EVENTS, Webhook, Work, work_of
-from bot.reconcile.flakes import find_owners
 from bot.reconcile.issues import delete_twin, update_issue
 from bot.reconcile.new_issues import open_issues
-from bot.reconcile.own_issues import update_overview
-from bot.reconcile.planning import reconcile
+from bot.reconcile.overview import update_overview
+from bot.reconcile.owners import find_owners
+from bot.reconcile.planning import reconcile, work_due
 from bot.reconcile.pulls import check_configuration, update_pull
 from bot.reconcile.reruns import start_reruns
+from bot.reconcile.statuses import refresh_batch, refresh_stale
 from bot.reconcile.suggestions import suggest_labels
 from bot.runtime.errors import Refused
 from bot.store import operations
 from bot.store.repo_store import Store
 
-# A reconciling that was put aside is not started again by the next delivery, only by the next upkeep.
-STUCK_HOLDS_FOR = 5 * MINUTE
-
 
 async def _reconcile(repo: RepoContext, work: tasks.Reconcile) -> None:
-    if not repo.row.archived:
+    if repo.row.archived:  # Nothing can be written there, but its dashboard has to be right.
+        await refresh_stale(repo)
+    else:
         await restore_commands(repo)
         await reconcile(repo)
 
@@ -66,6 +65,7 @@ HANDLERS: Mapping[type[Work], Callable[[Any, Any], Awaitable[None]]] = {
     tasks.InspectIssue: inspect_issue,
     tasks.RunCommands: run_commands,
     tasks.Reconcile: _reconcile,
+    tasks.RefreshBatch: refresh_batch,
     tasks.FindOwners: find_owners,
     tasks.OpenIssues: open_issues,
     tasks.StartReruns: start_reruns,
@@ -90,20 +90,15 @@ async def handle(repo: RepoContext, work: Work) -> None:
     except RepoDeleted:
         raise
     except Exception:
-        if not isinstance(work, tasks.Reconcile):
+        if not isinstance(work, tasks.Reconcile | tasks.RefreshBatch):
             await queue_reconciling(repo)
         raise
     await queue_reconciling(repo)
 
 
 async def queue_reconciling(repo: RepoContext) -> None:
-    def is_due(store: Store) -> bool:
-        now, kind = time.time(), tasks.Reconcile.kind
-        lately = now - STUCK_HOLDS_FOR
-        return store.has_work(now) and not operations.is_stuck(store.connection, store.repo_id, kind, lately)
-
-    if repo.services.reconciles and await repo.read(is_due):
-        await repo.enqueue(tasks.Reconcile())
+    if repo.services.reconciles:
+        await repo.enqueue(*await repo.read(work_due))
 
 
 class AppDispatcher:

@@ -15,7 +15,6 @@ from yarl import URL
 from bot.app.standalone import Standalone, sign_in, standalone
 from bot.commands.running import restore_commands
 from bot.config import OperatorConfig
-from bot.ingest import staleness
 from bot.ingest.configuration import load_configuration
 from bot.ingest.past_results import GREEN_RUNS_STOP_AT
 from bot.model.fingerprints import digest
@@ -170,7 +169,9 @@ def _start_afresh(since: float, store: Store) -> None:
     end_dry_run(store)
     store.jobs.update(silent=False)
     store.occurrences.detach(note="")
-    staleness.all_to_be_judged_again(store, since)
+    store.failed_tests.mark_where()
+    store.jobs.update(stale=0)
+    store.jobs.mark_uncounted(jobs.c.finished_at >= since)
 
 
 def _preview(repo: RepoContext, applied: bool, days: int, started: float, notes: list[str], store: Store) -> Preview:
@@ -193,7 +194,7 @@ def _preview(repo: RepoContext, applied: bool, days: int, started: float, notes:
         jobs=store.jobs.count(in_period),
         failed_jobs=store.jobs.count(in_period, ~jobs.c.passed),
         flakes=rows,
-        seeds={id: flake.statistics.seeds for id, flake in store.flakes.named([row.id for row in rows]).items()},
+        seeds={status.id: status.statistics.seeds for status in store.statuses.having(id=[row.id for row in rows])},
         actions=store.activity.since(started),
         notes=notes,
     )

@@ -21,11 +21,12 @@ from bot.failures import Cause, Failure, Reading, combine, read_archive
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.results import FAILED, Result, result_of_check
+from bot.history.attempts import matrix_of
 from bot.model.fingerprints import fingerprint_of
 from bot.model.jobs import Job, Run
 from bot.model.pulls import Rerun
 from bot.policy.artifacts import Sibling, is_upload_of, uploads_in
-from bot.policy.attempts import jobs_summed_up, matrix_of
+from bot.policy.attempts import jobs_summed_up
 from bot.policy.reruns import Rerunnable
 from bot.policy.trust import Trigger
 from bot.queue.context import RepoContext

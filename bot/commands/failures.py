@@ -3,21 +3,22 @@
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from bot.commands.verbs import Arguments, CommandError, Invocation, Who, verb
-from bot.ingest import staleness
+from bot.ingest import dirty
 from bot.ingest.index import catch_up
 from bot.messages import replies
 from bot.model.issues import Correction, Issue
 from bot.model.jobs import is_outside_tests
 from bot.policy.cases import Case
 from bot.policy.matches import leads_to
-from bot.policy.triage import Leave, triage
-from bot.reconcile.cases import with_originals
-from bot.reconcile.flakes import assess_flakes
+from bot.policy.triage import CAP_REACHED, Leave, triage
+from bot.reconcile.matches import with_originals
 from bot.reconcile.new_issues import plan_issues
 from bot.reconcile.pulls import pull_status
+from bot.reconcile.statuses import refresh_stale
 from bot.runtime.errors import Later
 from bot.store.repo_store import Store
 
@@ -34,7 +35,7 @@ async def flaky(call: Invocation, arguments: Arguments) -> None:
     # "exit code 1" called flaky would excuse everyone's build errors.
     tests = [case for case in cases if not is_outside_tests(case.occurrence.found)]
     await repo.write(partial(_flag, tests, call.text.user))
-    while await assess_flakes(repo) is not None:
+    while await refresh_stale(repo) is not None:
         pass
     wanted = {(case.job.key, case.occurrence.id) for case in cases}
     after = [case for case in await _failures(call, arguments) if (case.job.key, case.occurrence.id) in wanted]
@@ -50,8 +51,9 @@ async def _why_not_filed(call: Invocation, case: Case) -> str:
         return ""
     if isinstance(decision := triage(case, repo.row, repo.config, time.time()), Leave):
         return decision.why
-    _, capped, _ = await repo.read(partial(plan_issues, case.job.sha, repo.row, repo.config))
-    return next((why for each, why in capped if each.occurrence.fingerprint == case.occurrence.fingerprint), "")
+    plan = await repo.read(partial(plan_issues, case.job.sha, repo.row, repo.config))
+    caps = (cap for other, cap in plan.capped if other.occurrence.fingerprint == case.occurrence.fingerprint)
+    return next((CAP_REACHED[cap] for cap in caps), "")
 
 
 @verb("same as", "#N [TEST]", Who.TRIAGE, lasting=True)
@@ -90,7 +92,7 @@ async def not_the_same(call: Invocation, arguments: Arguments) -> None:
 
 async def _failures(call: Invocation, names: Arguments) -> list[Case]:
     repo = call.repo
-    status = await repo.read(partial(pull_status, await call.pull()))
+    status = await repo.read(partial(pull_status, await call.pull(), repo.row.private))
     cases = [judged.case for judged in status.judged]
     if chosen := [case for case in cases if not names or _is_called(case, names[0])]:
         return chosen
@@ -133,12 +135,12 @@ async def _correct(call: Invocation, cases: Sequence[Case], target: Issue, same:
         for case in cases:
             job, occurrence, was_matched = case.job, case.occurrence, _is_matched_to(case, target.number)
             corrected = occurrence.corrected or was_matched != same or case.has_different_error
-            store.occurrences.change(job.key, occurrence.id, counted=False, corrected=corrected)
+            store.occurrences.change(job.key, occurrence.id, counted=False, corrected=corrected, note="")
             store.jobs.change(job.key, silent=False)
             if case.issue and was_matched != same:
                 # The link stays on the wrong issue, but vouches for nothing there.
                 store.hits.change(case.issue.number, job.key, fingerprints=(), teaches=False)
-            staleness.occurrence_changed(store, job, occurrence.fingerprint)
+            dirty.result_changed(store, replace(job, silent=False))
 
     await call.repo.write(save)
     # The marker of the pull request's comment keeps a correction. Where there is no such comment, a reply has to.
@@ -155,12 +157,12 @@ def _flag(cases: Sequence[Case], user: str, store: Store) -> None:
         store.jobs.change(job.key, silent=False)
         if (hit := store.hits.get(occurrence.issue, job.key)) and user not in hit.witnesses:
             store.hits.change(hit.issue, hit.job, witnesses=(*hit.witnesses, user))
-        staleness.occurrence_changed(store, job, occurrence.fingerprint)
+        dirty.result_changed(store, replace(job, silent=False))
 
 
 def _hand_over(number: int, target: int, store: Store) -> None:
     store.issues.change(number, same_as=target)
-    staleness.issue_text_changed(store, number)
+    store.issues.mark(number)
 
 
 def _is_called(case: Case, name: str) -> bool:

@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.commands.verbs import Arguments, CommandError, Invocation, Who, verb
 from bot.github.pacing import Urgency
-from bot.ingest import staleness
+from bot.ingest import dirty
 from bot.ingest.issues import take_issue, verify_commenters
 from bot.matching import claimed_tests, merge_profiles
 from bot.messages import replies
@@ -43,7 +43,7 @@ async def watch(call: Invocation, arguments: Arguments) -> None:
 
     def save(store: Store) -> None:
         store.watches.put(rule)
-        staleness.watch_changed(store, rule)
+        dirty.other_fact_changed(store, issues=[rule.issue])
 
     await repo.write(save)
     call.replies.append(replies.watching(rule.text, matched, BACK_TEST_DAYS))
@@ -59,7 +59,7 @@ async def unwatch(call: Invocation, arguments: Arguments) -> None:
 
     def save(store: Store) -> None:
         store.watches.remove(rule.issue, rule.id)
-        staleness.watch_changed(store, rule)
+        dirty.other_fact_changed(store, issues=[rule.issue])
 
     await call.repo.write(save)
 
@@ -131,10 +131,12 @@ def _covered(number: int, handles: Sequence[str], store: Store) -> Quarantine:
     threads = [issue, *store.issues.handed_to(number)]
     comments = store.comments.by_people([each.number for each in threads])
     profiles = [profile_of(each, [one for one in comments[each.number] if one.trusted], handles) for each in threads]
-    failed = [flake.failure for flake in store.flakes.on_issues([number]) if flake.failure and flake.listed]
+    failed = [status.failure for status in store.statuses.on_issues([number]) if status.failure]
     corrected = [correction.test for correction in store.corrections.towards(number) if correction.test]
     tests = dict.fromkeys([*in_full(claimed_tests(merge_profiles(*profiles)), failed), *corrected])
     kinds = recorded_kinds(replace(issue, profile=profiles[0]), store.hits.on(number))
     listed = tuple(test for test in tests if len(test) <= LONGEST_NAME)[:MOST_QUARANTINED]
     ids = {str(failure.id) for failure in failed}
-    return Quarantine(listed, tuple(sorted(kinds)), exact=tuple(test for test in listed if test in ids))
+    return Quarantine(
+        listed, tuple(sorted({kind.name for kind in kinds})), exact=tuple(test for test in listed if test in ids)
+    )

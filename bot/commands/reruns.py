@@ -10,7 +10,6 @@ from bot.commands.verbs import Arguments, CommandError, Invocation, Who, verb
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.results import Result, result_of_check, result_of_status
-from bot.ingest import staleness
 from bot.messages import replies
 from bot.model.pulls import Pull
 from bot.policy import reruns
@@ -44,7 +43,7 @@ async def run_ci(call: Invocation, names: Arguments) -> None:
 
     def save(store: Store) -> None:
         store.reruns.add(reruns.requested_reruns(key, pull, chosen, bool(names), time.time()))
-        staleness.rerun_changed(store, pull.number)
+        store.pulls.mark(pull.number)
 
     await repo.write(save)
     await repo.enqueue(StartReruns(pull.number))

@@ -1,8 +1,10 @@
 """Reads a repository's configuration files."""
 
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Layer, Problem, overrides_while_broken, parse_layer
+from bot.ingest import dirty
 from bot.queue.context import RepoContext
 from bot.runtime.errors import Refused
+from bot.store.repo_store import Store
 
 _NO_GOOD_VERSION = Problem(
     None, "Until it is mended, its valid keys apply, and the bot opens no issue and quotes no log."
@@ -34,7 +36,13 @@ async def load_configuration(repo: RepoContext) -> None:
             problems += [_located(problem, repository) for problem in shown]
         else:
             layers |= {name: layer.values, f"{name} dry run": {}}
-    await repo.change(lambda store: store.unmark_config(seen), layers=layers, config_problems=tuple(problems))
+
+    def note(store: Store) -> None:
+        store.unmark_config(seen)
+        if layers != repo.row.layers:
+            dirty.other_fact_changed(store)
+
+    await repo.change(note, layers=layers, config_problems=tuple(problems))
     repo.configure()
 
 

@@ -18,7 +18,7 @@ from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.payloads import Delivery
 from bot.github.results import Result, result_of_check, result_of_status
-from bot.ingest import staleness
+from bot.ingest import waits
 from bot.ingest.issues import forget_comment, forget_issue, login_of, note_labelling, take_comment, take_issue
 from bot.ingest.origins import absorb_commits
 from bot.ingest.past_results import reruns_waiting_for
@@ -33,6 +33,7 @@ from bot.queue.context import RepoContext
 from bot.queue.interface import Task
 from bot.queue.tasks import (
     INSTALLATION_EVENTS,
+    FindOwners,
     InspectPull,
     LoadConfiguration,
     RecordResult,
@@ -113,7 +114,7 @@ async def workflow_ended(event: Event, delivery: Delivery, repo: RepoContext) ->
 def _note_end(run: Run, store: Store) -> bool:
     """Returns whether a failed job is worth reading again, since logs and reports can come late."""
     store.runs.note(run)
-    staleness.run_ended(store, run)
+    waits.run_ended(store, run)
     if is_incomplete := store.jobs.any_incomplete(run):
         store.unread_results.put(UnreadResult(id=run.id, sha=run.sha, at=time.time()))
     return is_incomplete
@@ -199,7 +200,8 @@ async def pushed(event: Event, delivery: Delivery, repo: RepoContext) -> None:
         await repo.services.queue.put([task_of(LoadConfiguration(), each.installation, each.id) for each in affected])
     if not touched.isdisjoint(CODEOWNERS_PATHS):
         repo.services.answers.pop((repo.row.id, "codeowners"), None)
-        await repo.write(staleness.codeowners_changed)
+        await repo.write(lambda store: store.failed_tests.update(owners=None))
+        await repo.enqueue(FindOwners())
 
 
 @router.register("label", action="edited")
@@ -215,14 +217,14 @@ async def label_changed(event: Event, delivery: Delivery, repo: RepoContext) -> 
 @router.register("repository")
 async def repository_changed(event: Event, delivery: Delivery, repo: RepoContext) -> None:
     """Its name and visibility are up to date by now. A new owner or default branch has other files."""
-    await repo.write(staleness.configuration_changed)
+    await repo.write(Store.mark_config)
 
 
 async def _queue_result(repo: RepoContext, result: Result) -> None:
     if repo.ignores(result):
         return
     if result.skipped:
-        await repo.write(lambda store: staleness.check_ended(store, result.sha, result.name))
+        await repo.write(lambda store: waits.check_ended(store, result.sha, result.name))
         return
     if run_id_of(result):
         await repo.write(
@@ -297,7 +299,7 @@ def _mark_configuration(changed: Repo, store: Store) -> list[Repo]:
     if name == SHARED_REPOSITORY:
         affected = [each for each in operations.all_repos(store.connection) if each.name.partition("/")[0] == owner]
     for each in affected:
-        staleness.configuration_changed(Store(store.connection, each.id))
+        Store(store.connection, each.id).mark_config()
     return affected
 
 
@@ -307,4 +309,4 @@ def _rename_label(old: str, new: str | None, store: Store) -> None:
             renamed = tuple(name for label in labels if (name := new if label == old else label))
             labelled_by = {(new or old) if label == old else label: user for label, user in issue.labelled_by.items()}
             store.issues.change(number, labels=renamed, labelled_by=labelled_by)
-            staleness.issue_text_changed(store, number)
+            store.issues.mark(number)

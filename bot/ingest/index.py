@@ -11,7 +11,7 @@ from typing import TypeVar
 from bot.github import payloads
 from bot.github.api import PAGE
 from bot.github.client import RateLimited
-from bot.ingest import staleness
+from bot.ingest import dirty
 from bot.ingest.issues import absorb_comments, absorb_issues, restore_text
 from bot.matching import PROFILE_VERSION, Profile
 from bot.model.issues import Issue
@@ -34,7 +34,7 @@ INDEXING_STOPS_AT = 0.3
 async def ensure_index(repo: RepoContext) -> None:
     """A first indexing gives way after each slice, so that label commands need not wait for it."""
     if repo.row.profile_version != PROFILE_VERSION:
-        await repo.change(staleness.matcher_changed, profile_version=PROFILE_VERSION)
+        await repo.change(lambda store: store.issues.mark_where(), profile_version=PROFILE_VERSION)
     if not repo.row.indexed:
         _leave_some_requests(repo)
         await catch_up(repo, deadline=time.monotonic() + SLICE_SECONDS)
@@ -133,4 +133,4 @@ def _save_profiles(profiles: Sequence[tuple[Issue, Profile]], store: Store) -> N
         if profile != issue.profile:
             store.issues.set_profile(issue.number, profile)
     store.issues.unmark(*(issue for issue, _ in profiles))
-    staleness.issues_read(store, profiles)
+    dirty.other_fact_changed(store, issues=[issue.number for issue, _ in profiles])

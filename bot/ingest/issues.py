@@ -2,26 +2,28 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
 from bot.github import payloads
-from bot.ingest import staleness
+from bot.ingest import dirty
 from bot.matching import Thread
 from bot.matching.titles import read_title
 from bot.messages.markers import Marker, as_own, marker_in, split_at_marker
-from bot.model.fingerprints import digest
+from bot.model.fingerprints import digest, unscoped_fingerprint_of
 from bot.model.issues import Comment, Issue
+from bot.model.statuses import FailedTest
 from bot.policy.authors import WORKFLOW_LOGIN, BotUser, as_mere_hint, as_mere_record
 from bot.policy.claims import INSIDERS, TRIAGE_ROLES, commenters_who_matter, is_endorsed
 from bot.policy.matches import leads_to
+from bot.policy.triage import ISSUE_GONE
 from bot.queue.context import RepoContext
 from bot.queue.tasks import InspectIssue
 from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 from bot.store.tables import comments as comment_table
-from bot.store.tables import occurrences
+from bot.store.tables import issues, occurrences
 
 
 async def take_issue(repo: RepoContext, payload: payloads.Issue) -> None:
@@ -62,12 +64,12 @@ def absorb_issues(bot: BotUser, listed: Iterable[payloads.Issue], store: Store) 
         elif issue != old:
             store.issues.put(issue)
             if _what_claims(issue) != _what_claims(old) or old.awaits_listing or _has_unseen_comments(old, issue):
-                staleness.issue_text_changed(store, number)
+                store.issues.mark(number)
     store.issues.add(new)
     for issue in new:
         if issue.fingerprint:
             struck = {each for hit in store.hits.on(issue.number) for each in hit.fingerprints}
-            staleness.own_issue_found(store, issue, {issue.fingerprint, *struck})
+            note_own_issue(store, issue, {issue.fingerprint, *struck})
 
 
 def absorb_comments(bot: BotUser, listed: Iterable[payloads.Comment], store: Store) -> None:
@@ -86,10 +88,25 @@ def absorb_comments(bot: BotUser, listed: Iterable[payloads.Comment], store: Sto
             _absorb_remark(store, comment, old)
 
 
-def forget_issue(store: Store, number: int, note: str = "its issue is gone") -> None:
-    """It was deleted or transferred."""
-    staleness.issue_gone(store, number)
+def note_own_issue(store: Store, issue: Issue, fingerprints: Collection[str]) -> None:
+    """The bot has opened an issue for these tests, or has found one of its own on GitHub."""
+    if issue.found and issue.fingerprint and issue.is_open and issue.topic in ("broken", "outage"):
+        # After a lost database the test may never fail again, and nothing else would close its issue.
+        unscoped = unscoped_fingerprint_of(issue.found)
+        test = FailedTest(fingerprint=issue.fingerprint, unscoped_fingerprint=unscoped, last_seen=issue.created_at)
+        store.failed_tests.add([replace(test, failure=issue.failure, cause=issue.cause)])
+    if issue.fingerprint and sum(twin.is_open for twin in store.issues.opened_for(issue.fingerprint)) > 1:
+        store.issues.update(issues.c.fingerprint == issue.fingerprint, issues.c.is_open, update_due=True)
+    dirty.other_fact_changed(store, tests=fingerprints)
+
+
+def forget_issue(store: Store, number: int, note: str = ISSUE_GONE) -> None:
+    """Forget an issue that was deleted or transferred. Only the hits that never reached it look for another."""
+    unposted = [hit.job for hit in store.hits.due_on(number)]
+    store.occurrences.detach(occurrences.c.issue == number, occurrences.c.job.in_(unposted), note="")
     store.occurrences.detach(occurrences.c.issue == number, note=note)
+    store.jobs.mark_keys(unposted)
+    dirty.other_fact_changed(store, issues=[number])
     store.issues.drop(number)
     store.comments.drop_thread(number)
     store.hits.remove(number)
@@ -98,7 +115,7 @@ def forget_issue(store: Store, number: int, note: str = "its issue is gone") -> 
 
 def forget_comment(id: int, thread: int, store: Store) -> None:
     store.comments.remove(id)
-    staleness.issue_text_changed(store, thread)
+    store.issues.mark(thread)
 
 
 def note_labelling(seen: payloads.Issue, labels: Iterable[str], by: str, store: Store) -> None:
@@ -112,7 +129,7 @@ def note_labelling(seen: payloads.Issue, labels: Iterable[str], by: str, store: 
     endorsed = is_endorsed(issue, comments, by, seen_text, seen.updated_at.timestamp())
     labelled_by = issue.labelled_by | dict.fromkeys(labels, by)
     store.issues.change(issue.number, labelled_by=labelled_by, endorsed=endorsed, touched=True)
-    staleness.issue_text_changed(store, issue.number)
+    store.issues.mark(issue.number)
 
 
 async def inspect_issue(repo: RepoContext, work: InspectIssue) -> None:
@@ -130,7 +147,8 @@ async def inspect_issue(repo: RepoContext, work: InspectIssue) -> None:
 
     def save(store: Store) -> None:
         store.issues.change(number, needs_inspection=False)
-        staleness.issue_inspected(store, number)
+        store.issues.mark(number)
+        store.jobs.mark_with_uncounted(occurrences.c.issue == number)
 
     await repo.write(save)
 
@@ -146,7 +164,7 @@ async def verify_commenters(repo: RepoContext, number: int) -> None:
 
 def _trust(number: int, login: str, store: Store) -> None:
     store.comments.trust(number, login)
-    staleness.issue_text_changed(store, number)
+    store.issues.mark(number)
 
 
 async def restore_text(repo: RepoContext, number: int) -> None:
@@ -175,7 +193,7 @@ async def fetch_thread(repo: RepoContext, issue: Issue) -> None:
         is_deleted = [comment_table.c.thread == number, comment_table.c.id.not_in([comment.id for comment in comments])]
         if store.comments.exists(*is_deleted, comment_table.c.role.is_(None)):
             store.comments.delete(*is_deleted, comment_table.c.role.is_(None))
-            staleness.issue_text_changed(store, number)
+            store.issues.mark(number)
         absorb_comments(repo.bot, comments, store)
         # None of these comments is news that could end an endorsement: a listing has brought those already.
         store.issues.change(number, endorsed=known.endorsed, text_dropped=False, comment_count=len(comments))
@@ -241,7 +259,7 @@ def _digest_of(issue: Issue) -> str:
 
 
 def _what_claims(issue: Issue) -> tuple[object, ...]:
-    return issue.title if issue.own else _digest_of(issue), issue.found, issue.labels, issue.is_open, issue.state_reason
+    return issue.title if issue.own else _digest_of(issue), issue.found, issue.standing
 
 
 def _has_unseen_comments(old: Issue, new: Issue) -> bool:
@@ -275,7 +293,7 @@ def _absorb_remark(store: Store, comment: Comment, old: Comment | None) -> None:
             endorsed=issue.endorsed and comment.author != issue.author,
             needs_inspection=issue.needs_inspection or not comment.trusted,
         )
-        staleness.issue_text_changed(store, issue.number)
+        store.issues.mark(issue.number)
 
 
 def _absorb_own(store: Store, comment: Comment, marker: Marker, bot: BotUser) -> None:

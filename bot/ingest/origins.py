@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.github import payloads
-from bot.ingest import staleness
+from bot.ingest import dirty
 from bot.ingest.pulls import known_pull, take_pull
 from bot.model.jobs import Commit, Job, Run
 from bot.model.pulls import Pull
@@ -67,9 +67,10 @@ async def _origin_of_commit(repo: RepoContext, sha: str, trigger: Trigger) -> Or
 
 
 async def _queued(repo: RepoContext, branches: Sequence[str]) -> Origin | None:
-    number = trust.pull_in_merge_queue(branches)
-    pull = await known_pull(repo, number) if number else None
-    return Origin(pull=pull, queued=True) if pull else None
+    if (entry := trust.merge_queue_entry(branches)) is None:
+        return None
+    pull = await known_pull(repo, entry[0])
+    return Origin(pull=pull, queued_behind=entry[1]) if pull else None
 
 
 async def _search(repo: RepoContext, sha: str) -> Pull | None:
@@ -101,5 +102,5 @@ def absorb_commits(oldest_first: Iterable[payloads.Commit], store: Store) -> Non
         parent = store.commits.get(each.parents[0].sha) if each.parents else None
         commit = trust.commit_after(parent, each.sha, each.committed_at, each.commit.message, time.time())
         store.commits.add([commit])
-        if store.jobs.place(commit):
-            staleness.commit_placed(store, commit.sha)
+        for job in store.jobs.place(commit):
+            dirty.result_changed(store, job)

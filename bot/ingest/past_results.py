@@ -12,7 +12,7 @@ from bot.ci.actions import APP_SLUG, results_of_run, run_id_of, run_of
 from bot.github import payloads
 from bot.github.api import unless_gone
 from bot.github.results import Result, result_of_check, result_of_status
-from bot.ingest import staleness
+from bot.ingest import waits
 from bot.ingest.origins import absorb_commits
 from bot.ingest.pulls import take_pull
 from bot.ingest.results import record_result, retry_later
@@ -152,7 +152,7 @@ async def _record_run(repo: RepoContext, work: RecordRun) -> None:
         store.runs.note(replace(run, delivered=True))
         if not work.again:
             store.runs.change(run.id, scanned=run.attempt)
-        staleness.run_ended(store, run)
+        waits.run_ended(store, run)
 
     if run.done:
         await repo.write(finish)
@@ -201,4 +201,4 @@ async def _record(repo: RepoContext, result: Result, silent: bool) -> None:
         if not silent:
             await retry_later(repo, RecordResult(result), outage)
     if not silent:
-        await repo.write(lambda store: staleness.check_ended(store, result.sha, result.name))
+        await repo.write(lambda store: waits.check_ended(store, result.sha, result.name))

@@ -6,10 +6,10 @@ from functools import partial
 from bot.config import CONFIG_PATH
 from bot.github import payloads
 from bot.github.api import unless_gone
-from bot.ingest import staleness
+from bot.history.changed_files import is_documentation
+from bot.ingest import dirty
 from bot.ingest.issues import login_of
 from bot.model.pulls import Pull
-from bot.policy.state import is_documentation
 from bot.policy.verdicts import fixed_issues
 from bot.queue.context import RepoContext
 from bot.queue.tasks import CheckConfiguration, ComparePull, InspectPull
@@ -47,9 +47,15 @@ def _absorb(payload: payloads.Pull, repository: str, silent: bool, store: Store)
         updated_at=payload.updated_at.timestamp(),
     )
     store.pulls.put(pull)
-    if old or not silent:
-        staleness.pull_changed(store, old, pull)
+    if old and old.base != pull.base:
+        dirty.pull_changed(store, pull.number)
+    if _shown_in_comment(old) != _shown_in_comment(pull) if old else pull.fixes and not silent:
+        store.pulls.mark(pull.number)
     return pull
+
+
+def _shown_in_comment(pull: Pull) -> object:
+    return pull.head_sha, pull.base, pull.is_open, pull.fixes
 
 
 async def inspect_pull(repo: RepoContext, work: InspectPull) -> None:
@@ -71,7 +77,7 @@ async def inspect_pull(repo: RepoContext, work: InspectPull) -> None:
         store.pulls.change(pull.number, listed_sha=pull.head_sha, files=paths)
         if is_documentation(paths or ()):
             store.jobs.note_docs_only(pull)
-        staleness.pull_inspected(store, pull.number)
+        dirty.pull_changed(store, pull.number)
 
     await repo.write(save)
 
@@ -87,6 +93,6 @@ async def compare_pull(repo: RepoContext, work: ComparePull) -> None:
 
     def save(store: Store) -> None:
         store.pulls.change(pull.number, compared_sha=pull.head_sha, commits=commits, based_at=based_at)
-        staleness.pull_inspected(store, pull.number)
+        dirty.pull_changed(store, pull.number)
 
     await repo.write(save)

@@ -14,16 +14,19 @@ from bot.ci.configured import ConfiguredService
 from bot.ci.service import FinishedJob, Read, Service, names_a_failed_test, unread
 from bot.failures import Reading, combine
 from bot.github.results import Result
-from bot.ingest import staleness
+from bot.history.changed_files import is_documentation
+from bot.ingest import dirty, waits
 from bot.ingest.origins import with_origin
+from bot.ingest.pulls import inspect_pull
 from bot.model.jobs import Job, Occurrence
 from bot.model.times import HOUR, MINUTE
-from bot.policy.attempts import count_of, occurrences_of, ran_all_tests
-from bot.policy.state import is_documentation
+from bot.policy.attempts import occurrences_of, ran_all_tests
+from bot.policy.green_logs import is_worth_reading
 from bot.queue.context import RepoContext
-from bot.queue.tasks import RecordResult, StartReruns
+from bot.queue.tasks import InspectPull, RecordResult, StartReruns
 from bot.runtime.errors import Refused, ServiceUnavailable
 from bot.store.repo_store import Store
+from bot.store.run_counts import count_of
 
 # A service that does not answer is retried at once for about half a minute, and then after each of these waits.
 PATIENT_ATTEMPTS = 5
@@ -45,12 +48,15 @@ async def record_delivered(repo: RepoContext, work: RecordResult) -> None:
     finally:
         await repo.write(partial(_note_handled, result))
     await repo.enqueue(*await repo.read(partial(waiting_reruns, result)))
-    if result.failed and not work.late and await repo.read(partial(_was_read_as_its_run_ended, result)):
+    if result.failed and not work.late and await repo.read(partial(_needs_second_read, result)):
         await repo.enqueue(msgspec.structs.replace(work, late=1))
 
 
-def _was_read_as_its_run_ended(result: Result, store: Store) -> bool:
-    """Then the news of that end did not find it incomplete, and it may have missed a report."""
+def _needs_second_read(result: Result, store: Store) -> bool:
+    """Whether the workflow run ended while this job's log was being read.
+
+    Incomplete jobs are read again when their run ends. This one was not stored by then, and may have missed a report.
+    """
     job = next((each for each in store.jobs.failed_on(result.sha) if each.sequence == result.id), None)
     run = store.runs.get(job.run) if job and job.run and not job.complete and not job.problem else None
     return run is not None and run.done
@@ -72,7 +78,7 @@ def waiting_reruns(result: Result, store: Store) -> list[StartReruns]:
 
 def _note_handled(result: Result, store: Store) -> None:
     store.unread_results.remove(result.id)
-    staleness.check_ended(store, result.sha, result.name)
+    waits.check_ended(store, result.sha, result.name)
 
 
 async def record_result(repo: RepoContext, result: Result, *, silent: bool = False) -> None:
@@ -89,7 +95,8 @@ async def record_result(repo: RepoContext, result: Result, *, silent: bool = Fal
     for each in finished:
         earlier = await repo.read(lambda store, key=each.job.key: store.jobs.get(key))  # type: ignore[misc]
         if earlier and earlier.complete:
-            reads += [Read(replace(earlier, silent=False), Reading())] * (earlier.silent and not silent)
+            if earlier.silent and not silent:
+                reads.append(Read(replace(earlier, silent=False), Reading()))
             continue
         job = await with_origin(repo, replace(each.job, silent=silent), each.trigger)
         if read := await _read(service, result, each, job, outages):
@@ -125,9 +132,7 @@ async def _read(
 ) -> Read | None:
     repo = service.repo
     if job.passed:
-        wanted = repo.config.checks.read_passing
-        is_wanted = wanted == "all" or (wanted == "trusted" and job.trusted)
-        if not is_wanted or repo.allowance.is_below(GREEN_LOGS_STOP_AT):
+        if repo.allowance.is_below(GREEN_LOGS_STOP_AT) or not await _wants_green_log(repo, result, job):
             return Read(job, Reading())
         if job.silent:  # should its own delivery still come, that reads the log
             return Read(replace(job, complete=False), Reading())
@@ -146,6 +151,15 @@ async def _read(
         return None if is_undecided else Read(replace(job, complete=False), combine([unread(str(error)), *words]))
 
 
+async def _wants_green_log(repo: RepoContext, result: Result, job: Job) -> bool:
+    pull = await repo.read(lambda store: store.pulls.get(job.pull)) if job.pull and not job.silent else None
+    if pull and pull.files is None and not pull.listed_sha and repo.config.checks.read_passing == "trusted":
+        await inspect_pull(repo, InspectPull(pull.number))
+        pull = await repo.read(lambda store: store.pulls.get(job.pull))
+    is_annotated = result.check is not None and result.check.output.annotations_count > 0
+    return is_worth_reading(job, pull, is_annotated, repo.config)
+
+
 def _save_all(reads: Sequence[Read], no_failures: set[str], store: Store) -> None:
     """One result's jobs are stored together, so that they are judged together."""
     for stand_in in store.jobs.keyed(no_failures).values():
@@ -156,7 +170,7 @@ def _save_all(reads: Sequence[Read], no_failures: set[str], store: Store) -> Non
         ):
             dropped = _take_back(stand_in, store)
             store.jobs.remove(stand_in.key)
-            staleness.job_recorded(store, stand_in, [], dropped)
+            dirty.result_changed(store, stand_in, dropped)
     for read in reads:
         _save(read, store)
 
@@ -167,7 +181,7 @@ def _save(read: Read, store: Store) -> None:
     if earlier and earlier.complete:
         if earlier.silent and not job.silent:
             store.jobs.change(job.key, silent=False, recorded_at=time.time())
-            staleness.job_recorded(store, replace(earlier, silent=False), store.occurrences.of_jobs([job.key]))
+            dirty.result_changed(store, replace(earlier, silent=False))
         return
     found, dropped = occurrences_of(job, reading), set[str]()
     if earlier:
@@ -180,8 +194,10 @@ def _save(read: Read, store: Store) -> None:
     job = replace(
         job,
         ran_all_tests=ran_all_tests(job, reading),
+        roster=store.rosters.keep(reading.roster, job.finished_at) if job.is_evidence else "",
+        left_out_tests=reading.left_out_tests and not job.passed,
         problem=reading.problem,
-        unexplained=None if job.passed else reading.unexplained or next((e.error for e in reading.errors), None),
+        unexplained=None if job.passed else reading.unexplained,
         marked=() if job.passed or job.needs else reading.marked,
         docs_only=pull is not None and pull.listed_sha == job.sha and is_documentation(pull.files or ()),
         recorded_at=time.time(),
@@ -189,17 +205,18 @@ def _save(read: Read, store: Store) -> None:
     )
     store.jobs.put(job)
     store.occurrences.add(found)
-    store.count_runs(count_of(job))
+    store.failed_tests.note(found)
+    store.run_counts.increase(count_of(job))
     if job.run and (run := store.runs.get(job.run)) and job.attempt > run.attempt:
         store.runs.note(replace(run, attempt=job.attempt, done=False, delivered=False))
-    staleness.job_recorded(store, job, found, dropped)
+    dirty.result_changed(store, job, dropped)
 
 
 def _take_back(job: Job, store: Store) -> set[str]:
     """Undo an incomplete reading, except for what has been posted. Returns the fingerprints that it had."""
     fingerprints = set(store.occurrences.jobs_by_fingerprint([job.key]))
     store.occurrences.drop_uncounted(job.key)
-    store.count_runs(count_of(job, -1))
+    store.run_counts.increase(count_of(job, -1))
     return fingerprints
 
 
@@ -238,4 +255,4 @@ def _without_repeats(job: Job, found: list[Occurrence], store: Store) -> tuple[J
 def _save_attempts(job: Job, attempts: Mapping[str, int], store: Store) -> None:
     for key, attempt in attempts.items():
         store.jobs.change(key, attempt=attempt)
-    staleness.attempt_learned(store, replace(job, key=""))
+    dirty.result_changed(store, job)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.failures import Reading
+from bot.history.chance import runs_to_see_it_fail
 from bot.local import actions, checkout
 from bot.local.command_lines import RunnerCommand
 from bot.local.flaky_issues import flaky_labels, read_issue
@@ -15,7 +16,6 @@ from bot.local.retrying import excuses_of
 from bot.local.session import Session
 from bot.matching import claimed_tests, covers
 from bot.messages.markdown import counted
-from bot.policy.chance import runs_to_see_it_fail
 from bot.policy.gate import doubt_about
 from bot.policy.retries import FlakyIssue, Tries, is_seen_to_pass
 

@@ -8,14 +8,14 @@ from functools import partial
 import sqlalchemy as sa
 
 from bot.github.api import unless_gone
-from bot.ingest import staleness
 from bot.ingest.index import catch_up
 from bot.maintenance.installations import forget_repositories, resume_unless_suspended
 from bot.model.repos import Repo
 from bot.model.times import DAY, HOUR
 from bot.queue.context import RepoContext, Services
 from bot.queue.interface import Task
-from bot.queue.tasks import Reconcile, Redeliver, StartReruns, Sweep, Upkeep, task_of
+from bot.queue.tasks import Redeliver, StartReruns, Sweep, Upkeep, task_of
+from bot.reconcile.planning import work_due
 from bot.store import operations
 from bot.store.database import DatabaseUnavailable
 from bot.store.repo_store import Store
@@ -46,8 +46,8 @@ async def queue_marked_work(services: Services) -> None:
     """What is marked has a task already, except after an upgrade, or once a slow result has been waited for enough."""
 
     def tasks(connection: sa.Connection) -> list[Task]:
-        repos = [repo for repo in _served(connection) if Store(connection, repo.id).has_work(time.time())]
-        return [task_of(Reconcile(), repo.installation, repo.id) for repo in repos]
+        due = ((repo, work_due(Store(connection, repo.id), even_if_stuck=True)) for repo in _served(connection))
+        return [task_of(work, repo.installation, repo.id) for repo, its_work in due for work in its_work]
 
     if due := await services.database.read(tasks):
         await services.queue.put(due)
@@ -98,8 +98,7 @@ async def sweep(repo: RepoContext, work: Sweep) -> None:
         return
     if repo.row.indexed:
         await catch_up(repo, conditional=True)
-    await repo.write(staleness.time_passed)
-    await repo.change(staleness.configuration_changed, swept_at=now)
+    await repo.change(Store.mark_config, swept_at=now)
     waiting = await repo.read(lambda store: store.reruns.waiting())
     await repo.enqueue(*(StartReruns(pull) for pull in {each.pull for each in waiting}))
 

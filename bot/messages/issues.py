@@ -9,20 +9,22 @@ import msgspec
 
 from bot.failures import Cause, Failure, repeat_command
 from bot.failures.error_signatures import signature
+from bot.history.chance import runs_to_see_it_fail
 from bot.matching import Match
 from bot.messages.markdown import TEXT_LIMIT, render, shortened
 from bot.messages.markers import Marker, MarkerCause, MarkerFailure, MarkerHit, marked, split_at_marker
 from bot.model.fingerprints import digest
-from bot.model.flakes import Assessment, Flake
 from bot.model.issues import Hit, Topic
-from bot.policy.chance import runs_to_see_it_fail
+from bot.model.statuses import Assessment, Status, name_of
+from bot.policy.new_issues import NewIssue
 from bot.policy.overview import Overview
-from bot.policy.triage import NewIssue
 
 TITLE_LIMIT = 250
 HITS_PER_WRITE = 25
 EXCERPTS_PER_WRITE = 3
 OVERVIEW_TITLE = "Flaky tests: what to fix first"
+# BrokerTest.recovers, in org.acme.BrokerTest.recovers
+_CLASS_AND_METHOD = re.compile(r"(?<=\.)[A-Z][\w$]*\.\w+$")
 _RECORD = re.compile(r"<!-- samehere:record -->(.*?)<!-- /samehere:record -->", re.DOTALL)
 # - **Hits:** 14, first seen 2026-03-05, last seen 2026-03-06
 _TALLY = re.compile(r"- \*\*(?:Hits|Pull requests hit|Failed in|Jobs|Cost|To see it fail):")
@@ -35,7 +37,7 @@ class Record:
     """What an issue's hits, and the history of its tests, show."""
 
     hits: Sequence[Hit]
-    flakes: Sequence[Flake]
+    statuses: Sequence[Status]
     """The one that the issue is mainly about comes first."""
     repo_url: str
     merged_into: str | None = None
@@ -52,14 +54,29 @@ def state_in_words(state: Assessment, repo_url: str) -> str:
     return render("state", state=state, repo_url=repo_url)
 
 
-def title_of(topic: Topic, found: Failure | Cause | None, job_name: str, branch: str | None, others: int) -> str:
+def title_of(
+    topic: Topic,
+    found: Failure | Cause | None,
+    job_name: str,
+    branch: str | None,
+    others: int,
+    siblings: Sequence[Failure] = (),
+) -> str:
     """`found` is None where the error may not be quoted. `others` counts the further tests of a breakage."""
-    name = str(found.id) if isinstance(found, Failure) else found.error if found else f"An error in {job_name}"
-    more = f" and {others} more" if others and topic == "broken" else ""
-    if topic == "broken":
-        name = f"Broken on {branch}: {name}"
-    elif isinstance(found, Failure):
-        name = f"Flaky test: {name}"
+    name = f"An error in {job_name}" if found is None else name_of(found)
+    name = (
+        f"Broken on {branch}: {name}"
+        if topic == "broken"
+        else f"Flaky test: {name}"
+        if isinstance(found, Failure)
+        else name
+    )
+    unnamed = others if topic == "broken" else len(siblings)
+    for sibling in () if topic == "broken" else siblings:
+        short = _CLASS_AND_METHOD.search(sibling.family)
+        if len(longer := f"{name}, {short[0] if short else sibling.name}") <= TITLE_LIMIT - len(" and 99 more"):
+            name, unnamed = longer, unnamed - 1
+    more = f" and {unnamed} more" if unnamed else ""
     return shortened(" ".join(name.split()), TITLE_LIMIT - len(more)) + more
 
 
@@ -68,7 +85,7 @@ def new_issue(issue: NewIssue, record: Record, quote: bool, related: Sequence[Ma
     case = issue.cases[0]
     failure, found, breakage = case.occurrence.failure, case.occurrence.found, case.breakage
     others = len({each.occurrence.fingerprint for each in issue.cases}) - 1
-    title = title_of(issue.topic, found if failure or quote else None, case.job.name, case.base, others)
+    title = title_of(issue.topic, found if failure or quote else None, case.job.name, case.base, others, issue.siblings)
     text = _record_text(record)
     context = {"issue": issue, "case": case, "quote": quote, "related": related}
     body = render("issue", **context, record=text, lines=_lines([replace(hit, excerpt="") for hit in record.hits]))
@@ -77,7 +94,8 @@ def new_issue(issue: NewIssue, record: Record, quote: bool, related: Sequence[Ma
         "issue",
         subject=case.occurrence.fingerprint,
         failure=MarkerFailure.of(failure, error) if failure else None,
-        cause=MarkerCause(error) if error and not failure else None,
+        cause=MarkerCause(error, found.scope) if error and not failure else None,
+        siblings=tuple(MarkerFailure.of(sibling, "") for sibling in issue.siblings),
         topic=issue.topic,
         breakage=breakage.key if breakage and issue.topic == "broken" and not case.assessment.evidence else None,
         title=digest(title),
@@ -131,7 +149,9 @@ def with_record(text: str, record: Record) -> str:
     if marker.kind == "hits":
         written = f"<details><summary>Record</summary>\n\n{written}\n\n</details>"
     block = f"<!-- samehere:record -->\n{written}\n<!-- /samehere:record -->"
-    is_worth_adding = len({hit.sha for hit in record.hits}) > 1 or any(each.state == "quiet" for each in record.flakes)
+    is_worth_adding = len({hit.sha for hit in record.hits}) > 1 or any(
+        each.state == "quiet" for each in record.statuses
+    )
     if found and _record_digest(found[1]) == marker.record != _record_digest(written):
         before = before[: found.start()] + block + before[found.end() :]
     elif not marker.record and marker.kind == "hits" and is_worth_adding:
@@ -162,10 +182,16 @@ def closing_as_mended(topic: Topic, branch: str | None, closed_for: str, answers
     return marked(render("mended", topic=topic, branch=branch, closed_for=closed_for), Marker("reply", answers=answers))
 
 
-def closing_as_fixed(flake: Flake, answers: str) -> str:
-    passes = flake.statistics.passes_since
-    text = render("fixed", failures=flake.main.failures, runs=flake.main.runs - passes, passes=passes)
+def closing_as_fixed(flake: Status, answers: str) -> str:
+    counts = flake.statistics
+    text = render(
+        "fixed", failures=flake.failures, runs=flake.runs - counts.passes_since, passes=counts.seen_passes_since
+    )
     return marked(text, Marker("reply", answers=answers))
+
+
+def cap_reached(cap: str, limit: int, dashboard: str | None, answers: str) -> str:
+    return marked(render("cap_reached", cap=cap, limit=limit, dashboard=dashboard), Marker("reply", answers=answers))
 
 
 def overview_body(overview: Overview, repo_url: str) -> str:
@@ -173,11 +199,11 @@ def overview_body(overview: Overview, repo_url: str) -> str:
     return marked(text, Marker("issue", topic="overview", title=digest(OVERVIEW_TITLE)))
 
 
-def repeating(flake: Flake) -> str | None:
+def repeating(flake: Status) -> str | None:
     """A command that runs a flaky test as often as its rate calls for."""
-    if flake.failure is None or not flake.main.is_flaky:
+    if flake.failure is None or not flake.is_flaky:
         return None
-    return repeat_command(flake.failure, runs_to_see_it_fail(flake.main.failures, flake.main.runs))
+    return repeat_command(flake.failure, runs_to_see_it_fail(flake.failures, flake.runs))
 
 
 def _lines(hits: Sequence[Hit]) -> str:
@@ -218,13 +244,16 @@ def _record_text(record: Record) -> str:
     hits = sorted(record.hits, key=lambda hit: hit.at)
     examples: dict[str, str] = {}
     errors = Counter(examples.setdefault(signature(hit.error), hit.error) for hit in hits if hit.error)
-    flake = next(iter(record.flakes), None)
+    flake = next(iter(record.statuses), None)
     return render(
         "record",
         record=record,
         hits=hits,
         flake=flake,
-        state=state_in_words(flake.main, record.repo_url) if flake else "",
+        others=list(
+            dict.fromkeys(one.name for one in record.statuses if one.failure and flake and one.name != flake.name)
+        ),
+        state=state_in_words(flake, record.repo_url) if flake else "",
         repeat=repeating(flake) if flake else None,
         pulls=list(dict.fromkeys(hit.pull for hit in reversed(hits) if hit.pull)),
         jobs=Counter(hit.job_name for hit in hits).most_common(),

@@ -45,6 +45,7 @@ class MarkerFailure(_Fields, frozen=True):
 
 class MarkerCause(_Fields, frozen=True):
     error: str
+    scope: str = ""
 
 
 class MarkerHit(_Fields, frozen=True):
@@ -68,6 +69,9 @@ class MarkerHit(_Fields, frozen=True):
     """2 or more where it was part of a breakage."""
     retried: bool = False
     reopened: bool = False
+    message: str | None = None
+    place: str | None = None
+    follows_fix: bool = False
 
     @classmethod
     def of(cls, hit: Hit) -> "MarkerHit":
@@ -89,6 +93,9 @@ class MarkerHit(_Fields, frozen=True):
             streak=2 * hit.broken,
             retried=hit.retried,
             reopened=hit.reopens,
+            message=hit.message,
+            place=hit.place,
+            follows_fix=hit.follows_fix,
         )
 
     def as_hit(self, issue: int) -> Hit:
@@ -111,6 +118,9 @@ class MarkerHit(_Fields, frozen=True):
             broken=self.streak >= 2,
             retried=self.retried,
             reopens=self.reopened,
+            message=self.message,
+            place=self.place,
+            follows_fix=self.follows_fix,
         )
 
 
@@ -159,6 +169,7 @@ class Marker(_Fields, frozen=True):
     """The fingerprint that an issue was opened for."""
     failure: MarkerFailure | None = None
     cause: MarkerCause | None = None
+    siblings: tuple[MarkerFailure, ...] = ()
     topic: Topic = "flaky"
     breakage: str | None = None
     closed_for: str | None = None
@@ -205,7 +216,8 @@ def as_own(issue: Issue, marker: Marker) -> Issue:
         topic=marker.topic,
         fingerprint=fingerprint_of(failure) if failure else marker.subject,
         failure=failure,
-        cause=Cause(marker.cause.error) if marker.cause else None,
+        cause=Cause(marker.cause.error, scope=marker.cause.scope) if marker.cause else None,
+        siblings=tuple(sibling.as_failure() for sibling in marker.siblings),
         first_job=marker.hits[0].job if marker.hits else None,
         # An issue becomes a breakage's in the store first, and is corrected on GitHub afterwards.
         breakage=(issue.breakage if marker.topic == issue.topic else None) or marker.breakage,

@@ -14,7 +14,7 @@ from bot.policy.cases import Case
 from bot.policy.hits import match_reason, may_quote
 from bot.policy.matches import is_closed_for_good
 from bot.policy.reruns import would_rerun_work
-from bot.policy.verdicts import Judged, PullStatus, Verdict, can_be_filed, claims_to_fix, times_failed
+from bot.policy.verdicts import Judged, PullStatus, Verdict, can_be_filed, claims_to_fix, is_unproven_change
 
 CONFIG_CHECK = "Same Here configuration"
 CORRECTIONS_KEPT = 60
@@ -57,6 +57,7 @@ def pull_comment(status: PullStatus, all_passed: bool, handle: str, repo: Repo, 
             default_branch=repo.default_branch,
             closed_for_good=is_closed_for_good,
             repeating=repeating,
+            is_unproven_change=is_unproven_change,
             handle=handle,
             rows=rows,
         )
@@ -76,7 +77,7 @@ def _entries(judged: Sequence[Judged], config: Config) -> list[Entry]:
         links = sorted((each.job.name, each.job.link(each.occurrence.found.step_line)) for each in first_in_job)
         variants = len({each.occurrence.id for each in cases})
         quote, reason = may_quote(case, config), match_reason(case, config)
-        entries.append(Entry(verdict, case, links, variants, times_failed(case), quote, reason, claims_to_fix(case)))
+        entries.append(Entry(verdict, case, links, variants, case.times_failed, quote, reason, claims_to_fix(case)))
     return sorted(entries, key=lambda entry: list(Verdict).index(entry.verdict))
 
 

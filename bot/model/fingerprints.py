@@ -11,12 +11,14 @@ def digest(text: str) -> str:
 
 
 def fingerprint_of(found: Failure | Cause) -> str:
-    return digest(f"test {found.id}" if isinstance(found, Failure) else f"error {signature(found.error)}")
+    if isinstance(found, Failure):
+        return digest(f"test {found.id}")
+    return digest(f"error {signature(found.error)}" + (f" in {found.scope}" if found.scope else ""))
 
 
 def unscoped_fingerprint_of(found: Failure | Cause) -> str:
-    """The key of the test without its file, package or crate, which is all that some records and addresses have."""
-    return digest(f"test {TestId(found.family)}") if isinstance(found, Failure) else fingerprint_of(found)
+    """The key without the file, package, crate or module, which is all that some records and addresses have."""
+    return digest(f"test {TestId(found.family)}" if isinstance(found, Failure) else f"error {signature(found.error)}")
 
 
 def fingerprints_of(found: Failure | Cause) -> tuple[str, str]:

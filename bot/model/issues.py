@@ -5,6 +5,7 @@ from typing import Literal
 
 from bot.failures import Cause, Failure
 from bot.matching import Profile
+from bot.model.error_kinds import ErrorKind
 
 Topic = Literal["flaky", "broken", "outage", "overview"]
 """What one of the bot's own issues says that it is about."""
@@ -71,12 +72,20 @@ class Issue:
     fingerprint: str | None = None
     failure: Failure | None = None
     cause: Cause | None = None
+    siblings: tuple[Failure, ...] = ()
+    """Further tests of the same class or file that it was opened for, since they failed for the same reason."""
     first_job: str | None = None
     breakage: str | None = None
     """The `Episode.key` of the breakage that it reports, for all the tests that this strikes."""
     closed_for: str | None = None
-    """Why the bot closed it, if the bot did: the commit whose jobs passed again, or `#N` for a duplicate."""
+    """Why the bot closed it: the commit whose jobs passed again, `#N` for a duplicate, or a fixed word."""
     retitled: bool = False
+
+    @property
+    def standing(self) -> tuple[object, ...]:
+        """What triage and verdicts read of it, besides its claims."""
+        closing = None if self.is_open else (self.state_since, self.closed_by, self.closed_for, self.locked)
+        return self.state_reason, closing, self.labels
 
     @property
     def found(self) -> Failure | Cause | None:
@@ -128,6 +137,9 @@ class Hit:
     kind: str = ""
     error: str = ""
     """Empty where the log may not be quoted."""
+    message: str | None = None
+    place: str | None = None
+    """With `kind`, the parts of its `ErrorKind`."""
     teaches: bool = False
     """Its error counts as one that the issue records."""
     flaky: bool = False
@@ -139,7 +151,13 @@ class Hit:
     reason: str = ""
     retried: bool = False
     reopens: bool = False
+    follows_fix: bool = False
+    """It is the first hit of an issue that succeeds a closed one."""
     state: HitState = "settled"
+
+    @property
+    def error_kind(self) -> ErrorKind:
+        return ErrorKind(self.kind, self.message, self.place)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,8 +1,10 @@
 """What CI ran, on which commits, and what failed there."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bot.failures import Cause, Failure, MarkedLine
+from bot.model.error_kinds import ErrorKind, kind_of
 
 Order = tuple[float, float, int, float, int]
 """Sorts the results of a branch: by commit, then by the start of the run, then by the end of the attempt."""
@@ -51,29 +53,78 @@ class UnreadResult:
     at: float
 
 
+class Coverage(NamedTuple):
+    """How far a job attempt got. Attempts with the same coverage ran the same tests, so they are counted together."""
+
+    identity: str
+    roster: str
+    ran_all_tests: bool
+    failed_step: int
+    """0 if no step failed, or it is not known which."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Job:
-    """One attempt of one CI job, passed or failed."""
+class Attempt:
+    """One attempt of one CI job, with only what a timeline needs. A timeline loads thousands of these."""
 
     key: str
-    name: str
     identity: str
     """The same for every run of this job, on any commit: its workflow and its name."""
     series: str = ""
     """The same for its attempts on one commit. A push and a pull request report on one commit but test other trees."""
     sha: str
-    url: str
     passed: bool
     finished_at: float
     started_at: float = 0.0
     """When its run first started, which is when the code under test was chosen."""
-    seconds: float = 0.0
     sequence: int = 0
     """GitHub's id for the result, which orders results of the same second."""
     run: int | None = None
     attempt: int = 1
     """0 where the attempt is not known, since nothing made it worth a request."""
     step: int | None = None
+    """The step that failed."""
+
+    # Whose run it is.
+    branch: str | None = None
+    trusted: bool = False
+    pull: int | None = None
+    merged_with: str | None = None
+    """The commit of its base that a pull request's run was merged with, where its CI service says."""
+    position: float = 0.0
+    reverts: str | None = None
+
+    # What reading it gave.
+    ran_all_tests: bool = False
+    """It passed, or each test runner in its log reached its own summary."""
+    roster: str = ""
+    """The digest of the set of tests that its log shows to have passed or been skipped. Empty if it shows none."""
+
+    @property
+    def order(self) -> Order:
+        return self.position, self.started_at, self.run or 0, self.finished_at, self.sequence
+
+    @property
+    def ended(self) -> tuple[float, int]:
+        return self.finished_at, self.sequence
+
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage(self.identity, self.roster, self.ran_all_tests, 0 if self.passed else self.step or 0)
+
+    @property
+    def is_evidence(self) -> bool:
+        """Whether its results count. A run that is neither trusted nor a pull request's may have tested anything."""
+        return self.trusted or self.pull is not None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job(Attempt):
+    """One attempt of one CI job, passed or failed, with all that is stored of it."""
+
+    name: str
+    url: str
+    seconds: float = 0.0
     build: str | None = None
     """Outside a workflow run: what its CI service would run again, in that service's own form."""
     needs: tuple[str, ...] = ()
@@ -84,20 +135,17 @@ class Job:
     """False if its log needed a login, and may be quoted only while the repository is private."""
 
     # Whose run it is.
-    branch: str | None = None
-    trusted: bool = False
-    pull: int | None = None
     pull_head: str | None = None
     """The commit of the pull request that this is about. It differs from `sha` in a merge queue."""
+    queued_behind: str | None = None
+    """In a merge queue: the commit that it was merged with, which is the base's or that of the entry ahead."""
     author: str | None = None
     docs_only: bool = False
     committed_at: float | None = None
-    position: float = 0.0
-    reverts: str | None = None
 
     # What reading it gave.
-    ran_all_tests: bool = False
-    """So a test that is not named as failed has passed."""
+    left_out_tests: bool = False
+    """Its log shows that some tests did not run."""
     problem: str | None = None
     """Why its log could not be read, or not wholly."""
     unexplained: str | None = None
@@ -110,6 +158,7 @@ class Job:
     """It was learned from history. It is evidence, and is reported nowhere."""
     recorded_at: float = 0.0
     stale: int = 0
+    """Its failures have to be triaged again."""
 
     @property
     def queued(self) -> bool:
@@ -120,26 +169,38 @@ class Job:
         """The same for all jobs and attempts of one workflow run or build."""
         return str(self.run or self.build or self.key)
 
-    @property
-    def order(self) -> Order:
-        return self.position, self.started_at, self.run or 0, self.finished_at, self.sequence
-
     def link(self, step_line: int | None) -> str:
         return f"{self.url}#step:{self.step}:{step_line}" if self.step and step_line else self.url
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class StoredRoster:
+    """One set of passed and skipped tests, which all job attempts with those results share."""
+
+    digest: str
+    content: bytes
+    last_seen: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class RunCount:
-    """One job's attempts on one day. These are never pruned, so that a failure rate keeps its denominator."""
+    """One job's attempts with one coverage on one day. They are never pruned, so a rate keeps its denominator."""
 
     identity: str
     day: int
+    roster: str = ""
+    ran_all_tests: bool = True
+    failed_step: int = 0
     name: str
     attempts: int = 0
     failed: int = 0
     runs: int = 0
-    """The attempts that ran all tests, on a trusted branch or for a pull request."""
+    """The attempts on a trusted branch or for a pull request."""
     trusted_runs: int = 0
+
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage(self.identity, self.roster, self.ran_all_tests, self.failed_step)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -155,7 +216,9 @@ class Occurrence:
     failure: Failure | None = None
     cause: Cause | None = None
     kind: str = ""
-    """The kind of its error; empty if unknown."""
+    """The name of its kind of error; empty if unknown."""
+    status: str = ""
+    """The id of the status that it is part of. Like that status it is a cache, and empty until first worked out."""
     issue: int | None = None
     counted: bool = False
     """It is a hit on that issue."""
@@ -171,6 +234,11 @@ class Occurrence:
         found = self.failure or self.cause
         assert found is not None
         return found
+
+    @property
+    def error_kind(self) -> ErrorKind:
+        """A workflow's state leaves out an error that needed a login, and keeps only its name."""
+        return kind_of(self.found) if self.found.error else ErrorKind(self.kind)
 
     @property
     def passed_on_retry(self) -> bool:

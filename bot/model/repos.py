@@ -34,8 +34,8 @@ class Repo:
     swept_at: float = 0.0
     polled_at: float = 0.0
     """When `samehere run` last listed what had happened."""
-    runs_counted: int = 0
-    """How many job attempts have run their tests. `Flake.due_at_runs` is compared with it."""
+    next_batch_at: float = 0.0
+    """Until then, the statuses that are merely behind wait."""
 
     @property
     def layers_in_order(self) -> list[dict[str, Any]]:

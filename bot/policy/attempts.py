@@ -1,17 +1,17 @@
-"""Which attempts of which jobs count: for a pull request's verdict, as a pass of the same code, as a run of a test."""
+"""What a job's reading is stored as, and which job attempts count for a pull request's verdict."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from bot.config import matches_any
 from bot.failures import Cause, Failure, Reading
 from bot.failures.error_signatures import error_kind, is_about_infrastructure
+from bot.history.attempts import is_same_attempt
 from bot.model.fingerprints import digest, fingerprint_of
-from bot.model.jobs import Job, Occurrence, RunCount
+from bot.model.jobs import Job, Occurrence
 from bot.model.pulls import Pull
-from bot.model.times import day_of
 
 # src/io.c:12:5, or Cart.cs(12,5)
 _SOURCE_LINE = re.compile(r"\w\.\w+[:(]\d")
@@ -21,21 +21,19 @@ _RUNS_AFTER_FAILURE = re.compile(r"always\(\)|failure\(\)|cancelled\(\)")
 _RESULTS_OF_NEEDS = re.compile(r"needs(?:\.[\w*-]+|\[[^\]]*\])\.result|\( *needs *\)")
 # test (${{ matrix.os }})
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}")
-# The 2 in "test (linux, 2)" or "test (shard 2/4)", but not the version in "test (3.12)".
-_WHOLE_NUMBER = re.compile(r"(?<![\w.-])\d+(?![\w.])")
 
 
 def occurrences_of(job: Job, reading: Reading) -> list[Occurrence]:
-    """An error that many tests share stands in for them. A job that sums up others has no failure of its own."""
-    cause = None if job.passed or job.needs else reading.cause
-    victims = set(cause.victims) if cause else set()
-    found: list[Failure | Cause] = [cause] if cause else []
-    found += [failure for failure in reading.failures if failure.test not in victims]
-    return [occurrence_of(job, each) for each in found]
+    """An error that many tests share stands in for them. A job that sums up others has no error of its own."""
+    causes = [] if job.passed or job.needs else [cause for cause in (reading.cause, *reading.errors) if cause]
+    victims = {test for cause in causes for test in cause.victims}
+    failures = [failure for failure in reading.failures if failure.test not in victims]
+    found: list[Failure | Cause] = [*causes, *failures]
+    return list({occurrence.id: occurrence for occurrence in (occurrence_of(job, one) for one in found)}.values())
 
 
 def occurrence_of(job: Job, found: Failure | Cause) -> Occurrence:
-    name = f"{found.id} {found.test}" if isinstance(found, Failure) else ""
+    name = f"{found.id} {found.test}" if isinstance(found, Failure) else fingerprint_of(found)
     blank = Occurrence(
         job=job.key,
         id=digest(name),
@@ -48,54 +46,14 @@ def occurrence_of(job: Job, found: Failure | Cause) -> Occurrence:
 
 
 def ran_all_tests(job: Job, reading: Reading) -> bool:
-    """Behind an error that many tests share, no single test's result is recorded."""
+    """Whether the job got past all its tests. Behind an error that many tests share, no test's result is recorded."""
     return job.passed or (reading.finished and bool(reading.failures) and reading.cause is None)
-
-
-def has_run_step(job: Job, step: int | None) -> bool:
-    """Whether it ran the tests of this step. A job that failed in an earlier step never came to them."""
-    stopped_earlier = not job.passed and job.step and step and job.step < step
-    return job.ran_all_tests and not stopped_earlier
-
-
-def count_of(job: Job, sign: int = 1) -> RunCount:
-    """What this attempt adds to its job's counts; with -1, what takes that back."""
-    is_run = job.ran_all_tests and (job.trusted or job.pull is not None)
-    return RunCount(
-        identity=job.identity,
-        day=day_of(job.finished_at),
-        name=job.name,
-        attempts=sign,
-        failed=sign * (not job.passed),
-        runs=sign * is_run,
-        trusted_runs=sign * (is_run and job.trusted),
-    )
-
-
-def ended(job: Job) -> tuple[float, int]:
-    return job.finished_at, job.sequence
-
-
-def is_same_attempt(one: Job, other: Job) -> bool:
-    """A matrix can give two jobs of one attempt the same name. An unknown attempt may be any."""
-    same_number = one.attempt == other.attempt or 0 in (one.attempt, other.attempt)
-    return one.run is not None and one.run == other.run and same_number
-
-
-def later_attempts(job: Job, on_commit: Iterable[Job]) -> list[Job]:
-    return [
-        other
-        for other in on_commit
-        if (other.sha, other.series) == (job.sha, job.series)
-        and ended(other) > ended(job)
-        and not is_same_attempt(job, other)
-    ]
 
 
 def standing_attempts(pull: Pull, jobs: Iterable[Job]) -> list[Job]:
     """The last attempt of each job on the pull request's newest commit, and in its merge queue."""
     its_own = [job for job in jobs if job.pull == pull.number or (job.passed and job.sha == pull.head_sha)]
-    attempts = sorted(its_own, key=ended)
+    attempts = sorted(its_own, key=lambda job: job.ended)
     last = {job.series: job for job in attempts}
     standing = [job for job in attempts if job is last[job.series] or is_same_attempt(job, last[job.series])]
     return sorted(standing, key=lambda job: job.name)
@@ -150,24 +108,3 @@ def _name_globs(id: str, job: Mapping[str, Any]) -> tuple[str, ...]:
     name = _EXPRESSION.sub("*", written) if isinstance(written, str) else id
     # A name that is nothing but an expression would stand for every job.
     return (name, f"{name} (*)", f"{name} / *", f"{name} (*) / *") if name.strip("* ") else ()
-
-
-def same_matrix(failed_in: Collection[str], identities: Iterable[str]) -> set[str]:
-    """Those of these jobs that run a test which has failed in `failed_in`, as far as their names tell.
-
-    They are the jobs of the same matrix. A whole number that all of its failures share may name a shard, and so
-    has to be the same.
-    """
-    matrices = {matrix_of(each) for each in failed_in}
-    shards = {_numbers(each) for each in failed_in}
-    return set(failed_in) | {
-        each for each in identities if matrix_of(each) in matrices and (len(shards) > 1 or _numbers(each) in shards)
-    }
-
-
-def matrix_of(identity: str) -> str:
-    return identity.partition(" (")[0]
-
-
-def _numbers(identity: str) -> tuple[str, ...]:
-    return tuple(_WHOLE_NUMBER.findall(identity.partition(" (")[2]))

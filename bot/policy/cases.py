@@ -1,32 +1,34 @@
 """One occurrence with all the facts that bear on it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from bot.model.flakes import Assessment, Episode, Evidence, Flake
+from bot.history.attempts import later_attempts
+from bot.history.episodes import episode_of
+from bot.history.timeline import Timeline
 from bot.model.issues import Hit, Issue
-from bot.model.jobs import Job, Occurrence, Run
+from bot.model.jobs import Attempt, Job, Occurrence, Run
 from bot.model.pulls import Pull
-from bot.policy.attempts import has_run_step, later_attempts
-from bot.policy.claims import is_other_message, recorded_kinds
-from bot.policy.history import episode_of
+from bot.model.statuses import Assessment, Episode, Evidence, FailedTest, Status
+from bot.policy.claims import is_other_kind
 from bot.policy.matches import MatchedIssue
+
+_UNPROVEN = Assessment()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Case:
     job: Job
     occurrence: Occurrence
-    flake: Flake | None = None
+    timeline: Timeline
+    """Its test's results with this kind of error, on this commit at least."""
+    test: FailedTest | None = None
+    status: Status | None = None
     pull: Pull | None = None
     run: Run | None = None
     matched: MatchedIssue | None = None
     hits: Sequence[Hit] = ()
     """On the matched issue."""
-    on_commit: Sequence[Job] = ()
-    """Every attempt of every job on this commit."""
-    failed_alike: Mapping[str, str] = field(default_factory=dict)
-    """The keys of those in which the same test or error failed, with the kind of error."""
 
     @property
     def issue(self) -> Issue | None:
@@ -38,12 +40,11 @@ class Case:
 
     @property
     def assessment(self) -> Assessment:
-        if self.flake is None:
-            return Assessment()
-        kind = self.occurrence.kind
-        if self.occurrence.passed_on_retry and not kind:
-            kind = next((each.kind for each in self.flake.assessments if each.evidence), "")
-        return self.flake.assessment_of(kind)
+        return self.status or _UNPROVEN
+
+    @property
+    def has_stale_status(self) -> bool:
+        return self.test is not None and self.test.stale > 0
 
     @property
     def base(self) -> str | None:
@@ -51,7 +52,7 @@ class Case:
 
     @property
     def episode(self) -> Episode | None:
-        """The one on a trusted branch that this failure is part of, or that its base was in."""
+        """The episode on a trusted branch that this failure is part of, or that its base was in."""
         return episode_of(self.job, self.base, self.assessment.episodes)
 
     @property
@@ -60,28 +61,28 @@ class Case:
 
     @property
     def evidence(self) -> list[Evidence]:
-        """That it is flaky. An issue's word counts only if this very failure matches it: it may be for one platform."""
+        """The signs that it is flaky. An issue's word counts only if this very failure matches that issue."""
         number = self.issue.number if self.issue else None
-        return [each for each in self.assessment.evidence if each.sign != "issue" or each.issue == number]
+        return [sign for sign in self.assessment.evidence if sign.sign != "issue" or sign.issue == number]
 
     @property
     def independent_evidence(self) -> list[Evidence]:
-        """What the pull request's author cannot have staged."""
-        return [each for each in self.evidence if self.job.author not in each.rests_on]
+        """The signs that the pull request's author cannot have staged."""
+        return [sign for sign in self.evidence if self.job.author not in sign.rests_on]
 
     @property
     def shown_flaky(self) -> list[Evidence]:
-        """What results show, without anyone's word."""
-        return [each for each in self.assessment.evidence if not each.is_someones_word]
+        """The signs in the results, without anyone's word."""
+        return [sign for sign in self.assessment.evidence if not sign.is_someones_word]
 
     @property
-    def passes_on_commit(self) -> list[Job]:
-        return [
-            job
-            for job in self.on_commit
-            if has_run_step(job, self.job.step if job.identity == self.job.identity else None)
-            and job.key not in self.failed_alike
-        ]
+    def times_failed(self) -> int:
+        """In how many jobs and attempts of this commit it failed with this kind of error, with no retry that passed."""
+        return sum(one.job.sha == self.job.sha and not one.retried for one in self.timeline.failures)
+
+    @property
+    def passes_on_commit(self) -> list[Attempt]:
+        return self.timeline.passes_on(self.job.sha)
 
     @property
     def passed_again(self) -> bool:
@@ -89,24 +90,24 @@ class Case:
 
     @property
     def was_left_out_later(self) -> bool:
-        """The job was run again, and each later attempt stopped before this test."""
-        later = later_attempts(self.job, self.on_commit)
-        has_run = self.passed_again or any(job.passed or job.key in self.failed_alike for job in later)
-        return self.occurrence.failure is not None and bool(later) and not has_run
+        """Whether the job was run again, and each later attempt stopped before this test."""
+        later = later_attempts(self.job, self.timeline.attempts_on(self.job.sha))
+        has_run = any(attempt.passed or self.timeline.outcome_in(attempt) != "not run" for attempt in later)
+        return self.occurrence.failure is not None and bool(later) and not (has_run or self.occurrence.passed_on_retry)
 
     @property
     def was_placed_by_hand(self) -> bool:
-        """A triager has looked at this very failure. The test's later ones may have any error."""
+        """Whether a triager has looked at this very failure. The test's later ones may have any error."""
         return self.matched is not None and self.matched.by_hand and self.occurrence.corrected
 
     @property
     def has_different_error(self) -> bool:
-        matched, kind = self.matched, self.occurrence.kind
+        """Whether its issue records errors, and this one is of another kind than any."""
+        matched, occurrence = self.matched, self.occurrence
         if not matched or self.was_placed_by_hand or matched.match.basis == "error":
             return False
-        if not kind and not is_other_message(self.occurrence.found.error, matched.issue, self.hits):
+        if any(not sign.is_someones_word for sign in self.independent_evidence) or (
+            self.breakage and matched.issue.own
+        ):
             return False
-        if any(not each.is_someones_word for each in self.independent_evidence):
-            return False
-        recorded = recorded_kinds(matched.issue, self.hits, distrusting=self.job.author)
-        return bool(recorded) and kind not in recorded and not (self.breakage and matched.issue.own)
+        return is_other_kind(occurrence.error_kind, occurrence.found.error, matched.issue, self.hits, self.job.author)

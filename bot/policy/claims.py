@@ -7,13 +7,14 @@ from bot.commands.grammar import without_commands
 from bot.config import Config
 from bot.failures import Failure, redact
 from bot.failures.error_signatures import error_kind, is_distinctive
+from bot.history.signs import CalledFlaky
 from bot.matching import Profile, Remark, Thread, covers, is_flaky_label, merge_profiles, profile_for, read_thread
 from bot.matching.error_texts import error_words, same_error
-from bot.model.flakes import Evidence
+from bot.model.error_kinds import ErrorKind, kind_of_error, kind_of_quote
 from bot.model.issues import Comment, Hit, Issue
+from bot.model.statuses import Evidence
 from bot.policy.labels import spelt_as
 from bot.policy.matches import MatchedIssue
-from bot.policy.state import CalledFlaky
 
 # An association proves no right. It only decides whose words may teach an issue, and it hides private members.
 INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -32,7 +33,9 @@ def profile_of(issue: Issue, comments: Sequence[Comment], handles: Collection[st
         body = without_commands(_without_block(_without_block(issue.body, "unclaimed"), "record"), handles)
         return _read_redacted(Thread(issue.title, body, issue.author, issue.labels, remarks))
     people = _read_redacted(Thread(issue.title if issue.retitled else "", "", "", issue.labels, remarks))
-    return merge_profiles(profile_for(issue.found), people) if issue.found else people
+    if issue.found is None:
+        return people
+    return merge_profiles(profile_for(issue.found), *map(profile_for, issue.siblings), people)
 
 
 def _read_redacted(thread: Thread) -> Profile:
@@ -90,11 +93,16 @@ def called_flaky(matched: MatchedIssue | None, hits: Sequence[Hit], config: Conf
     if not (claiming and calling):
         return None
     alone = {login for people in (claiming, calling) if len(people) == 1 for login in people} - {_NO_AUTHOR}
-    # Where nobody has quoted an error, they mean the one that it first showed, and no later regression's.
-    kinds = _quoted_kinds(issue) or set([hit.kind for hit in hits if hit.teaches and hit.kind][:1])
+    kinds, likely = [] if matched.by_hand else _quoted_kinds(issue), []
+    if not (kinds or matched.by_hand) and any(hit.teaches and hit.kind for hit in hits):
+        # Where nobody has quoted an error, they mean the one that it first showed, and no later regression's.
+        first, taught = next(hit.error_kind for hit in hits if hit.kind), _taught_kinds(hits)
+        kinds = [first, *filter(first.has_message_of, taught)]
+        likely = [kind for kind in taught if kind.has_message_of(taught[0])]
     return CalledFlaky(
         Evidence("issue", tuple(sorted(alone)), issue=issue.number),
-        kinds=frozenset() if matched.by_hand else frozenset(kinds),
+        kinds=kinds,
+        likely_kinds=likely,
         closed_at=None if issue.is_open else issue.state_since,
     )
 
@@ -121,18 +129,43 @@ def in_full(claimed: Sequence[str], failed: Sequence[Failure]) -> list[str]:
     return full
 
 
-def _quoted_kinds(issue: Issue, distrusting: str | None = None) -> set[str]:
-    return {error_kind(each.error) for each in issue.profile.errors if each.author != distrusting} - {""}
+def _quoted_kinds(issue: Issue, distrusting: str | None = None) -> list[ErrorKind]:
+    """The kinds of the errors in an issue's texts. The bot's own issue quotes its error whole."""
+    quotes = (quote for quote in issue.profile.errors if quote.author != distrusting)
+    kinds = (kind_of_quote(quote.error) if quote.author else kind_of_error(quote.error) for quote in quotes)
+    return [kind for kind in dict.fromkeys(kinds) if kind.name]
 
 
-def is_other_message(error: str, issue: Issue, hits: Sequence[Hit]) -> bool:
+def _taught_kinds(hits: Sequence[Hit]) -> list[ErrorKind]:
+    """The kinds of error that its hits have taught an issue. A kind that began a breakage there is taken back."""
+    first, broken = next((hit.error_kind for hit in hits), None), {hit.error_kind for hit in hits if hit.broken}
+    kinds = dict.fromkeys(hit.error_kind for hit in hits if hit.teaches and hit.kind)
+    return [kind for kind in kinds if kind == first or kind not in broken]
+
+
+def is_other_kind(
+    kind: ErrorKind, error: str, issue: Issue, hits: Sequence[Hit], distrusting: str | None = None
+) -> bool:
+    """Whether the issue records errors, and this one is of another kind than any."""
+    recorded = recorded_kinds(issue, hits, distrusting)
+    if not recorded or any(map(kind.is_same_as, recorded)):
+        return False
+    return bool(kind.name) or _is_other_message(error, issue, hits)
+
+
+def _is_other_message(error: str, issue: Issue, hits: Sequence[Hit]) -> bool:
     """For an error of no known kind: it says something, and is no other wording of one that the issue records."""
     quoted, words = [each.error for each in issue.profile.errors], error_words(error)
     may_be_the_same = any(not error_kind(each) or same_error(error_words(each), words) for each in quoted)
     return is_distinctive(error) and not may_be_the_same and not any(hit.teaches and not hit.kind for hit in hits)
 
 
-def recorded_kinds(issue: Issue, hits: Sequence[Hit], distrusting: str | None = None) -> set[str]:
-    """The kinds of error that an issue is about. One person's own words count only where there are no others."""
-    taught = {hit.kind for hit in hits if hit.teaches and hit.kind}
-    return _quoted_kinds(issue, distrusting) | taught or _quoted_kinds(issue)
+def recorded_kinds(issue: Issue, hits: Sequence[Hit], distrusting: str | None = None) -> list[ErrorKind]:
+    """The kinds of error that an issue is about. One person's own words count only where there are no others.
+
+    A quote has no place, so it gives way to the hits with its message, which have one.
+    """
+    taught = _taught_kinds(hits)
+    placed = {(kind.name, kind.message) for kind in taught}
+    quoted = [kind for kind in _quoted_kinds(issue, distrusting) if (kind.name, kind.message) not in placed]
+    return [*quoted, *taught] or _quoted_kinds(issue)

@@ -5,11 +5,11 @@ from typing import Literal
 
 from bot.config import Config
 from bot.failures.error_signatures import signature
+from bot.model.error_kinds import ERROR_LENGTH
 from bot.model.issues import Comment, Hit, Issue
 from bot.model.times import DAY
 from bot.policy.cases import Case
 
-ERROR_LENGTH = 200
 FINGERPRINTS_KEPT = 10
 
 
@@ -22,6 +22,7 @@ def hit_of(cases: Sequence[Case], issue: int, config: Config) -> Hit:
     case = next((case for case in cases if case.has_different_error), cases[0])
     job, occurrence, found = case.job, case.occurrence, case.occurrence.found
     error = found.error[:ERROR_LENGTH] if may_quote(case, config) else ""
+    kind = occurrence.error_kind
     return Hit(
         issue=issue,
         job=job.key,
@@ -36,6 +37,8 @@ def hit_of(cases: Sequence[Case], issue: int, config: Config) -> Hit:
         witnesses=tuple(dict.fromkeys(login for login in (job.author, occurrence.flagged_by) if login)),
         kind=occurrence.kind,
         error=error,
+        message=kind.message,
+        place=kind.place,
         teaches=_teaches(case),
         flaky=bool(case.shown_flaky),
         broken=case.breakage is not None,
@@ -67,7 +70,9 @@ def _teaches(case: Case) -> bool:
 
 
 def teaches_a_new_error(hit: Hit, earlier: Sequence[Hit]) -> bool:
-    return hit.teaches and not any(each.teaches and each.kind == hit.kind for each in earlier)
+    """Whether this hit changes which kinds of error its issue records."""
+    alike = {(other.teaches, other.broken) for other in earlier if other.error_kind == hit.error_kind}
+    return (hit.teaches or hit.broken) and (hit.teaches, hit.broken) not in alike
 
 
 def _is_new(error: str, case: Case) -> bool:

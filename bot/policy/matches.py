@@ -8,8 +8,8 @@ from typing import Literal
 from bot.failures import Cause, Failure
 from bot.matching import Candidate, Match, best_match
 from bot.model.fingerprints import fingerprint_of, fingerprints_of
-from bot.model.flakes import Assessment
 from bot.model.issues import Correction, Issue, Watch
+from bot.model.statuses import Assessment
 from bot.model.times import DAY
 
 

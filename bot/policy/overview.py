@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.model.flakes import Flake
 from bot.model.issues import Issue
+from bot.model.statuses import Status
 from bot.model.times import DAY, HOUR
 
 WEEK = 7 * DAY
@@ -13,33 +13,33 @@ EDITED_EVERY = HOUR
 
 @dataclass(frozen=True, slots=True)
 class Overview:
-    ranked: Sequence[Flake]
-    new: Sequence[Flake]
-    fixed: Sequence[Flake]
-    back: Sequence[Flake]
+    ranked: Sequence[Status]
+    new: Sequence[Status]
+    fixed: Sequence[Status]
+    back: Sequence[Status]
 
 
-def by_cost(flakes: Iterable[Flake]) -> list[Flake]:
-    """People's time goes first: the pull requests that it hit, then re-runs, then minutes of CI."""
+def by_cost(statuses: Iterable[Status]) -> list[Status]:
+    """The costliest first. People's time counts most: the pull requests hit, then re-runs, then minutes of CI."""
 
-    def cost(flake: Flake) -> tuple[float, ...]:
-        counts = flake.statistics
-        return counts.pulls, counts.reruns, counts.minutes, flake.main.failures, flake.last_seen
+    def cost(status: Status) -> tuple[float, ...]:
+        counts = status.statistics
+        return counts.pulls, counts.reruns, counts.minutes, status.failures, status.last_seen
 
-    return sorted(flakes, key=cost, reverse=True)
+    return sorted(statuses, key=cost, reverse=True)
 
 
-def overview_of(flakes: Iterable[Flake], issues: Mapping[int, Issue], now: float) -> Overview:
+def overview_of(statuses: Iterable[Status], issues: Mapping[int, Issue], now: float) -> Overview:
     """A flake is fixed once it is quiet, or its issue was closed after its last failure."""
     since, active, fixed = now - WEEK, [], []
-    for flake in by_cost(each for each in flakes if each.main.evidence):
+    for flake in by_cost(status for status in statuses if status.evidence):
         issue = issues.get(flake.issue or 0)
-        if issue and not issue.is_open and issue.state_since > flake.last_seen:
-            fixed += [flake] * (issue.state_since >= since)
-        elif flake.state == "quiet":
-            fixed += [flake] * (flake.state_since >= since)
-        else:
+        is_closed = issue is not None and not issue.is_open and issue.state_since > flake.last_seen
+        fixed_at = issue.state_since if issue and is_closed else flake.quiet_since
+        if fixed_at is None:
             active.append(flake)
+        elif fixed_at >= since:
+            fixed.append(flake)
     return Overview(
         ranked=active,
         new=[flake for flake in active if flake.first_seen >= since],

@@ -5,28 +5,35 @@ from dataclasses import dataclass
 
 from bot.config import Config
 from bot.failures import Cause, Failure
-from bot.model.flakes import Assessment, Episode, Flake
+from bot.history.chance import DOUBTFUL, passes_needed
+from bot.history.signs import is_infrastructure
 from bot.model.issues import Issue, Topic, is_dry_run_issue
 from bot.model.jobs import is_outside_tests
+from bot.model.statuses import Assessment, Episode, Status
 from bot.model.times import DAY, HOUR
-from bot.policy.chance import DOUBTFUL, passes_needed
 from bot.policy.labels import spelt_as
 from bot.policy.matches import was_closed_by_the_bot
-from bot.policy.state import is_infrastructure
 
 JOBS_GONE = "gone"
 """As the reason for closing: its jobs no longer run."""
+REFUTED = "refuted"
+"""As the reason for closing: later results have shown that it is no flake."""
 FEWEST_PASSES = 2
 TWINS_WITHIN = HOUR
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """What one of the bot's issues says, and whether it is open."""
+class WantedIssue:
+    """What one of the bot's issues should say, and whether it should be open."""
 
     topic: Topic
     closed_for: str | None = None
     """None if it is open."""
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether it is closed in favour of its breakage's issue."""
+        return (self.closed_for or "").startswith("#")
 
 
 def is_quarantined(issue: Issue, config: Config) -> bool:
@@ -55,59 +62,68 @@ def corrected_labels(issue: Issue, given: Sequence[str], wanted: Sequence[str]) 
     return [*kept, *(label for label in wanted if not spelt_as(label, kept))]
 
 
-def breakage_to_take(issue: Issue, flake: Flake) -> str | None:
-    """The key of the flake's breakage, if its issue can become the issue of all that this breakage strikes."""
-    breakage = flake.main.breakage if flake.state == "broken" and not flake.main.evidence else None
-    is_for_it = issue.fingerprint in flake.fingerprints
+def breakage_to_take(issue: Issue, status: Status) -> str | None:
+    """The key of the status's breakage, if its issue can become the issue of all that this breakage strikes."""
+    breakage = status.breakage if status.state == "broken" and not status.evidence else None
+    is_for_it = issue.fingerprint in status.fingerprints
     return breakage.key if breakage and is_for_it and (issue.is_open or was_closed_by_the_bot(issue)) else None
 
 
-def correction_for(
-    issue: Issue, flake: Flake, others: Sequence[Flake], reported_in: Issue | None, config: Config, now: float
-) -> Standing | None:
+def issue_update(
+    issue: Issue, statuses: Sequence[Status], reported_in: Issue | None, config: Config, now: float
+) -> WantedIssue | None:
     """What the issue should say instead, if anything.
 
-    `flake` is what it was opened for, `others` are the rest that are counted on it, and `reported_in` is the issue
-    of the flake's present breakage.
+    `statuses` are those on it, and the first is the most pressing one of the test that it was opened for.
+    `reported_in` is the issue of that one's present breakage.
     """
     if issue.topic is None or not (issue.is_open or was_closed_by_the_bot(issue)):
         return None
-    wanted = _wanted(issue, issue.topic, flake, others, reported_in)
+    wanted = _wanted_issue(issue, statuses, reported_in)
     if wanted is None:
         return None
     if wanted.closed_for is None and not issue.is_open:
-        return wanted if can_reopen(issue, config, now) and flake.state != "quiet" else None
+        return wanted if can_reopen(issue, config, now) and statuses[0].state != "quiet" else None
     # A person who reopens what the bot closed has the last word, until it breaks and is mended again.
     if wanted.closed_for is not None and (not issue.is_open or issue.closed_for == wanted.closed_for):
         return None
     return wanted if wanted.closed_for or wanted.topic != issue.topic else None
 
 
-def _wanted(
-    issue: Issue, topic: Topic, flake: Flake, others: Sequence[Flake], reported_in: Issue | None
-) -> Standing | None:
-    state = flake.main
-    if state.state == "outage":
-        return Standing("outage")
-    if reported_in and reported_in.number != issue.number and not state.evidence:
-        return Standing("broken", closed_for=f"#{reported_in.number}")
-    its_breakage = [each for other in others for each in _episodes(other) if each.key == issue.breakage]
-    if state.breakage or any(each.is_breakage and not each.is_over for each in its_breakage):
-        return Standing("broken")
+def _wanted_issue(issue: Issue, statuses: Sequence[Status], reported_in: Issue | None) -> WantedIssue | None:
+    first = statuses[0]
+    episodes = [episode for one in statuses if one.fingerprint == first.fingerprint for episode in one.episodes]
+    if first.state == "outage":
+        return WantedIssue("outage")
+    if reported_in and reported_in.number != issue.number and not first.evidence:
+        return WantedIssue("broken", closed_for=f"#{reported_in.number}")
+    if first.breakage and _may_be_a_burst(first, first.breakage) and not (issue.is_open and issue.topic == "broken"):
+        return WantedIssue("flaky")
+    its_breakage = [episode for status in statuses for episode in status.episodes if episode.key == issue.breakage]
+    if first.breakage or any(episode.is_breakage and not episode.is_over for episode in its_breakage):
+        return WantedIssue("broken")
     # A revert can show that what seemed an outage was a breakage.
-    if topic == "outage" and (state.outages or not any(each.is_breakage for each in state.episodes)):
-        return Standing("outage", state.outages[-1].mended_by) if state.outages else None
-    last = max(_episodes(flake), key=lambda each: each.streaks[0].first, default=None)
-    if not is_outside_tests(flake.found) and (state.is_flaky or (last and not last.is_breakage)):
-        return Standing("flaky")
-    if last is None or not last.is_over:
+    if issue.topic == "outage" and (first.outages or not any(episode.is_breakage for episode in first.episodes)):
+        return WantedIssue("outage", first.outages[-1].mended_by) if first.outages else None
+    last = max(episodes, key=lambda episode: episode.streaks[0].first, default=None)
+    is_flake = first.is_flaky or (last and not last.is_breakage and not is_outside_tests(first.found))
+    if is_flake or any(status.is_flaky for status in statuses if issue.topic == "flaky"):
+        return WantedIssue("flaky")
+    if last is None:
+        is_refuted = first.is_refuted and not issue.touched and all(one.state == "unproven" for one in statuses)
+        return WantedIssue("flaky", REFUTED) if is_refuted else None
+    if not last.is_over:
         return None
-    ended = [each for each in (last, *its_breakage) if each.is_over]
-    return Standing("broken", max(ended, key=_end).mended_by or JOBS_GONE)
+    ended = [episode for episode in (last, *its_breakage) if episode.is_over]
+    return WantedIssue("broken", max(ended, key=_end).mended_by or JOBS_GONE)
 
 
-def _episodes(flake: Flake) -> list[Episode]:
-    return [episode for assessment in flake.assessments for episode in assessment.episodes]
+def _may_be_a_burst(status: Status, breakage: Episode) -> bool:
+    """Whether a test that has come and gone before may merely have failed twice in a row.
+
+    Its issue then keeps the title of a flake until the streak is beyond chance, so that the title does not flip.
+    """
+    return status.failure is not None and len(status.episodes) > 1 and not breakage.is_beyond_chance
 
 
 def _end(episode: Episode) -> tuple[float, ...]:
@@ -122,7 +138,7 @@ def original_of(issue: Issue, same_test: Sequence[Issue]) -> Issue | None:
 
 
 def may_close_as_fixed(issue: Issue | None, config: Config) -> bool:
-    """A quarantined test fails without failing its job, so that job's passes say nothing of it."""
+    """Whether the bot may close this issue once its test has passed enough. A quarantine has to be lifted first."""
     if issue is None or not config.issues.close_when_fixed or is_dry_run_issue(issue.number):
         return False
     return issue.topic == "flaky" and issue.is_open and not is_quarantined(issue, config)
@@ -133,8 +149,3 @@ def passes_to_show_a_fix(state: Assessment, passes_since: int) -> int | None:
     if not state.failures:
         return None
     return max(FEWEST_PASSES, passes_needed(state.failures, state.runs - passes_since, DOUBTFUL))
-
-
-def passes_count_from(issue: Issue, last_failure: float) -> float | None:
-    """A person who reopens the issue starts the count again."""
-    return issue.state_since if issue.state_reason == "reopened" and issue.state_since > last_failure else None

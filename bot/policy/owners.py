@@ -4,14 +4,12 @@ import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
-from bot.failures import Failure
+from bot.failures import Failure, is_file_of
 from bot.runtime.text import decode
 
 CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")  # GitHub uses the first that exists
 MAX_BYTES = 3 * 1024 * 1024  # GitHub ignores a larger file
 
-# org.acme.BrokerTest, in org.acme.BrokerTest$Nested.recovers
-_CLASS = re.compile(r"(?:[a-z]\w*\.)*[A-Z]\w*")
 _WORD = re.compile(r"(?:\\.|\S)+")
 _HANDLE = re.compile(r"@[\w-]+(?:/[\w.-]+)?")
 _EMAIL = re.compile(r"[^@]+@[^@]+")
@@ -19,24 +17,10 @@ _EMAIL = re.compile(r"[^@]+@[^@]+")
 
 def owners_of_test(codeowners: bytes, failure: Failure, paths: Collection[str]) -> tuple[str, ...]:
     """The owners of the test's file among the repository's `paths`. Nobody, if it may be any of several owners'."""
-    owners = {owners_of(codeowners, path) for path in _files_of(failure, paths)}
+    files = [] if failure.file in paths else [path for path in paths if is_file_of(path, failure)]
+    files = files or ([failure.file] if failure.file else [])
+    owners = {owners_of(codeowners, path) for path in files}
     return owners.pop() if len(owners) == 1 else ()
-
-
-def _files_of(failure: Failure, paths: Collection[str]) -> list[str]:
-    """A runner may print a path from its package's folder, and on the JVM it prints only the class."""
-    if failure.file:
-        if failure.file in paths:
-            return [failure.file]
-        ending = [path for path in paths if path.endswith(f"/{failure.file}")]
-        # A Go test's file comes without a folder, which is its package's.
-        package = f"/{failure.family.rpartition('.')[0]}"
-        in_package = [path for path in ending if package.endswith(f"/{path.rpartition('/')[0]}")]
-        return in_package or ending or [failure.file]
-    if found := _CLASS.match(failure.family):
-        stem = f"/{found[0].replace('.', '/')}"
-        return [path for path in paths if f"/{path}".rpartition(".")[0].endswith(stem)]
-    return []
 
 
 def owners_of(codeowners: bytes, path: str) -> tuple[str, ...]:

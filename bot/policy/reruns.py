@@ -38,7 +38,9 @@ def automatic_reruns(status: PullStatus, since: float, now: float) -> list[Rerun
     pull = status.pull
     if not pull.is_open or status.unexplained or not all(each.verdict.may_pass_on_rerun for each in status.judged):
         return []
-    jobs = {str(job.run or job.series): job for job in (each.case.job for each in status.judged)}
+    jobs = {
+        str(job.run or job.series): job for job in (each.case.job for each in status.judged if not each.case.job.passed)
+    }
     return [
         Rerun(request="", target=target, pull=pull.number, sha=job.sha, at=now, run=job.run, build=job.build)
         for target, job in jobs.items()

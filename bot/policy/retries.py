@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.failures import Failure, Reading
-from bot.failures.error_signatures import error_kind
 from bot.matching import Candidate, best_match
+from bot.model.error_kinds import kind_of
 from bot.model.issues import Hit, Issue
-from bot.policy.claims import is_other_message, recorded_kinds
+from bot.policy.claims import is_other_kind
 from bot.policy.gate import doubt_about
 
 MOST_RETRIED = 20
@@ -72,7 +72,7 @@ def excuse_as_known_flake(failure: Failure, flaky: FlakyIssue | None) -> Excuse:
     """For a test that was seen to pass on a retry."""
     if flaky is None:
         return Excuse(False, "no open issue that is labelled as flaky names it, so it counts as a failure")
-    number, kind, recorded = flaky.issue.number, error_kind(failure.error), recorded_kinds(flaky.issue, flaky.hits)
-    if recorded and kind not in recorded and (kind or is_other_message(failure.error, flaky.issue, flaky.hits)):
+    number = flaky.issue.number
+    if is_other_kind(kind_of(failure), failure.error, flaky.issue, flaky.hits):
         return Excuse(False, f"#{number} records another kind of error, so it counts as a failure", number)
     return Excuse(True, f"it is the known flake #{number}", number)

@@ -1,18 +1,16 @@
-"""What becomes of a failure: it is counted on an issue, gets a new one, or is left."""
+"""What becomes of a failure: it is counted on an issue, calls for a new one, or is left."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
-from bot.config import Config, LabelRule, matches_any
-from bot.model.issues import Issue, Topic
+from bot.config import Config
+from bot.model.issues import Issue
 from bot.model.jobs import is_outside_tests
 from bot.model.repos import Repo
 from bot.model.times import HOUR, MINUTE
 from bot.policy.cases import Case
 from bot.policy.matches import is_closed_for_good, was_closed_by_the_bot
-from bot.policy.own_issues import can_reopen, closed_recently, is_quarantined, labels_of
+from bot.policy.own_issues import can_reopen, closed_recently, is_quarantined
 
 UNKNOWN_RUNNER = "unknown"
 """The runner of a failure that was found only because an issue names it."""
@@ -21,6 +19,15 @@ RUN_WAIT = 30 * MINUTE
 DELIVERY_WAIT = MINUTE
 MENDED_LATELY = 6 * HOUR
 REFUSAL_HOLDS = HOUR
+
+# These reasons for leaving a failure are stored with it, and later decisions read them.
+ISSUE_GONE = "its issue is gone"
+ISSUE_CAME_LATER = "its issue came after it"
+REFUSED = "GitHub refused to open its issue"
+REFUSED_LATELY = "GitHub refused to open its issue a short while ago"
+SWITCHED_OFF = "opening issues is switched off"
+CAP_REACHED = {cap: f"issues.{cap} is reached" for cap in ("new_per_job", "new_per_day", "max_open")}
+_TRIED = (REFUSED, REFUSED_LATELY, SWITCHED_OFF, *CAP_REACHED.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +41,8 @@ class Open:
     NOTE: ClassVar[str] = "its issue is about to be opened"
     at: float = 0.0
     """It waits until then for the end of its workflow run, so that it is judged on all the jobs."""
+    was_tried: bool = False
+    """A cap, the configuration or GitHub kept its issue from being opened. The test's next failure tries again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +50,18 @@ class Leave:
     why: str
 
 
-@dataclass(frozen=True, slots=True)
-class Discard:
-    """Not a failure after all."""
-
-
-def triage(case: Case, repo: Repo, config: Config, now: float) -> Count | Open | Leave | Discard:
-    issue = case.issue
-    if _is_noise(case, config):
-        return Discard()
+def triage(case: Case, repo: Repo, config: Config, now: float) -> Count | Open | Leave:
+    issue, occurrence = case.issue, case.occurrence
+    if is_noise(case, config):
+        return Leave("its job passed")
     if case.job.silent:
         return Leave("it is from before the bot began to report")
+    if occurrence.note in (ISSUE_GONE, ISSUE_CAME_LATER) and not _was_placed_by_a_person(case):
+        return Leave(occurrence.note)
+    # Posting old failures on a person's new issue would notify them of things that they have already seen.
+    was_left = occurrence.note not in ("", Open.NOTE) and not _was_placed_by_a_person(case)
+    if issue and not issue.own and was_left and occurrence.issue != issue.number:
+        return Leave(ISSUE_CAME_LATER)
     if issue and issue.needs_inspection:
         return Leave("GitHub is being asked about its issue")
     doubt = _reason_to_wait(case, config)
@@ -69,11 +79,15 @@ def triage(case: Case, repo: Repo, config: Config, now: float) -> Count | Open |
         return Count(issue.number, reopens=True)
     if why := doubt or _reason_not_to_open(case, repo, config, now):
         return Leave(why)
-    return Open(_end_of_wait(case))
+    return Open(_end_of_wait(case), was_tried=occurrence.note in _TRIED and not _was_placed_by_a_person(case))
 
 
-def _is_noise(case: Case, config: Config) -> bool:
-    """A green job prints failures when the gate let them through, and for many reasons that mean nothing."""
+def _was_placed_by_a_person(case: Case) -> bool:
+    return case.occurrence.corrected or case.occurrence.flagged_by is not None
+
+
+def is_noise(case: Case, config: Config) -> bool:
+    """Whether it failed in a green job with no quarantine to explain that. Logs print failures for many reasons."""
     let_through = case.open_issue is not None and is_quarantined(case.open_issue, config)
     return case.job.passed and not case.occurrence.passed_on_retry and not let_through
 
@@ -118,18 +132,18 @@ def may_show_a_failed_fix(case: Case, repo: Repo) -> bool:
 
 
 def _reason_not_to_open(case: Case, repo: Repo, config: Config, now: float) -> str | None:
-    flake, failure, breakage = case.flake, case.occurrence.failure, case.breakage
+    test, failure, breakage = case.test, case.occurrence.failure, case.breakage
     outage = case.assessment.outage_of(case.job)
     if config.issues.open == "never" or not repo.has_issues:
-        return "opening issues is switched off"
+        return SWITCHED_OFF
     if failure and failure.runner == UNKNOWN_RUNNER:
         return "it was found only by an issue's name for it"
     if breakage and breakage.is_over and (case.pull or case.job.finished_at < now - MENDED_LATELY):
         return "the branch was broken then, and has been mended"
     if outage and outage.mended_by and not breakage and outage.last < now - MENDED_LATELY:
         return "it was part of an outage that is over"
-    if flake and flake.refused_sha not in (None, case.job.sha) and flake.refused_at > now - REFUSAL_HOLDS:
-        return "GitHub refused to open its issue a short while ago"
+    if test and test.refused_sha not in (None, case.job.sha) and test.refused_at > now - REFUSAL_HOLDS:
+        return REFUSED_LATELY
     return None
 
 
@@ -138,73 +152,3 @@ def _end_of_wait(case: Case) -> float:
     if run is None or run.delivered or case.occurrence.flagged_by:
         return 0.0
     return case.job.recorded_at + (DELIVERY_WAIT if run.done else RUN_WAIT)
-
-
-@dataclass(frozen=True, slots=True)
-class NewIssue:
-    cases: Sequence[Case]
-    """All failures of one test, error or breakage on one commit. The first speaks for them."""
-    topic: Topic
-    labels: Sequence[str]
-    unclaimed: Sequence[str] = ()
-    """The run's further tests, which get no issue of their own."""
-
-
-@dataclass(frozen=True, slots=True)
-class Opened:
-    """How many issues the bot has opened."""
-
-    by_run: Mapping[str, int]
-    today: int = 0
-    untouched: int = 0
-
-
-def new_issues(cases: Sequence[Case], opened: Opened, config: Config) -> tuple[list[NewIssue], list[tuple[Case, str]]]:
-    """The issues for these failures of one commit, and the failures that a cap leaves without one, with the reason."""
-    groups: dict[str, list[Case]] = defaultdict(list)
-    for case in cases:
-        breakage = case.breakage if _topic_of(case) == "broken" else None
-        groups[breakage.key if breakage else case.occurrence.fingerprint].append(case)
-    rules, issues, left = config.issues, list[NewIssue](), list[tuple[Case, str]]()
-    # What strikes many tests goes before any single one.
-    for group in sorted(groups.values(), key=lambda group: (not group[0].breakage, not group[0].occurrence.cause)):
-        first = _most_telling(group)
-        of_run = [index for index, each in enumerate(issues) if each.cases[0].job.run_key == first.job.run_key]
-        room, cap = min(
-            (rules.new_per_job - opened.by_run.get(first.job.run_key, 0) - len(of_run), "issues.new_per_job"),
-            (rules.new_per_day - opened.today - len(issues), "issues.new_per_day"),
-            (rules.max_open - opened.untouched - len(issues), "issues.max_open"),
-        )
-        if room > 0:
-            ordered, topic = [first, *(case for case in group if case is not first)], _topic_of(first)
-            issues.append(NewIssue(ordered, topic, _labels(ordered, topic, config)))
-            continue
-        left += [(case, f"{cap} is reached") for case in group]
-        if of_run and (failure := first.occurrence.failure):
-            last = issues[of_run[-1]]
-            issues[of_run[-1]] = replace(last, unclaimed=[*last.unclaimed, str(failure.id)])
-    return issues, left
-
-
-def _topic_of(case: Case) -> Topic:
-    if case.assessment.outage_of(case.job):
-        return "outage"
-    return "broken" if case.breakage else "flaky"
-
-
-def _most_telling(group: Sequence[Case]) -> Case:
-    """Of a breakage's tests, the one that failed in most jobs, since a flake may have got among them by chance."""
-    return max(group, key=lambda case: len(case.failed_alike))
-
-
-def _labels(cases: Sequence[Case], topic: Topic, config: Config) -> list[str]:
-    by_rules = [rule.add for rule in config.labels.rules if any(_fits(rule, case) for case in cases)]
-    labels = [*labels_of(topic, cases[0].occurrence.found, config), *(label for add in by_rules for label in add)]
-    return list({label.casefold(): label for label in labels}.values())
-
-
-def _fits(rule: LabelRule, case: Case) -> bool:
-    failure = case.occurrence.failure
-    tests = [failure.test, failure.family, str(failure.id), failure.file or ""] if failure else []
-    conditions = [(rule.tests, tests), (rule.checks, [case.job.name]), (rule.errors, [case.occurrence.found.error])]
-    return all(any(matches_any(text, globs) for text in texts) for globs, texts in conditions if globs)

@@ -10,7 +10,7 @@ from bot.model.pulls import Pull
 from bot.model.repos import Repo
 
 # gh-readonly-queue/main/pr-812-9f2c1e0
-_MERGE_QUEUE = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,10})-[0-9a-f]+")
+_MERGE_QUEUE = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,10})-([0-9a-f]+)")
 # This reverts commit 9f2c1e0a….
 _REVERT = re.compile(r"^This reverts commit ([0-9a-f]{40})", re.MULTILINE)
 _AFTER_PARENT = 0.001
@@ -23,7 +23,8 @@ class Origin:
     branch: str | None = None
     trusted: bool = False
     pull: Pull | None = None
-    queued: bool = False
+    queued_behind: str | None = None
+    """In a merge queue: the commit that the pull request was merged with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +43,12 @@ def with_origin(job: Job, origin: Origin) -> Job:
     pull, origin = origin.pull, Origin() if origin.trusted and job.is_report else origin
     return replace(
         job,
-        series=f"queue {job.series}" if origin.queued and not job.run else job.series,
+        series=f"queue {job.series}" if origin.queued_behind and not job.run else job.series,
         branch=origin.branch,
         trusted=origin.trusted,
         pull=pull.number if pull else None,
-        pull_head=(pull.head_sha if origin.queued else job.sha) if pull else None,
+        pull_head=(pull.head_sha if origin.queued_behind else job.sha) if pull else None,
+        queued_behind=origin.queued_behind,
         author=pull.author if pull else None,
     )
 
@@ -69,8 +71,9 @@ def origin_on_trusted_branch(run: Run) -> Origin:
     return Origin(run.branch, trusted=True) if run.event in ("push", "schedule") else Origin()
 
 
-def pull_in_merge_queue(branches: Iterable[str]) -> int | None:
-    return next((int(found[1]) for found in map(_MERGE_QUEUE.fullmatch, branches) if found), None)
+def merge_queue_entry(branches: Iterable[str]) -> tuple[int, str] | None:
+    """The pull request that a merge queue's branch is for, and the commit that it was merged with."""
+    return next(((int(found[1]), found[2]) for found in map(_MERGE_QUEUE.fullmatch, branches) if found), None)
 
 
 def trusted_candidates(named: str | None, containing: Sequence[str], repo: Repo, config: Config) -> list[str]:

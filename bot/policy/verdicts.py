@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.config import Config
-from bot.model.flakes import Episode, Flake
+from bot.history.chance import DOUBTFUL, failure_rate
+from bot.history.changed_files import changes_its_file
+from bot.history.episodes import EVERY_ONE_OF, is_part_of
+from bot.history.timeline import PASSES, Timeline
 from bot.model.issues import Correction
 from bot.model.jobs import Job, is_outside_tests
 from bot.model.pulls import Pull, Rerun
+from bot.model.statuses import Episode, Status
 from bot.policy.attempts import only_repeats_others
 from bot.policy.cases import Case
-from bot.policy.chance import DOUBTFUL, failure_rate
 from bot.policy.claims import claimed_by
-from bot.policy.history import EVERY_ONE_OF, is_part_of
 from bot.policy.own_issues import passes_to_show_a_fix
-from bot.policy.state import changes_its_file
 from bot.policy.triage import UNKNOWN_RUNNER
 
 
@@ -53,6 +54,7 @@ def verdict_of(case: Case) -> Verdict:
         return Verdict.EVERY_TIME
     if state.state == "unproven" and any(is_part_of(each, found) for each in _episodes_on_base(case)):
         return Verdict.ALSO_ON_BASE
+    is_flaky = is_flaky and not is_unproven_change(case)
     if claims_to_fix(case) or not (case.open_issue or is_flaky):
         return Verdict.NEW
     if case.open_issue and case.has_different_error:
@@ -68,16 +70,16 @@ def _has_anothers_error(case: Case) -> bool:
     return bool(claimed_by(matched) - {case.job.author})
 
 
-def times_failed(case: Case) -> int:
-    return sum(kind == case.occurrence.kind for kind in case.failed_alike.values())
+def is_unproven_change(case: Case) -> bool:
+    """Whether the pull request changes the test's file, and the test has not passed on this commit yet."""
+    return changes_its_file(case.pull, case.occurrence.found) and not case.passes_on_commit
 
 
 def fails_every_time(case: Case) -> bool:
-    """A job is known to run the test once the test has failed in it."""
-    running_it, times = case.flake.jobs if case.flake else (), times_failed(case)
-    if times < EVERY_ONE_OF or any(job.identity in running_it for job in case.passes_on_commit):
+    """Whether it failed in every job and attempt of this commit that ran it, more often than chance explains."""
+    if case.times_failed < EVERY_ONE_OF or case.passes_on_commit:
         return False
-    return failure_rate(case.assessment.failures, case.assessment.runs) ** times < DOUBTFUL
+    return failure_rate(case.assessment.failures, case.assessment.runs) ** case.times_failed < DOUBTFUL
 
 
 def _episodes_on_base(case: Case) -> list[Episode]:
@@ -115,9 +117,11 @@ class Judged:
 class FixProgress:
     """How far a pull request is from showing that it fixes a flake."""
 
-    flake: Flake
+    flake: Status
     needed: int
     passes: int
+    """Those that a log or a report names."""
+    assumed_passes: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -141,12 +145,18 @@ class PullStatus:
             if (job.unexplained or job.problem if job.key in explained else not only_repeats_others(job, self.failed))
         ]
 
+    @property
+    def left_out_tests(self) -> list[Job]:
+        """The failed jobs with a verdict in which some tests did not run."""
+        judged = {one.case.job.key for one in self.judged}
+        return [job for job in self.failed if job.left_out_tests and job.key in judged]
 
-def status_of(pull: Pull, standing: Sequence[Job], cases: Sequence[Case]) -> PullStatus:
+
+def pull_status_of(pull: Pull, standing: Sequence[Job], cases: Sequence[Case]) -> PullStatus:
     """`cases` are of every attempt on its newest commit."""
     failed = [job for job in standing if not job.passed]
-    keys = {job.key for job in failed}
-    stood = [case for case in cases if case.job.key in keys and not case.occurrence.passed_on_retry]
+    keys = {job.key for job in standing}
+    stood = [case for case in cases if case.job.key in keys and _gets_a_verdict(case)]
     # A re-run that a flake has stopped early does not clear what the attempt before it found.
     left_out = {case.occurrence.id: case for case in cases if case.was_left_out_later}.values()
     stood += [case for case in left_out if verdict_of(case).needs_a_look]
@@ -159,12 +169,18 @@ def status_of(pull: Pull, standing: Sequence[Job], cases: Sequence[Case]) -> Pul
     )
 
 
-def fix_progress(flake: Flake, on_head: Sequence[Job], cases: Sequence[Case]) -> FixProgress | None:
-    """None unless it is a flake that has stayed away from this commit."""
-    needed = passes_to_show_a_fix(flake.main, flake.statistics.passes_since)
-    if not (flake.main.is_flaky and needed) or any(case.occurrence.fingerprint == flake.fingerprint for case in cases):
+def _gets_a_verdict(case: Case) -> bool:
+    """Whether it has turned its job red, or is the very failure that the pull request says it fixes."""
+    return not (case.job.passed or case.occurrence.passed_on_retry) or claims_to_fix(case)
+
+
+def fix_progress(flake: Status, on_head: Timeline) -> FixProgress | None:
+    """None unless it is a flake that has stayed away from this commit. `on_head` has that commit's attempts."""
+    needed = passes_to_show_a_fix(flake, flake.statistics.passes_since)
+    if not (flake.is_flaky and needed) or on_head.failures or on_head.other_failures:
         return None
-    return FixProgress(flake, needed, sum(job.ran_all_tests and job.identity in flake.jobs for job in on_head))
+    outcomes = [on_head.outcome_in(attempt) for attempt in on_head.nearby if attempt.identity in flake.jobs]
+    return FixProgress(flake, needed, *map(outcomes.count, PASSES))
 
 
 def deserves_a_comment(status: PullStatus) -> bool:

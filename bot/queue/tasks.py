@@ -198,6 +198,10 @@ class SuggestLabels(Work, frozen=True):
     number: int
 
 
+class RefreshBatch(Work, frozen=True):
+    kind = "refresh"
+
+
 class UpdateOverview(Work, frozen=True):
     kind = "overview"
 
@@ -250,14 +254,6 @@ def task_of(work: Work, installation: int = 0, repo: int = 0, *, delivery: str =
 def work_of(task: Task) -> Work:
     if task.kind in EVENTS:
         return Webhook(task.kind, msgspec.json.decode(task.payload, type=payloads.Delivery))
-    kind, fields = task.kind, msgspec.json.decode(task.payload or "{}")
-    # The first release stored a bare number or a bare result, and reviewed issues in a task of its own.
-    if isinstance(fields, int):
-        fields = {"number": fields}
-    elif kind == RecordResult.kind and "result" not in fields:
-        fields = {"result": fields}
-    elif kind == "review":
-        kind = Reconcile.kind
-    if kind not in _BY_KIND:
-        raise Refused(400, f"this version does not know tasks of the kind {kind}")
-    return msgspec.convert(fields, _BY_KIND[kind])
+    if task.kind not in _BY_KIND:
+        raise Refused(400, f"this version does not know tasks of the kind {task.kind}")
+    return msgspec.json.decode(task.payload or "{}", type=_BY_KIND[task.kind])

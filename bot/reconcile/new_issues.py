@@ -2,51 +2,62 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.config import Config
 from bot.github import payloads
 from bot.github.pacing import Urgency
-from bot.ingest import staleness
+from bot.history.signs import SHARED_WITHIN
 from bot.ingest.index import catch_up, look_if_unclear, refresh_profiles
-from bot.ingest.issues import absorb_issues
+from bot.ingest.issues import absorb_issues, note_own_issue
 from bot.matching import Match, near_misses
-from bot.messages.issues import HITS_PER_WRITE, Record, dashboard_url, new_issue
+from bot.messages.issues import HITS_PER_WRITE, Record, cap_reached, dashboard_url, new_issue
 from bot.messages.markers import as_own, marker_in
 from bot.model.issues import Hit, Issue, is_dry_run_issue
+from bot.model.jobs import Occurrence
 from bot.model.repos import Repo
 from bot.model.times import DAY
 from bot.policy.authors import BotUser
 from bot.policy.cases import Case
 from bot.policy.hits import hit_of, may_quote
 from bot.policy.labels import spelt_as
-from bot.policy.state import SHARED_WITHIN
-from bot.policy.triage import NewIssue, Open, Opened, new_issues, triage
+from bot.policy.matches import was_closed_by_the_bot
+from bot.policy.new_issues import NewIssue, Opened, new_issues
+from bot.policy.triage import CAP_REACHED, REFUSED, Open, is_noise, triage
 from bot.queue.context import RepoContext
 from bot.queue.tasks import OpenIssues
-from bot.reconcile.cases import Cases, candidates_for, note_left
-from bot.reconcile.flakes import owners_of
-from bot.reconcile.writing import GitHubWrite, check_budget, perform
+from bot.reconcile.cases import Cases, is_uncounted, note_left
+from bot.reconcile.matches import candidates_for
+from bot.reconcile.owners import owners_of
+from bot.reconcile.writing import GitHubWrite, check_budget, perform, say_once
 from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
+from bot.store.tables import jobs
 
 LABEL_COLOUR = "fbca04"
 MOST_ASSIGNEES = 10
 EARLIER_HITS_LISTED = 10
+CAP_SAID_EVERY = 7 * DAY
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    issues: Sequence[NewIssue] = ()
+    capped: Sequence[tuple[Case, str]] = ()
+    """The failures that are left without an issue, each with the name of its cap."""
+    judge_again: bool = False
 
 
 async def open_issues(repo: RepoContext, work: OpenIssues) -> None:
-    plan = partial(plan_issues, work.sha, repo.row, repo.config)
     await look_if_unclear(repo)
-    issues = await _planned(repo, work, await repo.read(plan))
-    if issues:
+    if (plan := await _planned(repo, work.sha)).issues:
         await check_budget(repo, Urgency.ISSUE)
         # A person may have written the issue a moment ago. A listing that fails raises, and so opens nothing.
         await catch_up(repo)
-        issues = await _planned(repo, work, await repo.read(plan))
+        plan = await _planned(repo, work.sha)
     refusals = []
-    for issue in issues:
+    for issue in plan.issues:
         try:
             await _open(repo, issue)
         except Refused as refusal:
@@ -54,61 +65,78 @@ async def open_issues(repo: RepoContext, work: OpenIssues) -> None:
             refusals.append(refusal)
     if refusals:
         raise refusals[0]
-
-
-Plan = tuple[list[NewIssue], list[tuple[Case, str]], bool]
-"""The issues, the failures that a cap leaves, and whether others have to be judged again."""
+    # The tests past `new_per_job` are listed in the run's last issue.
+    for cap in sorted({cap for _, cap in plan.capped} - {"new_per_job"}):
+        await _say_that_cap_is_reached(repo, cap)
 
 
 def plan_issues(sha: str, repo: Repo, config: Config, store: Store) -> Plan:
-    now, jobs = time.time(), store.jobs.on_commit(sha)
-    cases = [case for case in Cases(store).of(jobs) if not case.occurrence.counted]
+    now, on_commit = time.time(), store.jobs.on_commit(sha)
     if store.unread_results.any_on(sha, now):
-        return [], [], True
+        return Plan(judge_again=True)
+    cases = Cases(store, repo.private).of(on_commit, is_uncounted)
     decisions = [(case, triage(case, repo, config, now)) for case in cases]
-    due = [case for case, each in decisions if isinstance(each, Open) and each.at <= now]
-    if any(case.flake and case.flake.stale for case in due):
-        return [], [], True
+    due = [case for case, decision in decisions if isinstance(decision, Open) and decision.at <= now]
+    if any(case.has_stale_status for case in due):
+        return Plan(judge_again=True)
     by_run = {
-        run: store.issues.count_opened(by_jobs=[job.key for job in jobs if job.run_key == run])
+        run: store.issues.count_opened(by_jobs=[job.key for job in on_commit if job.run_key == run])
         for run in {case.job.run_key for case in due}
     }
     opened = Opened(by_run, store.issues.count_opened(since=now - DAY), store.issues.count_untouched())
     # One that waited for an issue and no longer does has found one meanwhile. One that still waits needs its timer.
-    waited = [each for case, each in decisions if case.occurrence.note == Open.NOTE]
-    return *new_issues(due, opened, config), any(not isinstance(each, Open) or each.at > now for each in waited)
+    waited = [decision for case, decision in decisions if case.occurrence.note == Open.NOTE]
+    return Plan(*new_issues(due, opened, config), any(not isinstance(one, Open) or one.at > now for one in waited))
 
 
-async def _planned(repo: RepoContext, work: OpenIssues, plan: Plan) -> list[NewIssue]:
-    issues, left, judge_again = plan
+async def _planned(repo: RepoContext, sha: str) -> Plan:
+    plan = await repo.read(partial(plan_issues, sha, repo.row, repo.config))
 
     def save(store: Store) -> None:
-        for case, why in left:
-            note_left(store, case.occurrence, case.issue, why)
-        if judge_again and not issues:
-            staleness.judging_put_off(store, work.sha)
+        note_left(store, [(case, CAP_REACHED[cap]) for case, cap in plan.capped])
+        if plan.judge_again and not plan.issues:
+            _judge_again(sha, store)
 
-    if left or judge_again:
+    if plan.capped or plan.judge_again:
         await repo.write(save)
-    return issues
+    return plan
+
+
+def _judge_again(sha: str, store: Store) -> None:
+    store.jobs.mark_uncounted(jobs.c.sha == sha)
+
+
+async def _say_that_cap_is_reached(repo: RepoContext, cap: str) -> None:
+    """Say so on the bot's newest issue, which maintainers are likeliest to watch, at most once a week."""
+    since, answers = time.time() - CAP_SAID_EVERY, f"cap {cap}"
+    issue, replies = await repo.read(lambda store: (store.issues.newest_opened(), store.comments.replies_since(since)))
+    has_said_so = any((marker := marker_in(reply.body)) and marker.answers == answers for reply in replies)
+    if issue and not (has_said_so or repo.config.dry_run):
+        text = cap_reached(cap, getattr(repo.config.issues, cap), _dashboard_url(repo), answers)
+        await say_once(repo, issue, text, answers, CAP_REACHED[cap])
+
+
+def _dashboard_url(repo: RepoContext) -> str | None:
+    return dashboard_url(repo.services.settings.public_url, repo.row.name)
 
 
 def _note_refusal(issue: NewIssue, store: Store) -> None:
-    for case in issue.cases:
-        store.flakes.change(case.occurrence.fingerprint, refused_sha=case.job.sha, refused_at=time.time())
-        note_left(store, case.occurrence, case.issue, "GitHub refused to open its issue")
+    refusal = {"refused_sha": issue.cases[0].job.sha, "refused_at": time.time()}
+    store.failed_tests.change_each([((case.occurrence.fingerprint,), refusal) for case in issue.cases])
+    note_left(store, [(case, REFUSED) for case in issue.cases])
 
 
 async def _open(repo: RepoContext, issue: NewIssue) -> None:
     """The new issue's marker holds its hits. Its failures are then judged again, and find it like any other."""
     case, config = issue.cases[0], repo.config
     await check_budget(repo, Urgency.ISSUE)
-    hits, related = await repo.read(lambda store: (_hits(issue, config, store), _related(case, store)))
+    hits, related = await repo.read(lambda store: (_hits(issue, repo, store), _related(case, store)))
     labels = await ensure_labels(repo, issue.labels, Urgency.ISSUE)
-    flakes = list({each.flake.fingerprint: each.flake for each in issue.cases if each.flake}.values())
+    statuses = list({one.status.fingerprint: one.status for one in issue.cases if one.status}.values())
+    statuses[:1] = await repo.read(lambda store: store.statuses.with_partners(statuses[:1]))
     owners = await owners_of(repo, case.occurrence.failure) if case.occurrence.failure else ()
-    flakes[:1] = [replace(flake, owners=owners) for flake in flakes[:1]]
-    record = Record(hits, flakes, repo.url, None, dashboard_url(repo.services.settings.public_url, repo.row.name))
+    statuses[:1] = [replace(status, owners=owners) for status in statuses[:1]]
+    record = Record(hits, statuses, repo.url, None, _dashboard_url(repo))
     title, body = new_issue(issue, record, may_quote(case, config), related)
     create = partial(repo.api.create_issue, title, body, labels, await _assignees(repo, owners))
     try:
@@ -117,7 +145,7 @@ async def _open(repo: RepoContext, issue: NewIssue) -> None:
     except Refused as refusal:
         if refusal.status != 410:
             raise
-        await repo.change(lambda store: staleness.judging_put_off(store, case.job.sha), has_issues=False)
+        await repo.change(partial(_judge_again, case.job.sha), has_issues=False)
         return
     if created is None:
         draft = Issue(number=0, title=title, body=body, labels=tuple(labels), author=repo.bot.login)
@@ -147,7 +175,7 @@ def _keep_for_dry_run(issue: NewIssue, draft: Issue, hits: Sequence[Hit], store:
 
 def _note_opened(issue: NewIssue, number: int, store: Store) -> None:
     if stored := store.issues.get(number):
-        staleness.own_issue_found(store, stored, {case.occurrence.fingerprint for case in issue.cases})
+        note_own_issue(store, stored, {case.occurrence.fingerprint for case in issue.cases})
 
 
 async def ensure_labels(repo: RepoContext, names: Sequence[str], urgency: Urgency) -> list[str]:
@@ -172,24 +200,29 @@ async def _assignees(repo: RepoContext, owners: Sequence[str]) -> list[str]:
     return [login for login in people[:MOST_ASSIGNEES] if await repo.api.is_assignable(login)]
 
 
-def _hits(issue: NewIssue, config: Config, store: Store) -> list[Hit]:
-    """Those of this commit, and of the same failure in earlier jobs that had to wait for evidence."""
-    first = issue.cases[0].occurrence
-    waiting = [
-        each.job
-        for each in store.occurrences.latest_of(first.fingerprint, 100)
-        if each.kind == first.kind and not each.counted and each.at >= first.at - SHARED_WITHIN
+def _hits(issue: NewIssue, repo: RepoContext, store: Store) -> list[Hit]:
+    """The hits of this commit, and of the same failure in earlier jobs that had to wait for evidence."""
+    first_case = issue.cases[0]
+    first = first_case.occurrence
+
+    def is_waiting(other: Occurrence) -> bool:
+        return other.status == first.status and not other.counted and other.at >= first.at - SHARED_WITHIN
+
+    waiting = {other.job for other in store.occurrences.latest_of([first.fingerprint], 100) if is_waiting(other)}
+    others = [job for job in store.jobs.keyed(waiting).values() if job.sha != first_case.job.sha and not job.silent]
+    others = sorted(others, key=lambda job: job.ended)[-EARLIER_HITS_LISTED:]
+    earlier = [
+        case for case in Cases(store, repo.row.private).of(others, is_waiting) if not is_noise(case, repo.config)
     ]
-    others = [job for job in store.jobs.keyed(waiting).values() if job.sha != issue.cases[0].job.sha and not job.silent]
-    others = sorted(others, key=lambda job: job.finished_at)[-EARLIER_HITS_LISTED:]
     by_job: dict[str, list[Case]] = {}
-    for case in (
-        *issue.cases,
-        *(each for each in Cases(store).of(others) if each.occurrence.fingerprint == first.fingerprint),
-    ):
-        by_job.setdefault(case.job.key, []).append(replace(case, matched=None, hits=()))
-    hits = [hit_of(cases, 0, config) for cases in by_job.values()][:HITS_PER_WRITE]
-    return [replace(hits[0], teaches=issue.topic != "broken"), *hits[1:]]
+    for case in (*issue.cases, *earlier):
+        by_job.setdefault(case.job.key, []).append(case)
+    unmatched = (
+        [replace(case, matched=None, hits=()) if case.matched else case for case in cases] for cases in by_job.values()
+    )
+    hits = [hit_of(cases, 0, repo.config) for cases in unmatched][:HITS_PER_WRITE]
+    follows_fix = first_case.issue is not None and not was_closed_by_the_bot(first_case.issue)
+    return [replace(hits[0], teaches=issue.topic != "broken", follows_fix=follows_fix), *hits[1:]]
 
 
 def _related(case: Case, store: Store) -> list[Match]:

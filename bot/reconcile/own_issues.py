@@ -1,4 +1,4 @@
-"""Keeps the bot's own issues true: it retitles, relabels, reopens and closes them, and keeps the overview."""
+"""Keeps the bot's own issues true: it retitles, relabels, reopens and closes them."""
 
 import time
 from dataclasses import dataclass, replace
@@ -7,158 +7,157 @@ from typing import Any
 
 from bot.config import Config
 from bot.github.pacing import Urgency
-from bot.ingest import staleness
-from bot.ingest.index import look_if_unclear
-from bot.ingest.issues import absorb_comments, absorb_issues, forget_issue, take_issue
+from bot.ingest.issues import absorb_issues, note_own_issue, take_issue
 from bot.messages import issues as texts
 from bot.messages.issues import Record, with_marker_fields, with_record
 from bot.messages.markers import as_own, marker_in
 from bot.model.fingerprints import digest
-from bot.model.flakes import Flake
-from bot.model.issues import Issue, is_dry_run_issue
-from bot.policy.overview import EDITED_EVERY, Overview, overview_of
-from bot.policy.own_issues import Standing, corrected_labels, correction_for, labels_of, may_close_as_fixed, original_of
+from bot.model.issues import Hit, Issue, is_dry_run_issue
+from bot.model.statuses import Status
+from bot.policy.own_issues import (
+    WantedIssue,
+    corrected_labels,
+    issue_update,
+    labels_of,
+    may_close_as_fixed,
+    original_of,
+)
 from bot.queue.context import RepoContext
-from bot.queue.tasks import UpdateOverview
 from bot.reconcile.new_issues import ensure_labels
-from bot.reconcile.writing import GitHubWrite, check_budget, perform
+from bot.reconcile.writing import GitHubWrite, check_budget, perform, say_once
 from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 from bot.store.tables import occurrences
 
-FLAKES_RANKED = 1000
-
 
 @dataclass(frozen=True, slots=True)
-class Correcting:
+class IssueUpdate:
     issue: Issue
-    flake: Flake
+    status: Status
     others: int
     """How many more tests its breakage strikes."""
-    standing: Standing
+    wanted: WantedIssue
 
 
 async def record_of(repo: RepoContext, number: int) -> Record:
-    hits, flakes = await repo.read(lambda store: (store.hits.on(number), _flakes_of(store.issues.get(number), store)))
-    elsewhere = flakes[0].issue if flakes and flakes[0].state == "broken" and flakes[0].issue != number else None
+    def read(store: Store) -> tuple[list[Hit], list[Status]]:
+        statuses = statuses_on(store.issues.get(number), store)
+        return store.hits.on(number), [*store.statuses.with_partners(statuses[:1]), *statuses[1:]]
+
+    hits, statuses = await repo.read(read)
+    first = next(iter(statuses), None)
+    elsewhere = first.issue if first and first.state == "broken" and first.issue != number else None
     dashboard = texts.dashboard_url(repo.services.settings.public_url, repo.row.name)
-    return Record(hits, flakes, repo.url, f"#{elsewhere}" if elsewhere and elsewhere > 0 else None, dashboard)
+    return Record(hits, statuses, repo.url, f"#{elsewhere}" if elsewhere and elsewhere > 0 else None, dashboard)
 
 
-def _flakes_of(issue: Issue | None, store: Store) -> list[Flake]:
-    """The one that it was opened for comes first, or else the one that fails most."""
+def statuses_on(issue: Issue | None, store: Store) -> list[Status]:
+    """The statuses that an issue is about, the most pressing first. Those of the test that it was opened for lead."""
     if issue is None:
         return []
-    counted = sorted(
-        store.flakes.on_issues([issue.number]), key=lambda flake: (-flake.main.failures, flake.fingerprint)
-    )
-    its_own = [each for each in counted if issue.fingerprint in each.fingerprints]
-    first = max(its_own, key=lambda each: each.last_seen, default=None)
-    first = first or (store.flakes.get(issue.fingerprint) if issue.fingerprint else None)
-    return [first, *(each for each in counted if each is not first)] if first else counted
+    counted = store.statuses.on_issues([issue.number])
+    its_own = [status for status in counted if issue.fingerprint in status.fingerprints]
+    if issue.fingerprint:
+        by_id = {status.id: status for status in (*store.statuses.having(fingerprint=[issue.fingerprint]), *its_own)}
+        its_own = sorted(by_id.values(), key=lambda status: status.urgency)
+        its_own = [status for status in its_own if status.listed] or its_own[:1]
+    return [*its_own, *(status for status in counted if issue.fingerprint not in status.fingerprints)]
 
 
-def _correcting(number: int, config: Config, store: Store) -> Correcting | None:
+def _update_due(number: int, config: Config, store: Store) -> IssueUpdate | None:
     issue = store.issues.get(number)
     # Without its marker, a person has taken it over.
     if issue is None or issue.fingerprint is None or marker_in(issue.body) is None:
         return None
-    flakes = _flakes_of(issue, store)
-    if not flakes or issue.fingerprint not in flakes[0].fingerprints:
+    statuses = statuses_on(issue, store)
+    if not statuses or issue.fingerprint not in statuses[0].fingerprints:
         return None
-    flake, breakage = flakes[0], flakes[0].main.breakage
+    breakage = statuses[0].breakage
     reported_in = store.issues.of_breakage(breakage.key) if breakage else None
-    standing = correction_for(issue, flake, flakes[1:], reported_in, config, time.time())
-    struck = (
-        [
-            each
-            for each in store.flakes.failing()
-            if breakage and each.main.breakage and each.main.breakage.key == breakage.key
-        ]
-        if standing
-        else []
-    )
-    return Correcting(issue, flake, max(0, len(struck) - 1), standing) if standing else None
+    if (wanted := issue_update(issue, statuses, reported_in, config, time.time())) is None:
+        return None
+    struck = {status.fingerprint for status in store.statuses.struck_by(breakage.key)} if breakage else set()
+    return IssueUpdate(issue, statuses[0], max(0, len(struck) - 1), wanted)
 
 
 async def correct_if_open(repo: RepoContext, number: int) -> None:
-    """Retitle, relabel or reopen it, before the hits that are due."""
-    correcting = await repo.read(partial(_correcting, number, repo.config))
-    if correcting and correcting.standing.closed_for is None:
-        await _correct(repo, correcting)
+    """Retitle, relabel or reopen an issue, before the hits that are due."""
+    update = await repo.read(partial(_update_due, number, repo.config))
+    if update and update.wanted.closed_for is None:
+        await _correct(repo, update)
 
 
 async def close_if_due(repo: RepoContext, number: int) -> bool:
-    """Close it as mended, merged or fixed, after the hits that were due. Returns whether it did."""
-    correcting = await repo.read(partial(_correcting, number, repo.config))
-    if correcting and (closed_for := correcting.standing.closed_for):
-        episodes, answers = correcting.flake.main.episodes, f"mended {closed_for}"
+    """Close an issue as mended, merged, refuted or fixed, after the hits that were due. Returns whether it did."""
+    update = await repo.read(partial(_update_due, number, repo.config))
+    if update and (closed_for := update.wanted.closed_for):
+        episodes, answers = update.status.episodes, f"mended {closed_for}"
         branch = episodes[-1].branch if episodes else None
-        text = texts.closing_as_mended(correcting.standing.topic, branch, closed_for, answers)
-        await _say_once(repo, correcting.issue, text, answers, "it is over")
-        await _correct(repo, correcting)
+        text = texts.closing_as_mended(update.wanted.topic, branch, closed_for, answers)
+        await say_once(repo, update.issue, text, answers, "it is over")
+        await _correct(repo, update)
         return True
-    issue, flakes = await repo.read(lambda store: (found := store.issues.get(number), _flakes_of(found, store)))
-    is_fixed = bool(flakes) and all(flake.looks_fixed and not flake.stale for flake in flakes)
-    if issue is None or not (is_fixed and may_close_as_fixed(issue, repo.config)):
+    if not repo.config.issues.close_when_fixed or (fixed := await repo.read(partial(_if_fixed, number))) is None:
         return False
-    answers = f"fixed {flakes[0].last_seen:.0f} {issue.state_since:.0f}"
-    await _say_once(repo, issue, texts.closing_as_fixed(flakes[0], answers), answers, "it looks fixed")
-    write = GitHubWrite(
-        "close", number, Urgency.ISSUE, f"{flakes[0].statistics.passes_since} passes since the last hit"
-    )
-    await perform(
-        repo, write, partial(repo.api.edit_issue, number, state="closed", state_reason="completed"), absorb_issues
-    )
+    issue, status = fixed
+    if not may_close_as_fixed(issue, repo.config):
+        return False
+    answers = f"fixed {status.last_seen:.0f} {issue.state_since:.0f}"
+    await say_once(repo, issue, texts.closing_as_fixed(status, answers), answers, "it looks fixed")
+    why = f"{status.statistics.seen_passes_since} passes since the last hit"
+    close = partial(repo.api.edit_issue, number, state="closed", state_reason="completed")
+    await perform(repo, GitHubWrite("close", number, Urgency.ISSUE, why), close, absorb_issues)
     return True
 
 
-async def _say_once(repo: RepoContext, issue: Issue, text: str, answers: str, why: str) -> None:
-    replies = await repo.read(lambda store: store.comments.by_bot(issue.number, "reply"))
-    has_said_so = any((marker := marker_in(reply.body)) and marker.answers == answers for reply in replies)
-    if not (has_said_so or issue.locked or issue.muted or issue.full):
-        write = GitHubWrite("comment", issue.number, Urgency.ISSUE, why, text, creates=True)
-        await perform(repo, write, partial(repo.api.create_comment, issue.number, text), absorb_comments)
+def _if_fixed(number: int, store: Store) -> tuple[Issue, Status] | None:
+    """The issue and its first status, if every flake on it looks fixed and no new failure is waiting."""
+    issue = store.issues.get(number)
+    statuses = statuses_on(issue, store)
+    flakes = [status for status in statuses if status.failures] or statuses
+    tests = store.failed_tests.named({status.fingerprint for status in statuses}).values()
+    is_fixed = all(flake.looks_fixed for flake in flakes) and not any(test.stale for test in tests)
+    return (issue, flakes[0]) if issue and flakes and is_fixed else None
 
 
-async def _correct(repo: RepoContext, correcting: Correcting) -> None:
-    number = correcting.issue.number
+async def _correct(repo: RepoContext, update: IssueUpdate) -> None:
+    number = update.issue.number
     if not repo.config.dry_run:
         # What people have changed since is never changed back.
         await check_budget(repo, Urgency.ISSUE)
         await take_issue(repo, await repo.api.issue(number))
-        if (current := await repo.read(partial(_correcting, number, repo.config))) is None:
+        if (current := await repo.read(partial(_update_due, number, repo.config))) is None:
             return
-        correcting = current
-    issue, standing = correcting.issue, correcting.standing
-    fields = await _corrected_fields(repo, correcting)
-    action = "close" if standing.closed_for else "correct" if issue.is_open else "reopen"
-    write = GitHubWrite(action, number, Urgency.ISSUE, f"its state is {correcting.flake.state} now")
+        update = current
+    issue, wanted = update.issue, update.wanted
+    fields = await _corrected_fields(repo, update)
+    action = "close" if wanted.closed_for else "correct" if issue.is_open else "reopen"
+    write = GitHubWrite(action, number, Urgency.ISSUE, f"its state is {update.status.state} now")
     await perform(repo, write, partial(_edit, repo, number, fields), absorb_issues)
     if is_dry_run_issue(number):
         await repo.write(partial(_correct_dry_run_issue, issue, fields))
-    elif standing.topic == "flaky" or (standing.closed_for or "").startswith("#"):
+    elif wanted.topic == "flaky" or wanted.is_merged:
         await repo.write(lambda store: store.issues.change(number, breakage=None))
 
 
-async def _corrected_fields(repo: RepoContext, correcting: Correcting) -> dict[str, Any]:
-    issue, flake, standing, config = correcting.issue, correcting.flake, correcting.standing, repo.config
-    is_merged = (standing.closed_for or "").startswith("#")
-    breakage = None if standing.topic == "flaky" or is_merged else issue.breakage
-    marked: dict[str, Any] = {"topic": standing.topic, "closed_for": standing.closed_for, "breakage": breakage}
+async def _corrected_fields(repo: RepoContext, update: IssueUpdate) -> dict[str, Any]:
+    issue, status, wanted, config = update.issue, update.status, update.wanted, repo.config
+    breakage = None if wanted.topic == "flaky" or wanted.is_merged else issue.breakage
+    marked: dict[str, Any] = {"topic": wanted.topic, "closed_for": wanted.closed_for, "breakage": breakage}
     fields: dict[str, Any] = {}
-    if issue.topic and standing.topic != issue.topic:
-        episodes, may_quote = flake.main.episodes, config.issues.excerpts and (flake.quotable or repo.row.private)
-        branch = episodes[-1].branch if episodes else repo.row.default_branch
-        found = flake.failure or (flake.cause if may_quote else None)
-        title = texts.title_of(standing.topic, found, "CI", branch, 0 if is_merged else correcting.others)
+    if issue.topic and wanted.topic != issue.topic:
+        may_quote = config.issues.excerpts and (status.quotable or repo.row.private)
+        branch = status.episodes[-1].branch if status.episodes else repo.row.default_branch
+        found = status.failure or (status.cause if may_quote else None)
+        others = 0 if wanted.is_merged else update.others
+        title = texts.title_of(wanted.topic, found, "CI", branch, others, issue.siblings)
         if not issue.retitled and title != issue.title:
             fields["title"], marked["title"] = title, digest(title)
-        given, wanted = (labels_of(topic, flake.found, config) for topic in (issue.topic, standing.topic))
-        if given != wanted and corrected_labels(issue, given, wanted) is not None:
-            fields["labels"] = corrected_labels(issue, given, await ensure_labels(repo, wanted, Urgency.ISSUE))
-    if standing.closed_for:
-        fields |= {"state": "closed", "state_reason": "duplicate" if is_merged else "completed"}
+        given, labels = (labels_of(topic, status.found, config) for topic in (issue.topic, wanted.topic))
+        if given != labels and corrected_labels(issue, given, labels) is not None:
+            fields["labels"] = corrected_labels(issue, given, await ensure_labels(repo, labels, Urgency.ISSUE))
+    if wanted.closed_for:
+        fields |= {"state": "closed", "state_reason": "duplicate" if wanted.is_merged else "completed"}
     elif not issue.is_open:
         fields["state"] = "open"
     body = with_record(issue.body, await record_of(repo, issue.number))
@@ -180,7 +179,7 @@ def _correct_dry_run_issue(issue: Issue, fields: dict[str, Any], store: Store) -
     issue = replace(issue, title=title, body=fields["body"], labels=labels, is_open=is_open, state_since=time.time())
     if marker := marker_in(issue.body):
         store.issues.put(replace(as_own(issue, marker), breakage=marker.breakage))
-        staleness.issue_text_changed(store, issue.number)
+        store.issues.mark(issue.number)
 
 
 async def close_if_twin(repo: RepoContext, number: int) -> bool:
@@ -192,7 +191,9 @@ async def close_if_twin(repo: RepoContext, number: int) -> bool:
         original := original_of(issue, await repo.read(lambda store: store.issues.opened_for(issue.fingerprint or "")))
     ):
         return False
-    claiming_nothing = with_marker_fields(issue.body, subject=None, failure=None, cause=None, breakage=None, hits=())
+    claiming_nothing = with_marker_fields(
+        issue.body, subject=None, failure=None, cause=None, siblings=(), breakage=None, hits=()
+    )
     fields = {
         "body": f"Duplicate of #{original.number}\n\n{claiming_nothing}",
         "state": "closed",
@@ -205,36 +206,7 @@ async def close_if_twin(repo: RepoContext, number: int) -> bool:
         store.issues.change(number, breakage=None)
         store.occurrences.detach(occurrences.c.issue == number, note="")
         store.hits.remove(number)
-        staleness.own_issue_found(store, original, [original.fingerprint or ""])
+        note_own_issue(store, original, [original.fingerprint or ""])
 
     await repo.write(move_hits)
     return True
-
-
-async def update_overview(repo: RepoContext, work: UpdateOverview) -> None:
-    """It appears with the first flake. If a person closes it, it stays as it is."""
-    await look_if_unclear(repo)
-    issue = await repo.read(lambda store: store.issues.overview())
-    if not (repo.config.issues.overview and repo.row.has_issues) or (issue and (not issue.is_open or issue.locked)):
-        return
-    if issue and (due := issue.updated_at + EDITED_EVERY) > time.time():
-        await repo.enqueue(work, at=due)
-        return
-    overview = await repo.read(_overview)
-    body = texts.overview_body(overview, repo.url)
-    if issue is None and overview.ranked and not repo.config.dry_run:
-        write = GitHubWrite("open", None, Urgency.ISSUE, texts.OVERVIEW_TITLE, body, creates=True)
-        await perform(repo, write, partial(repo.api.create_issue, texts.OVERVIEW_TITLE, body, [], []), absorb_issues)
-    elif issue and body.split() != issue.body.split():
-        try:
-            write = GitHubWrite("update record", issue.number, Urgency.ISSUE, "the overview")
-            await perform(repo, write, partial(repo.api.edit_issue, issue.number, body=body), absorb_issues)
-        except Refused as refusal:
-            if not refusal.is_gone:
-                raise
-            await repo.write(lambda store: forget_issue(store, issue.number))
-
-
-def _overview(store: Store) -> Overview:
-    flakes = store.flakes.listed(FLAKES_RANKED)
-    return overview_of(flakes, store.issues.numbered({flake.issue for flake in flakes if flake.issue}), time.time())

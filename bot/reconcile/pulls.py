@@ -8,7 +8,6 @@ from bot.config import CONFIG_PATH, parse_layer
 from bot.github import payloads
 from bot.github.pacing import Urgency
 from bot.github.results import result_of_check, result_of_status
-from bot.ingest import staleness
 from bot.ingest.index import look_if_unclear
 from bot.ingest.issues import absorb_comments, forget_comment
 from bot.messages.pulls import CONFIG_CHECK, config_check, pull_comment
@@ -16,7 +15,7 @@ from bot.model.fingerprints import digest
 from bot.model.pulls import Pull
 from bot.policy.attempts import standing_attempts
 from bot.policy.reruns import automatic_reruns, is_wanted
-from bot.policy.verdicts import PullStatus, deserves_a_comment, fix_progress, have_all_passed, status_of
+from bot.policy.verdicts import PullStatus, deserves_a_comment, fix_progress, have_all_passed, pull_status_of
 from bot.queue.context import RepoContext
 from bot.queue.tasks import CheckConfiguration, StartReruns, UpdatePull
 from bot.reconcile.cases import Cases
@@ -25,12 +24,13 @@ from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 
 
-def pull_status(pull: Pull, store: Store) -> PullStatus:
-    attempts = store.jobs.of_head(pull)
-    cases = Cases(store).of([job for job in attempts if job.pull == pull.number])
-    progress = (fix_progress(flake, attempts, cases) for flake in store.flakes.on_issues(pull.fixes))
+def pull_status(pull: Pull, is_private: bool, store: Store) -> PullStatus:
+    attempts, loader = store.jobs.of_head(pull), Cases(store, is_private)
+    cases = loader.of([job for job in attempts if job.pull == pull.number])
+    flakes = store.statuses.on_issues(pull.fixes)
+    progress = (fix_progress(flake, loader.timeline_on(pull.head_sha, flake)) for flake in flakes)
     return replace(
-        status_of(pull, standing_attempts(pull, attempts), cases),
+        pull_status_of(pull, standing_attempts(pull, attempts), cases),
         fixing=[each for each in progress if each],
         reruns=store.reruns.of_commit(pull.head_sha),
         corrections=store.corrections.made_on(pull.number),
@@ -40,8 +40,8 @@ def pull_status(pull: Pull, store: Store) -> PullStatus:
 async def update_pull(repo: RepoContext, work: UpdatePull) -> None:
     if (pull := await repo.read(lambda store: store.pulls.get(work.number))) is None:
         return
-    status = await repo.read(partial(pull_status, pull))
-    have_reruns_changed = bool(status.failed) and await repo.write(partial(_note, repo, status))
+    status = await repo.read(partial(pull_status, pull, repo.row.private))
+    have_reruns_changed = bool(status.failed or status.judged) and await repo.write(partial(_note, repo, status))
     if have_reruns_changed or await repo.read(partial(_has_overdue_reruns, pull)):
         await repo.enqueue(StartReruns(pull.number))
     # The comment tells of a new re-run, and is written once that has been tried.
@@ -59,12 +59,9 @@ def _has_overdue_reruns(pull: Pull, store: Store) -> bool:
 
 def _note(repo: RepoContext, status: PullStatus, store: Store) -> bool:
     """Keep the verdicts, and line up the re-runs that they allow. Returns whether those have changed."""
-    for judged in status.judged:
-        occurrence, issue = judged.case.occurrence, judged.case.issue
-        if occurrence.verdict != judged.verdict:
-            store.occurrences.change(occurrence.job, occurrence.id, verdict=judged.verdict.value)
-        if issue and not occurrence.counted and occurrence.issue != issue.number:
-            store.occurrences.change(occurrence.job, occurrence.id, issue=issue.number, note="its issue came after it")
+    changed = (one for one in status.judged if one.case.occurrence.verdict != one.verdict)
+    verdicts = [((one.case.job.key, one.case.occurrence.id), {"verdict": one.verdict.value}) for one in changed]
+    store.occurrences.change_each(verdicts)
     deserved = automatic_reruns(status, repo.services.born_at, time.time()) if repo.config.rerun.automatic else []
     lined_up = {each.target: each for each in status.reruns if not each.request}
     new = [each for each in deserved if each.target not in lined_up]
@@ -78,7 +75,7 @@ def _note(repo: RepoContext, status: PullStatus, store: Store) -> bool:
         store.reruns.remove(each.sha, each.request, each.target)
     store.reruns.add(new)
     if new or undeserved:
-        staleness.rerun_changed(store, status.pull.number)
+        store.pulls.mark(status.pull.number)
     return bool(new or undeserved)
 
 
@@ -87,7 +84,7 @@ async def _write_comment(repo: RepoContext, status: PullStatus) -> None:
     comments = await repo.read(lambda store: store.comments.by_bot(number, "pull"))
     if not (comments or (repo.config.dry_run and pull.shown) or deserves_a_comment(status)):
         return
-    awaited = None if status.failed else await _awaited_checks(repo, pull)
+    awaited = None if status.failed or status.judged else await _awaited_checks(repo, pull)
     await repo.write(lambda store: store.pulls.change(number, awaited=awaited))
     text = pull_comment(status, awaited is None, repo.handle, repo.row, repo.config)
     if (comments and comments[0].body == text) or (repo.config.dry_run and pull.shown == digest(text)):

@@ -4,7 +4,6 @@ from functools import partial
 
 from bot.ci import service_of_rerun
 from bot.github.pacing import Urgency
-from bot.ingest import staleness
 from bot.messages import replies
 from bot.messages.markers import Marker
 from bot.model.pulls import Rerun, RerunState
@@ -53,7 +52,7 @@ async def _start(repo: RepoContext, rerun: Rerun) -> None:
     if call == "running":
         return
     if not isinstance(call, str):
-        if not may_start(rerun, call.failed, await repo.read(partial(pull_status, pull))):
+        if not may_start(rerun, call.failed, await repo.read(partial(pull_status, pull, repo.row.private))):
             return
 
         async def send() -> None:
@@ -69,6 +68,6 @@ async def _start(repo: RepoContext, rerun: Rerun) -> None:
 async def _set_state(repo: RepoContext, rerun: Rerun, state: RerunState) -> None:
     def save(store: Store) -> None:
         store.reruns.change(rerun.sha, rerun.request, rerun.target, state=state)
-        staleness.rerun_changed(store, rerun.pull)
+        store.pulls.mark(rerun.pull)
 
     await repo.write(save)

@@ -16,7 +16,8 @@ from bot.github.client import RateLimited
 from bot.github.pacing import Urgency, next_write_at
 from bot.ingest.issues import absorb_comments, login_of, own_marker
 from bot.messages.markdown import TEXT_LIMIT, shortened
-from bot.messages.markers import Marker, marked, split_at_marker
+from bot.messages.markers import Marker, marked, marker_in, split_at_marker
+from bot.model.issues import Issue
 from bot.model.repos import Activity, Outcome
 from bot.policy.authors import BotUser
 from bot.queue.context import RepoContext
@@ -129,6 +130,15 @@ async def _next_turn(repo: RepoContext, urgency: Urgency, *, take_it: bool) -> f
         return at
 
     return await repo.services.database.write(reserve, operations.scope_of(installation))
+
+
+async def say_once(repo: RepoContext, issue: Issue, text: str, answers: str, why: str) -> None:
+    """Comment on an issue, unless it takes no comments or one of the bot's replies there has these `answers`."""
+    replies = await repo.read(lambda store: store.comments.by_bot(issue.number, "reply"))
+    has_said_so = any((marker := marker_in(reply.body)) and marker.answers == answers for reply in replies)
+    if not (has_said_so or issue.locked or issue.muted or issue.full):
+        write = GitHubWrite("comment", issue.number, Urgency.ISSUE, why, text, creates=True)
+        await perform(repo, write, partial(repo.api.create_comment, issue.number, text), absorb_comments)
 
 
 async def answer_to(repo: RepoContext, thread: int, answers: str, since: float) -> payloads.Comment | None:

@@ -37,7 +37,13 @@ class Document(sa.TypeDecorator[Any]):
         return None if value is None else self._decoder.decode(value)
 
 
-SCALARS: dict[Any, Any] = {int: sa.BigInteger, float: sa.Double, bool: sa.Boolean, str: TextWithoutNul}
+SCALARS: dict[Any, Any] = {
+    int: sa.BigInteger,
+    float: sa.Double,
+    bool: sa.Boolean,
+    str: TextWithoutNul,
+    bytes: sa.LargeBinary,
+}
 
 
 def columns_of(row_type: Any) -> list[sa.Column[Any]]:

@@ -14,7 +14,7 @@ from bot.store.jobs import NEWEST_FIRST
 from bot.store.operations import Stuck
 from bot.store.repo_store import Store
 from bot.store.rows import Condition
-from bot.store.tables import activity, flakes, issues, jobs, repos, run_counts, stuck
+from bot.store.tables import activity, issues, jobs, repos, run_counts, statuses, stuck
 
 T = TypeVar("T")
 
@@ -106,10 +106,12 @@ def latest_activity(store: Store, since: float, text: str, only_why_from: str | 
 
 
 def flakes_of_issues(store: Store, numbers: Collection[int], titles: Collection[str]) -> dict[int | str, str]:
-    """The fingerprint of a flake on each of these issues. An opening is logged with a title, and has no number yet."""
-    on_issues = sa.select(flakes.c.issue, flakes.c.fingerprint).where(store.flakes.mine, flakes.c.issue.in_(numbers))
-    has_flake = sa.exists().where(flakes.c.repo == issues.c.repo, flakes.c.fingerprint == issues.c.fingerprint)
+    """The address of a status on each of these issues. An opening is logged with a title, and has no number yet."""
+    on_issues = sa.select(statuses.c.issue, statuses.c.id).where(
+        store.statuses.mine, statuses.c.listed, statuses.c.issue.in_(numbers)
+    )
+    has_flake = sa.exists().where(statuses.c.repo == issues.c.repo, statuses.c.fingerprint == issues.c.fingerprint)
     opened = sa.select(issues.c.title, issues.c.fingerprint)
     opened = opened.where(store.issues.mine, issues.c.own == sa.true(), issues.c.title.in_(titles), has_flake)
-    queries = on_issues.order_by(flakes.c.last_seen), opened
+    queries = on_issues.order_by(statuses.c.last_seen), opened
     return {row[0]: row[1] for query in queries for row in store.connection.execute(query)}

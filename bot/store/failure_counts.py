@@ -1,31 +1,31 @@
-"""Failures counted by fingerprint over a period, and the bot's score. Only a search reads more than one index."""
+"""Failures counted by status over a period, and the bot's score. Only a search reads more than one index."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from bot.model.flakes import Flake, State
 from bot.model.jobs import Job, Occurrence
+from bot.model.statuses import State, Status
 from bot.model.times import DAY, day_of
 from bot.policy.verdicts import Verdict
 from bot.store.dashboard_lists import contains
 from bot.store.jobs import unindexed
 from bot.store.repo_store import Store
 from bot.store.rows import Condition
-from bot.store.tables import TO_COUNT, flakes, jobs, occurrences
+from bot.store.tables import TO_COUNT, jobs, occurrences, statuses
 
 
 @dataclass(frozen=True, slots=True)
 class FailureCount:
-    """One flake in one period."""
+    """One status in one period."""
 
     repo: int
-    fingerprint: str
+    id: str
     state: State
-    owners: tuple[str, ...] | None
+    owners: tuple[str, ...]
     pulls: int
     first_seen: float
     last_seen: float
@@ -53,50 +53,44 @@ class Score:
 def of_listed(
     connection: sa.Connection, repos: Collection[int], since: float, search: FailureSearch | None
 ) -> list[FailureCount]:
-    """Those of the listed flakes that failed in the period."""
-    where = [flakes.c.repo.in_(repos), flakes.c.listed]
+    """The listed statuses that have a failure in the period."""
+    where = [statuses.c.repo.in_(repos), statuses.c.listed == sa.true()]
     if search:
-        where.append(sa.exists().where(*_of_each_flake(since), _fits(connection, search)).correlate(flakes))
+        where.append(sa.exists().where(*_of_each_status(since), _fits(connection, search)).correlate(statuses))
     return _counts(connection, since, *where)
 
 
-def of_flake(store: Store, fingerprint: str, since: float) -> FailureCount | None:
-    return next(iter(_counts(store.connection, since, store.flakes.mine, flakes.c.fingerprint == fingerprint)), None)
+def of_status(store: Store, id: str, since: float) -> FailureCount | None:
+    return next(iter(_counts(store.connection, since, store.statuses.mine, statuses.c.id == id)), None)
 
 
 def _counts(connection: sa.Connection, since: float, *where: Condition) -> list[FailureCount]:
-    key = flakes.c.repo, flakes.c.fingerprint
+    key = statuses.c.repo, statuses.c.id
     sums = sa.func.count(occurrences.c.pull.distinct()), sa.func.min(occurrences.c.at), sa.func.max(occurrences.c.at)
-    query = sa.select(*key, flakes.c.state, flakes.c.owners, *sums).where(*where, *_of_each_flake(since))
+    query = sa.select(*key, statuses.c.state, statuses.c.owners, *sums).where(*where, *_of_each_status(since))
     return [FailureCount(*row) for row in connection.execute(query.group_by(*key).order_by(*key))]
 
 
-def _of_each_flake(since: float) -> list[Condition]:
-    same = [occurrences.c.repo == flakes.c.repo, occurrences.c.fingerprint == unindexed(flakes.c.fingerprint)]
-    return [*same, _since(since)]
+def _of_each_status(since: float) -> list[Condition]:
+    same_test = occurrences.c.repo == statuses.c.repo, occurrences.c.fingerprint == unindexed(statuses.c.fingerprint)
+    return [*same_test, occurrences.c.status == unindexed(statuses.c.id), _since(since)]
 
 
-def by_day(store: Store, since: float, fingerprints: Collection[str]) -> dict[str, dict[int, int]]:
-    """The failed job attempts of each fingerprint, by the number of the day."""
+def by_day(store: Store, since: float, shown: Collection[Status]) -> dict[str, dict[int, int]]:
+    """The failed job attempts of each of these statuses, by its id and the number of the day."""
     day = (sa.cast(occurrences.c.at, sa.BigInteger) // int(DAY)).label("day")
-    attempts = sa.select(occurrences.c.fingerprint, day).group_by(*occurrences.c["fingerprint", "at", "job"])
-    rows = attempts.where(_in_period(store, since), occurrences.c.fingerprint.in_(fingerprints)).subquery()
+    attempts = sa.select(occurrences.c.status, day).group_by(*occurrences.c["fingerprint", "at", "job", "status"])
+    of_tests = occurrences.c.fingerprint.in_({status.fingerprint for status in shown})
+    rows = attempts.where(_in_period(store, since), of_tests).subquery()
     counts: dict[str, dict[int, int]] = defaultdict(dict)
-    for fingerprint, number, count in store.connection.execute(sa.select(rows, sa.func.count()).group_by(*rows.c)):
-        counts[fingerprint][number] = count
+    for id, number, count in store.connection.execute(sa.select(rows, sa.func.count()).group_by(*rows.c)):
+        counts[id][number] = count
     return counts
-
-
-def passes_since(store: Store, flake: Flake) -> Counter[str]:
-    """How often each job that runs it has run all tests since it last failed."""
-    identities = {*flake.jobs, *(each.identity for each in flake.statistics.by_job)}
-    after = store.run_counts.after(flake.last_seen, flake.last_sequence, identities)
-    return Counter({identity: runs for identity, (runs, _) in after.items()})
 
 
 def attempts_by_job(store: Store, since: float, identities: Collection[str]) -> dict[str, int]:
     """Run counts are kept by the day, so a period that starts within one leaves out that day's earlier attempts."""
-    counts = {each: count.attempts for each, count in store.run_counts.totals(day_of(since), identities).items()}
+    counts = store.run_counts.attempts_since(day_of(since), identities)
     if since % DAY:
         earlier = [store.jobs.mine, jobs.c.finished_at >= since - since % DAY, jobs.c.finished_at < since]
         query = sa.select(jobs.c.identity, sa.func.count()).where(*earlier, jobs.c.identity.in_(counts))
@@ -117,9 +111,10 @@ def unmatched(store: Store, since: float, search: FailureSearch | None) -> list[
     return [(fingerprint, next(iter(keys)), len(keys)) for fingerprint, keys in attempts.items()]
 
 
-def failed_attempts(store: Store, fingerprint: str, search: FailureSearch | None) -> list[str]:
-    """The keys of all that are stored, newest first."""
-    query = sa.select(occurrences.c.job).where(store.occurrences.mine, occurrences.c.fingerprint == fingerprint)
+def failed_attempts(store: Store, status: Status, search: FailureSearch | None) -> list[str]:
+    """The keys of all stored job attempts with this failure, newest first."""
+    its_own = occurrences.c.fingerprint == status.fingerprint, occurrences.c.status == status.id
+    query = sa.select(occurrences.c.job).where(store.occurrences.mine, *its_own)
     query = query.where(_fits(store.connection, search)) if search else query
     return list(
         dict.fromkeys(store.connection.scalars(query.order_by(occurrences.c.at.desc(), occurrences.c.job.desc())))

@@ -12,19 +12,26 @@ from bot.store.rows import Rows, StaleRows
 from bot.store.tables import claims, comments, corrections, hits, issues
 
 _FOR_FAILURES = (issues.c.own == sa.true(), issues.c.topic.is_distinct_from("overview"))
+_CLAIMING = sa.union(
+    sa.select(claims.c.issue).where(
+        claims.c.repo == sa.bindparam("repo"), claims.c.key.in_(sa.bindparam("keys", expanding=True))
+    ),
+    sa.select(issues.c.number).where(
+        issues.c.repo == sa.bindparam("repo"), issues.c.fingerprint == sa.bindparam("fingerprint")
+    ),
+)
 
 
 class Issues(StaleRows[Issue]):
     table, row_type = issues, Issue
 
     def numbered(self, numbers: Collection[int]) -> dict[int, Issue]:
-        return {issue.number: issue for issue in self.select(issues.c.number.in_(numbers))} if numbers else {}
+        return {issue.number: issue for issue in self.having(number=numbers)}
 
     def claiming(self, keys: Collection[str], fingerprint: str = "") -> set[int]:
         """The issues that hold one of these index keys, or that the bot opened for this fingerprint."""
-        by_key = sa.select(claims.c.issue).where(claims.c.repo == self.repo, claims.c.key.in_(keys))
-        own = sa.select(issues.c.number).where(self.mine, issues.c.fingerprint == fingerprint)
-        return set(self.connection.scalars(by_key.union(own)))
+        asked = {"repo": self.repo, "keys": list(keys), "fingerprint": fingerprint}
+        return set(self.connection.scalars(_CLAIMING, asked))
 
     def real(self) -> list[Issue]:
         return self.select(issues.c.number > 0)
@@ -40,7 +47,7 @@ class Issues(StaleRows[Issue]):
         self._drop_claims(number)
 
     def opened_for(self, fingerprint: str) -> list[Issue]:
-        return sorted(self.select(issues.c.fingerprint == fingerprint), key=lambda issue: issue.number)
+        return sorted(self.having(fingerprint=[fingerprint]), key=lambda issue: issue.number)
 
     def of_breakage(self, key: str) -> Issue | None:
         order = [issues.c.is_open.desc(), issues.c.number]
@@ -53,6 +60,10 @@ class Issues(StaleRows[Issue]):
     def count_opened(self, *, since: float = 0.0, by_jobs: Collection[str] | None = None) -> int:
         from_jobs = [] if by_jobs is None else [issues.c.first_job.in_(by_jobs)]
         return self.count(*_FOR_FAILURES, issues.c.created_at >= since, *from_jobs)
+
+    def newest_opened(self) -> Issue | None:
+        """The newest open issue that the bot has opened for a failure."""
+        return next(iter(self.select(*_FOR_FAILURES, issues.c.is_open, order=[issues.c.number.desc()], limit=1)), None)
 
     def count_untouched(self) -> int:
         return self.count(*_FOR_FAILURES, issues.c.is_open, ~issues.c.touched)
@@ -97,7 +108,7 @@ class Comments(Rows[Comment]):
 
     def by_bot(self, thread: int, role: str) -> list[Comment]:
         """Oldest first."""
-        return self.select(comments.c.thread == thread, comments.c.role == role, order=[comments.c.id])
+        return sorted(self.having(thread=[thread], role=[role]), key=lambda comment: comment.id)
 
     def with_thumbs_up(self, before: float) -> list[Comment]:
         people = comments.c.role.is_(None)
@@ -108,8 +119,11 @@ class Comments(Rows[Comment]):
     def trust(self, thread: int, login: str) -> None:
         self.update(comments.c.thread == thread, comments.c.author == login, trusted=True)
 
+    def replies_since(self, at: float) -> list[Comment]:
+        return self.select(comments.c.role == "reply", comments.c.created_at >= at)
+
     def twins(self) -> list[Comment]:
-        return self.select(comments.c.role == "twin")
+        return self.having(role=["twin"])
 
     def drop_thread(self, thread: int) -> None:
         self.delete(comments.c.thread == thread)
@@ -123,7 +137,7 @@ class Hits(Rows[Hit]):
         return self.select(hits.c.issue == issue, order=[hits.c.at.desc(), hits.c.job.desc()], limit=limit)[::-1]
 
     def due_on(self, issue: int) -> list[Hit]:
-        return self.select(hits.c.state == "due", hits.c.issue == issue)
+        return self.having(state=["due"], issue=[issue])
 
     def set_state(self, issue: int, jobs: Collection[str], state: HitState) -> None:
         # Only a hit that is still to be written needs its excerpt.
@@ -137,7 +151,7 @@ class Corrections(Rows[Correction]):
     table, row_type = corrections, Correction
 
     def of(self, *fingerprints: str) -> list[Correction]:
-        return self.select(corrections.c.fingerprint.in_(fingerprints))
+        return self.having(fingerprint=fingerprints)
 
     def made_on(self, pull: int) -> list[Correction]:
         return self.select(corrections.c.pull == pull, order=[corrections.c.at, corrections.c.fingerprint])

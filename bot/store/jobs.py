@@ -1,29 +1,20 @@
-"""What CI reported: commits, runs, job attempts, their counts, and the failures in them."""
+"""What CI reported: commits, runs and job attempts."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from bot.model.jobs import Commit, Job, Occurrence, Run, RunCount, UnreadResult
+from bot.model.jobs import Attempt, Commit, Job, Run, UnreadResult
 from bot.model.pulls import Pull
-from bot.model.times import DAY, day_of
-from bot.store.rows import Condition, Rows, StaleRows, insert_into
-from bot.store.tables import commits, jobs, occurrences, pulls, run_counts, runs, unread_results
+from bot.store.rows import Condition, Rows, StaleRows
+from bot.store.tables import commits, jobs, occurrences, pulls, runs, unread_results
 
 NEWEST_FIRST = [jobs.c.finished_at.desc(), jobs.c.sequence.desc()]
-OLDEST_FIRST = [jobs.c.finished_at, jobs.c.sequence]
-WITH_JOBS = occurrences.join(jobs, (jobs.c.repo == occurrences.c.repo) & (jobs.c.key == occurrences.c.job))
 UNREAD_HOLDS_FOR = 120.0
 _UNCOUNTED = ~occurrences.c.counted
-_IN_ORDER: list[sa.ColumnElement[Any]] = [
-    jobs.c.position,
-    jobs.c.started_at,
-    sa.func.coalesce(jobs.c.run, 0),
-    jobs.c.finished_at,
-    jobs.c.sequence,
-]
+_ATTEMPT_FIELDS = [field.name for field in fields(Attempt)]
 
 
 def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
@@ -31,16 +22,37 @@ def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
     return sa.func.coalesce(column, column)
 
 
-def failed_on_heads(repo: int) -> Condition:
-    """The failed jobs of open pull requests' newest commits."""
+def on_heads(repo: int) -> Condition:
+    """The jobs of open pull requests' newest commits."""
     heads = sa.select(pulls.c.number, pulls.c.head_sha).where(pulls.c.repo == repo, pulls.c.is_open == sa.true())
-    return (jobs.c.repo == repo) & sa.tuple_(jobs.c.pull, jobs.c.pull_head).in_(heads) & ~jobs.c.passed
+    return (jobs.c.repo == repo) & sa.tuple_(jobs.c.pull, jobs.c.pull_head).in_(heads)
 
 
 def is_all_read(repo: object, sha: sa.ColumnElement[Any], since: object) -> Condition:
     """No result of this commit that has arrived since then is still to be recorded."""
     unread = unread_results.c
     return ~sa.exists().where(unread.repo == repo, unread.sha == sha, unread.at > since)
+
+
+_ATTEMPTS = sa.select(*jobs.c[*_ATTEMPT_FIELDS]).where(jobs.c.repo == sa.bindparam("repo"))
+_OF_JOBS = _ATTEMPTS.where(unindexed(jobs.c.identity).in_(sa.bindparam("identities", expanding=True)))
+_ATTEMPTS_NEAR = sa.union(
+    _OF_JOBS.where(jobs.c.sha.in_(sa.bindparam("shas", expanding=True))),
+    _OF_JOBS.where(jobs.c.pull.in_(sa.bindparam("pulls", expanding=True))),
+)
+_NEWEST_ATTEMPTS = (
+    _ATTEMPTS.where(jobs.c.identity == sa.bindparam("identity"), jobs.c.trusted == sa.bindparam("trusted"))
+    .where(jobs.c.trusted | unindexed(jobs.c.pull).is_not(None))
+    .order_by(jobs.c.finished_at.desc())
+    .limit(sa.bindparam("limit"))
+)
+_LATEST_END = sa.select(sa.func.max(jobs.c.finished_at)).where(
+    jobs.c.repo == sa.bindparam("repo"), jobs.c.finished_at > 0
+)
+
+
+def _attempts(rows: sa.CursorResult[Any]) -> list[Attempt]:
+    return [Attempt(**dict(zip(_ATTEMPT_FIELDS, row, strict=True))) for row in rows.all()]
 
 
 class Commits(Rows[Commit]):
@@ -89,34 +101,38 @@ class Jobs(StaleRows[Job]):
         return self.select(jobs.c.stale > 0, jobs.c.marked != (), limit=limit)
 
     def keyed(self, keys: Collection[str]) -> dict[str, Job]:
-        return {job.key: job for job in self.select(jobs.c.key.in_(keys))} if keys else {}
+        return {job.key: job for job in self.having(key=keys)}
 
     def on_commit(self, sha: str) -> list[Job]:
-        return self.select(jobs.c.sha == sha, order=[unindexed(jobs.c.finished_at), jobs.c.sequence])
+        return sorted(self.having(sha=[sha]), key=lambda job: job.ended)
 
     def failed_on(self, sha: str) -> list[Job]:
-        return self.select(jobs.c.sha == sha, ~jobs.c.passed)
+        return [job for job in self.on_commit(sha) if not job.passed]
 
-    def place(self, commit: Commit) -> bool:
-        """Tell the results that came before their commit's push where it stands. Returns whether there are any."""
-        of_commit = [jobs.c.sha == commit.sha, jobs.c.trusted]
-        if are_any := self.exists(*of_commit):
-            self.update(*of_commit, position=commit.position, reverts=commit.reverts)
-        return are_any
+    def place(self, commit: Commit) -> list[Job]:
+        """Tell the results that came before their commit's push where it stands. Returns them."""
+        if early := [job for job in self.on_commit(commit.sha) if job.trusted]:
+            self.update(jobs.c.sha == commit.sha, jobs.c.trusted, position=commit.position, reverts=commit.reverts)
+        return early
 
     def note_docs_only(self, pull: Pull) -> None:
         self.update(jobs.c.sha == pull.head_sha, jobs.c.pull == pull.number, docs_only=True)
 
-    def on_commits(self, shas: Collection[str], identities: Collection[str]) -> list[Job]:
-        return self.select(jobs.c.sha.in_(shas), unindexed(jobs.c.identity).in_(identities))
-
     def of_series(self, sha: str, series: str) -> list[Job]:
-        return self.select(jobs.c.sha == sha, jobs.c.series == series)
+        return self.having(sha=[sha], series=[series])
 
     def of_head(self, pull: Pull) -> list[Job]:
         """Every attempt on the pull request's newest commit, and in the merge queue for it."""
         queued = self.select(jobs.c.pull == pull.number, jobs.c.pull_head == pull.head_sha, jobs.c.sha != pull.head_sha)
         return [*self.on_commit(pull.head_sha), *queued]
+
+    def keys_of_pull(self, number: int) -> list[str]:
+        return list(self.connection.scalars(sa.select(jobs.c.key).where(self.mine, jobs.c.pull == number)))
+
+    def has_failed(self, pull: Pull, identity: str) -> bool:
+        """Whether this job has failed on the pull request's newest commit."""
+        on_head = self.having(pull=[pull.number], pull_head=[pull.head_sha])
+        return any(job.identity == identity and not job.passed for job in on_head)
 
     def any_incomplete(self, run: Run) -> bool:
         return self.exists(jobs.c.sha == run.sha, jobs.c.run == run.id, ~jobs.c.passed, ~jobs.c.complete)
@@ -127,33 +143,20 @@ class Jobs(StaleRows[Job]):
     def recorded_since(self, at: float) -> list[Job]:
         return self.select(jobs.c.recorded_at >= at, order=[jobs.c.recorded_at])
 
-    def pass_beside(self, job: Job, fingerprint: str, *, after: bool) -> Job | None:
-        """The nearest attempt of the same job on the same trusted branch that ran all tests without this failure."""
-        has_it = sa.exists().where(
-            occurrences.c.repo == self.repo,
-            occurrences.c.job == jobs.c.key,
-            unindexed(occurrences.c.fingerprint) == fingerprint,
-        )
-        same = [jobs.c.identity == job.identity, jobs.c.trusted == sa.true(), jobs.c.branch == job.branch]
-        place, mark = sa.tuple_(*_IN_ORDER), sa.tuple_(*map(sa.literal, job.order))
-        if after:
-            side, order = [jobs.c.position >= job.position, place > mark], _IN_ORDER
-        else:
-            side, order = [jobs.c.position <= job.position, place < mark], [each.desc() for each in _IN_ORDER]
-        # The rule of `has_run_step`, in SQL.
-        came_that_far = jobs.c.passed | jobs.c.step.is_(None) | (jobs.c.step >= (job.step or 0))
-        return next(
-            iter(self.select(*same, *side, jobs.c.ran_all_tests, came_that_far, ~has_it, order=order, limit=1)), None
-        )
+    def attempts_near(
+        self, shas: Collection[str], pulls: Collection[int], identities: Collection[str]
+    ) -> list[Attempt]:
+        """The attempts of these jobs on these commits, and in these pull requests."""
+        asked = {"repo": self.repo, "shas": list(shas), "pulls": list(pulls), "identities": list(identities)}
+        return _attempts(self.connection.execute(_ATTEMPTS_NEAR, asked))
 
-    def around(self, identities: Collection[str], at: float, limit: int, *, after: bool) -> list[Job]:
-        """The attempts of these jobs that ended next after or before this time, the nearest first."""
-        side, order = (jobs.c.finished_at >= at, OLDEST_FIRST) if after else (jobs.c.finished_at < at, NEWEST_FIRST)
-        return self.select(jobs.c.identity.in_(identities), side, order=order, limit=limit)
+    def newest_attempts(self, identity: str, limit: int, *, trusted: bool = False) -> list[Attempt]:
+        """One job's attempts on trusted branches, or else those for pull requests, the newest first."""
+        asked = {"repo": self.repo, "identity": identity, "trusted": trusted, "limit": limit}
+        return _attempts(self.connection.execute(_NEWEST_ATTEMPTS, asked))
 
     def latest_at(self) -> float:
-        latest = sa.select(sa.func.max(jobs.c.finished_at)).where(self.mine, jobs.c.finished_at > 0)
-        return self.connection.scalar(latest) or 0.0
+        return self.connection.scalar(_LATEST_END, {"repo": self.repo}) or 0.0
 
     def mark_keys(self, keys: Collection[str]) -> None:
         self.mark_where(jobs.c.key.in_(keys))
@@ -168,93 +171,3 @@ class Jobs(StaleRows[Job]):
         waiting = sa.select(occurrences.c.job).where(occurrences.c.repo == self.repo, _UNCOUNTED, *where)
         if keys := set(self.connection.scalars(waiting.limit(1000))):
             self.mark_where(jobs.c.key.in_(keys), ~jobs.c.silent)
-
-
-class RunCounts(Rows[RunCount]):
-    table, row_type = run_counts, RunCount
-
-    def increase(self, count: RunCount) -> None:
-        statement = insert_into(self.connection, run_counts)
-        sums = {name: run_counts.c[name] + statement.excluded[name] for name in _COUNTS}
-        statement = statement.on_conflict_do_update(index_elements=run_counts.primary_key, set_=sums)
-        self.connection.execute(statement, self._values(count))
-
-    def totals(self, since_day: int = 0, identities: Collection[str] | None = None) -> dict[str, RunCount]:
-        """Each job's sums from that day on. `day` is the first on which it ran."""
-        sums = [sa.cast(sa.func.sum(run_counts.c[name]), sa.BigInteger).label(name) for name in _COUNTS]
-        first = [sa.func.min(run_counts.c.day).label("day"), sa.func.min(run_counts.c.name).label("name")]
-        query = sa.select(run_counts.c.identity, *first, *sums).where(self.mine, run_counts.c.day >= since_day)
-        if identities is not None:
-            query = query.where(run_counts.c.identity.in_(identities))
-        rows = self.connection.execute(query.group_by(run_counts.c.identity)).mappings()
-        return {row["identity"]: RunCount(**row) for row in rows}
-
-    def after(self, at: float, sequence: int, identities: Collection[str]) -> dict[str, tuple[int, int]]:
-        """Each job's runs, and its trusted runs, since this result. The rest of that day comes from its attempts."""
-        asked = {"repo": self.repo, "identities": list(identities), "at": at, "sequence": sequence}
-        later: dict[str, tuple[int, int]] = {}
-        for job, count, trusted in self.connection.execute(_RUNS_AFTER, asked | _end_of_day(at)):
-            so_far = later.get(job, (0, 0))
-            later[job] = so_far[0] + int(count), so_far[1] + int(trusted)
-        return later
-
-
-def _end_of_day(at: float) -> dict[str, float]:
-    return {"day": day_of(at), "midnight": (day_of(at) + 1) * DAY}
-
-
-# A page asks this for each of its flakes, and building a statement takes longer than running it.
-_ASKED: dict[str, sa.BindParameter[Any]] = {
-    name: sa.bindparam(name, expanding=name == "identities")
-    for name in ("repo", "identities", "day", "at", "midnight", "sequence")
-}
-_RUNS_AFTER = sa.union_all(
-    sa.select(run_counts.c.identity, sa.func.sum(run_counts.c.runs), sa.func.sum(run_counts.c.trusted_runs))
-    .where(run_counts.c.repo == _ASKED["repo"], run_counts.c.identity.in_(_ASKED["identities"]))
-    .where(run_counts.c.day > _ASKED["day"])
-    .group_by(run_counts.c.identity),
-    sa.select(jobs.c.identity, sa.func.count(), sa.func.count().filter(jobs.c.trusted))
-    .where(jobs.c.repo == _ASKED["repo"], jobs.c.identity.in_(_ASKED["identities"]))
-    .where(jobs.c.finished_at >= _ASKED["at"], jobs.c.finished_at < _ASKED["midnight"])
-    .where((jobs.c.finished_at > _ASKED["at"]) | (jobs.c.sequence > _ASKED["sequence"]))
-    .where(jobs.c.ran_all_tests, jobs.c.trusted | jobs.c.pull.is_not(None))
-    .group_by(jobs.c.identity),
-)
-_COUNTS = ("attempts", "failed", "runs", "trusted_runs")
-
-
-class Occurrences(Rows[Occurrence]):
-    table, row_type = occurrences, Occurrence
-
-    def of_jobs(self, keys: Collection[str]) -> list[Occurrence]:
-        found = self.select(occurrences.c.job.in_(keys)) if keys else []
-        return sorted(found, key=lambda each: (each.found.line or 0, each.id))
-
-    def latest_of(self, fingerprint: str, limit: int) -> list[Occurrence]:
-        newest_first = [occurrences.c.at.desc(), occurrences.c.job.desc()]
-        return self.select(occurrences.c.fingerprint == fingerprint, order=newest_first, limit=limit)
-
-    def recent(self, since: float, limit: int) -> list[Occurrence]:
-        return self.select(occurrences.c.at >= since, order=[occurrences.c.at.desc()], limit=limit)
-
-    def jobs_by_fingerprint(self, keys: Collection[str]) -> dict[str, set[str]]:
-        query = sa.select(occurrences.c.fingerprint, occurrences.c.job).where(self.mine, occurrences.c.job.in_(keys))
-        found: dict[str, set[str]] = {}
-        for fingerprint, job in self.connection.execute(query) if keys else ():
-            found.setdefault(fingerprint, set()).add(job)
-        return found
-
-    def count_by_identity(self, fingerprint: str, since: float, until: float) -> dict[str, int]:
-        query = sa.select(jobs.c.identity, sa.func.count(jobs.c.key.distinct())).select_from(WITH_JOBS)
-        query = query.where(self.mine, occurrences.c.fingerprint == fingerprint, occurrences.c.at.between(since, until))
-        return {row[0]: row[1] for row in self.connection.execute(query.group_by(jobs.c.identity))}
-
-    def fingerprints_in_jobs(self, *where: Condition) -> set[str]:
-        keys = self.connection.scalars(sa.select(jobs.c.key).where(jobs.c.repo == self.repo, *where)).all()
-        return set(self.jobs_by_fingerprint(keys))
-
-    def drop_uncounted(self, job: str) -> None:
-        self.delete(occurrences.c.job == job, ~occurrences.c.counted)
-
-    def detach(self, *where: Condition, note: str) -> None:
-        self.update(*where, issue=None, counted=False, note=note)

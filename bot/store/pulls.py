@@ -5,8 +5,8 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from bot.model.pulls import Pull, Rerun
-from bot.store.jobs import UNREAD_HOLDS_FOR, failed_on_heads, is_all_read, unindexed
-from bot.store.rows import Condition, Rows, StaleRows
+from bot.store.jobs import UNREAD_HOLDS_FOR, is_all_read, on_heads, unindexed
+from bot.store.rows import Rows, StaleRows
 from bot.store.tables import jobs, occurrences, pulls, reruns, runs
 
 
@@ -14,23 +14,19 @@ class Pulls(StaleRows[Pull]):
     table, row_type = pulls, Pull
 
     def numbered(self, numbers: Collection[int]) -> dict[int, Pull]:
-        return {pull.number: pull for pull in self.select(pulls.c.number.in_(numbers))} if numbers else {}
+        return {pull.number: pull for pull in self.having(number=numbers)}
 
     def with_head(self, sha: str) -> list[Pull]:
-        return self.select(pulls.c.head_sha == sha)
+        return self.having(head_sha=[sha])
 
     def to_update(self, now: float) -> list[Pull]:
         return self.select(pulls.c.stale > 0, is_all_read(self.repo, pulls.c.head_sha, now - UNREAD_HOLDS_FOR))
 
     def mark_failing_with(self, fingerprints: Collection[str]) -> None:
-        self._mark_by_failure(unindexed(occurrences.c.fingerprint).in_(fingerprints))
-
-    def mark_pointing_to(self, issues: Collection[int]) -> None:
-        self._mark_by_failure(occurrences.c.issue.in_(issues))
-
-    def _mark_by_failure(self, condition: Condition) -> None:
-        has_it = sa.exists().where(occurrences.c.repo == jobs.c.repo, occurrences.c.job == jobs.c.key, condition)
-        if numbers := set(self.connection.scalars(sa.select(jobs.c.pull).where(failed_on_heads(self.repo), has_it))):
+        """Mark the open pull requests on whose newest commit one of these tests has failed."""
+        in_job = occurrences.c.repo == jobs.c.repo, occurrences.c.job == jobs.c.key
+        has_it = sa.exists().where(*in_job, unindexed(occurrences.c.fingerprint).in_(fingerprints))
+        if numbers := set(self.connection.scalars(sa.select(jobs.c.pull).where(on_heads(self.repo), has_it))):
             self.mark_where(pulls.c.number.in_(numbers))
 
 
@@ -41,7 +37,7 @@ class Reruns(Rows[Rerun]):
         return self.select(reruns.c.state == "waiting", order=[reruns.c.at])
 
     def of_commit(self, sha: str) -> list[Rerun]:
-        return self.select(reruns.c.sha == sha)
+        return self.having(sha=[sha])
 
     def unseen(self, since: float) -> set[int]:
         """The workflow runs that were started again, and whose new attempt has not been recorded."""

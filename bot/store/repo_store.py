@@ -2,18 +2,20 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from bot.model.jobs import RunCount
 from bot.model.repos import Activity, CommandRecord, Repo
 from bot.store import tables
-from bot.store.flakes import Flakes
 from bot.store.issues import Comments, Corrections, Hits, Issues, Watches
-from bot.store.jobs import UNREAD_HOLDS_FOR, Commits, Jobs, Occurrences, RunCounts, Runs, UnreadResults, is_all_read
+from bot.store.jobs import UNREAD_HOLDS_FOR, Commits, Jobs, Runs, UnreadResults, is_all_read
+from bot.store.occurrences import Occurrences
 from bot.store.pulls import Pulls, Reruns
+from bot.store.rosters import BYTES_KEPT, Rosters
 from bot.store.rows import Rows, by_key, insert_into
+from bot.store.run_counts import RunCounts
+from bot.store.statuses import FailedTests, Statuses
 from bot.store.tables import repos
 
 R = TypeVar("R")
@@ -23,15 +25,25 @@ def _any_in(table: sa.Table, *where: sa.ColumnElement[bool]) -> sa.Exists:
     return sa.exists().where(table.c.repo == _REPO, *where)
 
 
-_REPO, _LATELY = sa.bindparam("id", type_=sa.BigInteger), sa.bindparam("lately", type_=sa.Double)
-_HAS_WORK = sa.select(
-    _any_in(tables.flakes, tables.flakes.c.stale > 0)
-    | _any_in(tables.jobs, tables.jobs.c.stale > 0, is_all_read(_REPO, tables.jobs.c.sha, _LATELY))
+_REPO, _NOW = sa.bindparam("id", type_=sa.BigInteger), sa.bindparam("now", type_=sa.Double)
+_LATELY = _NOW - UNREAD_HOLDS_FOR
+_HAS_THREADS_TO_UPDATE = (
+    _any_in(tables.jobs, tables.jobs.c.stale > 0, is_all_read(_REPO, tables.jobs.c.sha, _LATELY))
     | _any_in(tables.pulls, tables.pulls.c.stale > 0, is_all_read(_REPO, tables.pulls.c.head_sha, _LATELY))
     | (repos.c.indexed & _any_in(tables.issues, tables.issues.c.stale > 0))
     | _any_in(tables.issues, tables.issues.c.update_due == sa.true())
     | _any_in(tables.comments, tables.comments.c.role == "twin")
-).where(repos.c.id == _REPO, ~repos.c.archived)
+)
+_WORK_DUE = sa.select(
+    _any_in(tables.failed_tests, tables.failed_tests.c.stale > 0) | (~repos.c.archived & _HAS_THREADS_TO_UPDATE),
+    (repos.c.next_batch_at <= _NOW) & _any_in(tables.failed_tests, tables.failed_tests.c.behind > 0),
+).where(repos.c.id == _REPO)
+
+
+class WorkDue(NamedTuple):
+    reconciling: bool = False
+    batch: bool = False
+    """Statuses are behind, and the last batch of them is long enough ago."""
 
 
 class CommandRecords(Rows[CommandRecord]):
@@ -76,7 +88,9 @@ class Store:
     jobs = _Table(Jobs)
     run_counts = _Table(RunCounts)
     occurrences = _Table(Occurrences)
-    flakes = _Table(Flakes)
+    rosters = _Table(Rosters)
+    failed_tests = _Table(FailedTests)
+    statuses = _Table(Statuses)
     commands = _Table(CommandRecords)
     activity = _Table(Activities)
 
@@ -91,23 +105,14 @@ class Store:
     def exists(self) -> bool:
         return self.connection.scalar(by_key(repos), {"id": self.repo_id}) is not None
 
-    def has_work(self, now: float) -> bool:
-        """Whether anything is marked that `reconcile` would act on."""
-        return bool(self.connection.scalar(_HAS_WORK, {"id": self.repo_id, "lately": now - UNREAD_HOLDS_FOR}))
+    def work_due(self, now: float) -> WorkDue:
+        return WorkDue(*map(bool, self.connection.execute(_WORK_DUE, {"id": self.repo_id, "now": now}).first() or ()))
 
     def add_repo(self, repo: Repo) -> None:
         self.connection.execute(insert_into(self.connection, repos).on_conflict_do_nothing(), dataclasses.asdict(repo))
 
     def change_repo(self, **values: Any) -> None:
         self.connection.execute(repos.update().where(repos.c.id == self.repo_id).values(values))
-
-    def count_runs(self, count: RunCount) -> None:
-        self.run_counts.increase(count)
-        if count.runs > 0:
-            self.change_repo(runs_counted=repos.c.runs_counted + count.runs)
-
-    def runs_counted(self) -> int:
-        return self.connection.scalar(sa.select(repos.c.runs_counted).where(repos.c.id == self.repo_id)) or 0
 
     def mark_config(self) -> None:
         self.change_repo(config_stale=repos.c.config_stale + 1)
@@ -120,8 +125,16 @@ class Store:
             self.connection.execute(table.delete().where(table.c.repo == self.repo_id))
         self.connection.execute(repos.delete().where(repos.c.id == self.repo_id))
 
-    def prune(self, before: float) -> None:
-        """Delete what is older than the retention. Run counts stay, and an open issue keeps its hits and its flakes."""
+    def prune(self, before: float, roster_bytes: int = BYTES_KEPT) -> None:
+        """Delete what is older than the retention. Run counts stay, and an open issue keeps its hits and its tests."""
+        lost_rosters = self.rosters.prune(before, roster_bytes)
+        self.run_counts.forget_rosters(lost_rosters)
+        aged_tests = sa.select(tables.occurrences.c.fingerprint).where(
+            self.occurrences.mine, tables.occurrences.c.at < before
+        )
+        tests, statuses = tables.failed_tests.c, tables.statuses.c
+        counted = sa.select(statuses.fingerprint).where(self.statuses.mine, statuses.follows_passes == sa.true())
+        self.failed_tests.mark_behind(tests.fingerprint.in_(aged_tests.union(counted) if lost_rosters else aged_tests))
         for aged in (self.occurrences, self.reruns, self.commands, self.activity, self.unread_results):
             aged.delete(aged.table.c.at < before)
         self.jobs.delete(tables.jobs.c.finished_at < before)
@@ -130,7 +143,6 @@ class Store:
         self.pulls.delete(~tables.pulls.c.is_open, tables.pulls.c.updated_at < before)
         still_open = sa.select(tables.issues.c.number).where(self.issues.mine, tables.issues.c.is_open)
         self.hits.delete(tables.hits.c.at < before, tables.hits.c.issue.not_in(still_open))
-        flakes = tables.flakes.c
-        self.flakes.delete(
-            flakes.last_seen < before, flakes.stale == 0, sa.func.coalesce(flakes.issue, 0).not_in(still_open)
-        )
+        on_open_issue = sa.select(statuses.fingerprint).where(self.statuses.mine, statuses.issue.in_(still_open))
+        self.failed_tests.delete(tests.last_seen < before, tests.stale == 0, tests.fingerprint.not_in(on_open_issue))
+        self.statuses.delete(statuses.fingerprint.not_in(sa.select(tests.fingerprint).where(self.failed_tests.mine)))

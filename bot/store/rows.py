@@ -1,6 +1,6 @@
 """One repository's rows in one table, read and written as dataclasses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -13,7 +13,7 @@ Condition = sa.ColumnElement[bool]
 
 def insert_into(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can say what happens on a conflict."""
-    return _insert(connection.dialect.name, table)
+    return insert_for(connection.dialect.name, table)
 
 
 def upsert(connection: sa.Connection, table: sa.Table, values: dict[str, Any]) -> None:
@@ -24,13 +24,13 @@ def upsert(connection: sa.Connection, table: sa.Table, values: dict[str, Any]) -
 
 
 @cache
-def _insert(dialect: str, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+def insert_for(dialect: str, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
     return (sqlite if dialect == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
 @cache
 def _upsert(dialect: str, table: sa.Table, names: tuple[str, ...]) -> sa.Insert:
-    statement = _insert(dialect, table)
+    statement = insert_for(dialect, table)
     changes = {name: statement.excluded[name] for name in names}
     return statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
 
@@ -39,6 +39,12 @@ def _upsert(dialect: str, table: sa.Table, names: tuple[str, ...]) -> sa.Insert:
 def by_key(table: sa.Table) -> sa.Select[Any]:
     """Its parameters are named like the columns of the table's key."""
     return sa.select(table).where(*(column == sa.bindparam(column.name) for column in table.primary_key))
+
+
+@cache
+def _having(table: sa.Table, names: tuple[str, ...]) -> sa.Select[Any]:
+    among = (table.c[name].in_(sa.bindparam(name, expanding=True)) for name in names)
+    return sa.select(table).where(table.c.repo == sa.bindparam("repo"), *among)
 
 
 @cache
@@ -64,6 +70,28 @@ class Rows(Generic[T]):
 
     def all(self) -> list[T]:
         return self.select()
+
+    def having(self, **among: Collection[object]) -> list[T]:
+        """The rows in which each of these columns has one of these values."""
+        if not all(among.values()):
+            return []
+        values = {"repo": self.repo} | {name: list(wanted) for name, wanted in among.items()}
+        return self._rows(self.connection.execute(_having(self.table, tuple(among)), values))
+
+    def put_all(self, rows: Iterable[T]) -> None:
+        if values := [self._values(row) for row in rows]:
+            self.connection.execute(_upsert(self.connection.dialect.name, self.table, tuple(values[0])), values)
+
+    def change_each(self, changes: Sequence[tuple[Sequence[object], dict[str, Any]]]) -> None:
+        """For each pair of a key and new values, change that row. All pairs name the same columns."""
+        columns = list(self.table.primary_key)[1:]
+        same = [column == sa.bindparam(f"key_{column.name}") for column in columns]
+        keyed = [
+            values | {f"key_{column.name}": part for column, part in zip(columns, key, strict=True)}
+            for key, values in changes
+        ]
+        if keyed:
+            self.connection.execute(self.table.update().where(self.mine, *same), keyed)
 
     def put(self, row: T) -> None:
         upsert(self.connection, self.table, self._values(row))

@@ -4,11 +4,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.model.flakes import Flake
 from bot.model.issues import Comment, Correction, Hit, Issue, Watch
-from bot.model.jobs import Commit, Job, Occurrence, Run, RunCount, UnreadResult
+from bot.model.jobs import Commit, Job, Occurrence, Run, RunCount, StoredRoster, UnreadResult
 from bot.model.pulls import Pull, Rerun
 from bot.model.repos import Activity, CommandRecord, Repo
+from bot.model.statuses import FailedTest, Status
 from bot.store.columns import TextWithoutNul, columns_of
 
 metadata = sa.MetaData()
@@ -48,36 +48,28 @@ jobs = _by_repository(
     "jobs",
     columns_of(Job),
     "key",
-    *("sha series", "pull pull_head", "identity trusted position", "stale", "finished_at"),
-)
-# The last four columns let a job's runs since some result be counted without reading a row.
-sa.Index(
-    "jobs_by_identity_finished_at",
-    *jobs.c["repo", "identity", "finished_at", "sequence", "ran_all_tests", "trusted", "pull"],
+    *("sha series", "pull pull_head", "identity trusted finished_at", "stale", "finished_at"),
 )
 _UNREAD = sa.text("problem IS NOT NULL")
 sa.Index("jobs_with_problem", jobs.c.repo, jobs.c.finished_at, sqlite_where=_UNREAD, postgresql_where=_UNREAD)
-run_counts = _by_repository("run_counts", columns_of(RunCount), "identity day")
+rosters = _by_repository("rosters", columns_of(StoredRoster), "digest")
+run_counts = _by_repository("run_counts", columns_of(RunCount), "identity day roster ran_all_tests failed_step")
 occurrences = _by_repository("occurrences", columns_of(Occurrence), "job id", "fingerprint at", "at")
 # This index holds all that the dashboard counts, which spares it the rows with their excerpts. Every row meets its
 # condition. That keeps it for the queries that name the condition, or SQLite would walk all of it for many a join.
 TO_COUNT = sa.text("job <> ''")
 sa.Index(
     "occurrences_to_count",
-    *occurrences.c["repo", "fingerprint", "at", "job", "pull", "issue", "verdict", "corrected"],
+    *occurrences.c["repo", "fingerprint", "at", "job", "status", "pull", "issue", "verdict", "corrected"],
     sqlite_where=TO_COUNT,
     postgresql_where=TO_COUNT,
 )
-flakes = _by_repository(
-    "flakes",
-    columns_of(Flake),
-    "fingerprint",
-    "stale",
-    "issue",
-    "is_failing",
-    "due_at_runs",
-    "last_seen",
-    "unscoped_fingerprint",
+failed_tests = _by_repository("failed_tests", columns_of(FailedTest), "fingerprint", "stale", "behind", "last_seen")
+statuses = _by_repository(
+    "statuses",
+    columns_of(Status),
+    "id",
+    *("fingerprint", "unscoped_fingerprint", "issue", "is_failing", "follows_passes", "listed last_seen"),
 )
 commands = _by_repository("commands", columns_of(CommandRecord), "key", "user at", "thread")
 activity = _by_repository("activity", columns_of(Activity), "id", "at")

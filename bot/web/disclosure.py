@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Config
 from bot.messages.issues import repeating, state_in_words
-from bot.model.flakes import Flake
 from bot.model.issues import Issue, is_dry_run_issue, real_number
 from bot.model.jobs import Job, Occurrence
 from bot.model.repos import Activity, Repo
+from bot.model.statuses import Status
 from bot.store.failure_counts import FailureCount, FailureSearch
 from bot.store.operations import Stuck
 from bot.web import views
@@ -53,15 +53,15 @@ class Disclosure:
         return self.signed_in or (quotable and self.config.issues.excerpts)
 
     def flake(
-        self, flake: Flake, issue: Issue | None, count: FailureCount | None, runs: int, daily: list[int]
+        self, flake: Status, issue: Issue | None, count: FailureCount | None, runs: int, daily: list[int]
     ) -> views.FlakeRow:
         """`count` is None if it has not failed in the period."""
-        quote, state, counts = self.may_quote(flake.quotable), flake.main, flake.statistics
+        quote, state, counts = self.may_quote(flake.quotable), flake, flake.statistics
         onset = asdict(counts.began) if counts.began else {}
         commits = {name: onset.pop(name) for name in ("after", "by") if onset}
         occurrences = sum(daily)
         return views.FlakeRow(
-            id=flake.fingerprint,
+            id=flake.id,
             repository=self.repo.name,
             kind="test" if flake.failure else "error",
             test=flake.name if quote or flake.failure else UNNAMED_ERROR,
@@ -78,8 +78,9 @@ class Disclosure:
             daily=daily,
             state=flake.state,
             evidence=state_in_words(state, self.url),
-            owners=flake.owners or (),
+            owners=flake.owners,
             passes_since=counts.passes_since,
+            seen_passes_since=counts.seen_passes_since,
             flake_rate={"failures": state.failures, "runs": state.runs} if state.is_flaky and state.failures else None,
             by_job=[views.JobRateView(name=job.name, failures=job.failures, runs=job.runs) for job in counts.by_job],
             only_on=counts.only_on,
@@ -96,7 +97,7 @@ class Disclosure:
             repeat=repeating(flake) if quote else None,
         )
 
-    def issue_title(self, issue: Issue, flake: Flake) -> str | None:
+    def issue_title(self, issue: Issue, flake: Status) -> str | None:
         """A real issue's title is as public as its repository. One that was never opened may be an error."""
         may_be_an_error = is_dry_run_issue(issue.number) and not issue.failure
         return None if may_be_an_error and not self.may_quote(flake.quotable) else issue.title

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from bot.history.statistics import CommitCount
 from bot.messages.markdown import counted, shortened
-from bot.policy.statistics import CommitCount
 
 MOST_BARS = 90
 _CODE_SPANS_ONLY = MarkdownIt("zero").enable("backticks")

@@ -2,24 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import sqlalchemy as sa
 from msgspec.structs import asdict
 
 from bot.failures.error_signatures import signature
-from bot.model.flakes import Flake
+from bot.history.grouping import JobFailure
+from bot.history.statistics import along_commits
+from bot.history.timeline import Timeline
 from bot.model.jobs import Job, Occurrence
 from bot.model.repos import Repo
+from bot.model.statuses import MOST_PRESSING_FIRST, Status
 from bot.model.times import day_of
-from bot.policy.history import FailedJob, History
 from bot.policy.overview import by_cost
-from bot.policy.state import MOST_PRESSING_FIRST
-from bot.policy.statistics import CommitCount, along_commits
 from bot.store import failure_counts
 from bot.store.failure_counts import FailureCount
-from bot.store.history import ATTEMPTS_AROUND_ONSET, Histories
 from bot.store.repo_store import Store
+from bot.store.timelines import Timelines
 from bot.web import views
 from bot.web.disclosure import Disclosure, moment, search_in
 from bot.web.visits import Visit
@@ -46,7 +45,7 @@ def flake_list(connection: sa.Connection, visit: Visit, repos: Sequence[Repo]) -
         days=query.days,
         total=len(counts),
         states={state: states[state] for state in MOST_PRESSING_FIRST},
-        flakes=[rows[count.repo, count.fingerprint] for _, count in ranked],
+        flakes=[rows[count.repo, count.id] for _, count in ranked],
         totals=visit.totals,
         truncated=visit.truncated,
     )
@@ -54,7 +53,7 @@ def flake_list(connection: sa.Connection, visit: Visit, repos: Sequence[Repo]) -
 
 def _ranked(
     connection: sa.Connection, counts: Sequence[FailureCount], part: slice, by_state: bool
-) -> list[tuple[Flake, FailureCount]]:
+) -> list[tuple[Status, FailureCount]]:
     """By the pull requests hit in the period, and then by cost. Only flakes that may land in this part are loaded."""
 
     def rank(count: FailureCount) -> tuple[int, int]:
@@ -66,12 +65,12 @@ def _ranked(
     by_repo: dict[int, dict[str, FailureCount]] = defaultdict(dict)
     for count in counts:
         if rank(count) in wanted:
-            by_repo[count.repo][count.fingerprint] = count
+            by_repo[count.repo][count.id] = count
     # Flakes of two repositories can be equal, so each is known here by its object.
     loaded = {
-        id(flake): (flake, its_counts[fingerprint])
+        id(flake): (flake, its_counts[key])
         for repo, its_counts in by_repo.items()
-        for fingerprint, flake in sorted(Store(connection, repo).flakes.named(its_counts).items())
+        for key, flake in sorted(Store(connection, repo).statuses.with_ids(its_counts).items())
     }
     ranked = [loaded[id(flake)] for flake in by_cost(flake for flake, _ in loaded.values())]
     before = ranks.index(min(wanted))
@@ -79,31 +78,22 @@ def _ranked(
 
 
 def _rows(
-    store: Store, visit: Visit, shown: Disclosure, flakes: Sequence[tuple[Flake, FailureCount | None]]
+    store: Store, visit: Visit, shown: Disclosure, flakes: Sequence[tuple[Status, FailureCount | None]]
 ) -> list[views.FlakeRow]:
     issues = store.issues.numbered({flake.issue for flake, _ in flakes if flake.issue})
     attempts = failure_counts.attempts_by_job(store, visit.since, {job for flake, _ in flakes for job in flake.jobs})
-    daily = failure_counts.by_day(store, visit.since, [flake.fingerprint for flake, _ in flakes])
+    statuses = store.statuses.with_partners([flake for flake, _ in flakes])
+    daily = failure_counts.by_day(store, visit.since, statuses)
     return [
         shown.flake(
-            _with_later_passes(flake, failure_counts.passes_since(store, flake)),
-            issues.get(flake.issue or 0),
+            status,
+            issues.get(status.issue or 0),
             count,
-            runs=sum(attempts.get(job, 0) for job in flake.jobs),
-            daily=_each_day(daily[flake.fingerprint], visit),
+            runs=sum(attempts.get(job, 0) for job in status.jobs),
+            daily=_each_day(daily[status.id], visit),
         )
-        for flake, count in flakes
+        for status, (_, count) in zip(statuses, flakes, strict=True)
     ]
-
-
-def _with_later_passes(flake: Flake, passes: Counter[str]) -> Flake:
-    """A flake is assessed again only when its state may change, so its stored runs lack the passes since then."""
-    counts, now = flake.statistics, sum(passes[job] for job in flake.jobs)
-    by_job = tuple(
-        replace(job, runs=job.runs + max(0, passes[job.identity] - job.passes_since)) for job in counts.by_job
-    )
-    main = replace(flake.main, runs=flake.main.runs + max(0, now - counts.passes_since))
-    return replace(flake, assessments=(main,), statistics=replace(counts, by_job=by_job, passes_since=now))
 
 
 def _each_day(counts: Mapping[int, int], visit: Visit) -> list[int]:
@@ -113,16 +103,16 @@ def _each_day(counts: Mapping[int, int], visit: Visit) -> list[int]:
     return [*earlier, sum(count for day, count in counts.items() if day >= today)]
 
 
-def flake_report(connection: sa.Connection, visit: Visit, repo: Repo, fingerprint: str) -> views.FlakeReport | None:
+def flake_report(connection: sa.Connection, visit: Visit, repo: Repo, address: str) -> views.FlakeReport | None:
     """Its errors, hits and commits are all that are stored, whatever the period."""
     store, shown = Store(connection, repo.id), visit.disclosure(repo)
-    if (flake := store.flakes.find(fingerprint)) is None:
+    if (flake := store.statuses.find(address)) is None:
         return None
-    (row,) = _rows(store, visit, shown, [(flake, failure_counts.of_flake(store, flake.fingerprint, visit.since))])
+    (row,) = _rows(store, visit, shown, [(flake, failure_counts.of_status(store, flake.id, visit.since))])
     issue = store.issues.get(flake.issue) if flake.issue else None
-    latest = Histories(store).latest(flake.fingerprint)
+    latest, timeline = _results_of(store, flake)
     search = search_in([shown], visit.query.q, visit.signed_in)
-    keys = visit.page_of("hits", failure_counts.failed_attempts(store, flake.fingerprint, search))
+    keys = visit.page_of("hits", failure_counts.failed_attempts(store, flake, search))
     errors = _distinct_errors(latest, shown)
     return views.FlakeReport(
         **asdict(row),
@@ -131,31 +121,24 @@ def flake_report(connection: sa.Connection, visit: Visit, repo: Repo, fingerprin
         issue_title=shown.issue_title(issue, flake) if issue else None,
         seeds=list(dict.fromkeys(seed for pair in latest if (seed := shown.seed(*pair)))),
         branch=repo.default_branch,
-        commits=_along_commits(store, flake, latest, repo.default_branch),
+        commits=along_commits(timeline, timeline.failures, repo.default_branch) if timeline else [],
         errors=errors[:ERRORS_SHOWN],
-        hits=[shown.hit(*pair) for pair in failure_counts.failures_in(store, [(row.id, key) for key in keys])],
+        hits=[
+            shown.hit(*pair) for pair in failure_counts.failures_in(store, [(flake.fingerprint, key) for key in keys])
+        ],
         totals=visit.totals | {"errors": len(errors)},
         truncated=visit.truncated + ["errors"] * (len(errors) > ERRORS_SHOWN),
     )
 
 
-def _along_commits(
-    store: Store, flake: Flake, latest: Sequence[tuple[Occurrence, Job]], branch: str
-) -> list[CommitCount]:
-    """Over the attempts around its first failure, in which its onset was looked for."""
-    failures = [FailedJob(job) for each, job in latest if each.kind == flake.main.kind]
-    if not failures:
-        return []
-    first, identities = failures[-1].job.finished_at, {each.job.identity for each in failures}
-    before, after = (store.jobs.around(identities, first, ATTEMPTS_AROUND_ONSET, after=side) for side in (False, True))
-    history = History(
-        found=flake.found,
-        failures=failures,
-        jobs=before + after,
-        window=(0.0, after[-1].finished_at if after else first),
-        pulls=store.pulls.numbered({each.job.pull for each in failures if each.job.pull}),
-    )
-    return along_commits(history, failures, branch)
+def _results_of(store: Store, status: Status) -> tuple[list[JobFailure], Timeline | None]:
+    """The stored failures of a status, the newest first, and its timeline."""
+    timelines, test = Timelines(store), store.failed_tests.get(status.fingerprint)
+    latest = timelines.latest_failures([status.fingerprint])[status.fingerprint]
+    for group, timeline in timelines.of(test, latest) if test else ():
+        if group.kind == status.kind:
+            return group.occurrences[::-1], timeline
+    return [], None
 
 
 def _distinct_errors(failures: Sequence[tuple[Occurrence, Job]], shown: Disclosure) -> list[views.ErrorView]:

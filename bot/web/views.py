@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bot.model.flakes import State
-from bot.policy.statistics import CommitCount
+from bot.history.statistics import CommitCount
+from bot.model.statuses import State
 from bot.store.failure_counts import Score
 
 
@@ -57,6 +57,7 @@ class FlakeRow(Struct, kw_only=True):
     evidence: str
     owners: tuple[str, ...]
     passes_since: int
+    seen_passes_since: int
     flake_rate: dict[str, int] | None
     """None unless it is flaky or quiet: nothing else fails at a rate."""
     by_job: list[JobRateView]

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from bot.config import OperatorConfig, merge
 from bot.model.repos import Repo
+from bot.model.statuses import MOST_PRESSING_FIRST
 from bot.model.times import DAY, day_of
-from bot.policy.state import MOST_PRESSING_FIRST
 from bot.store.dashboard_lists import LazyRows, repositories
 from bot.web.disclosure import Disclosure
 

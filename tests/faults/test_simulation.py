@@ -12,6 +12,7 @@ import pytest
 
 from bot.ingest.events import is_of_interest
 from tests.faults.reports import reports
+from tests.harness import stored
 from tests.harness.logs import pytest_log
 
 SEEDS = range(int(os.environ.get("SAMEHERE_SEEDS", 1)))
@@ -135,3 +136,4 @@ async def test_each_failure_is_reported_exactly_once(world, database_url, seed, 
     ]
     assert Counter(each.issue for each in replies) == Counter(each.issue for each in simulation.commands)
     assert (await simulation.bots[0].get("/healthz")).json["stuck"] == 0
+    assert stored.differences(database_url) == []

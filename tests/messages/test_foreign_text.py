@@ -11,10 +11,10 @@ from bot.failures import Failure, Selection
 from bot.messages import issues, pulls
 from bot.messages.markdown import block
 from bot.messages.markers import Marker, MarkerCorrection, MarkerFailure, MarkerQuarantine, marked, marker_in
-from bot.model.flakes import CoFailure
+from bot.model.statuses import CoFailure
 from bot.policy.hits import hit_of
+from bot.policy.new_issues import NewIssue
 from bot.policy.overview import Overview
-from bot.policy.triage import NewIssue
 from bot.policy.verdicts import FixProgress, Judged, PullStatus, Verdict, verdict_of
 from tests.policy.facts import PULL, REPO, REPO_URL, Results, matched
 
@@ -56,8 +56,8 @@ def test_nothing_from_a_log_is_live(test, error, name):
     failure = Failure(test, test, test, "pytest", error=error, excerpt=error, selection=Selection((test,)), scope=name)
     flaky = Results(failure, matched()).main("x.x.", name, branch=name).pull({name: "x"}, base=name).case()
     broken = Results(failure).main(".xx", name, branch=name).pull({name: "x"}, base=name).case()
-    counts = {"only_on": (name,), "seeds": (error,), "fails_with": (CoFailure("", test, 3, 9),)}
-    flake = replace(flaky.flake, owners=(name,), statistics=replace(flaky.flake.statistics, **counts))
+    counts = {"only_on": (name,), "seeds": (error,), "fails_with": (CoFailure("", 9, test, 3),)}
+    flake = replace(flaky.status, owners=(name,), statistics=replace(flaky.status.statistics, **counts))
     hit = hit_of([flaky], 17, Config())
     record = issues.Record([hit], [flake, flake], REPO_URL)
     _, body = issues.new_issue(NewIssue([flaky], "flaky", [], [name]), record, True, [])
@@ -70,7 +70,7 @@ def test_nothing_from_a_log_is_live(test, error, name):
     )
     texts = [
         ("issue", issues.with_hits(body, [hit])),
-        ("issue", issues.with_record(body, issues.Record([hit], [broken.flake], REPO_URL))),
+        ("issue", issues.with_record(body, issues.Record([hit], [broken.status], REPO_URL))),
         ("issue", issues.overview_body(Overview([flake], [flake], [], []), REPO_URL)),
         ("hits", issues.same_here([hit, hit])),
         ("reply", issues.closing_as_mended("broken", name, hit.sha, "mended")),

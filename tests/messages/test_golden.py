@@ -10,13 +10,13 @@ from bot.config import Config, parse_layer
 from bot.failures import Cause, Selection
 from bot.matching import Match, Profile, RecordedError
 from bot.messages import issues, pulls, replies
-from bot.model.flakes import CoFailure
 from bot.model.pulls import Rerun
+from bot.model.statuses import CoFailure
 from bot.model.times import DAY
 from bot.policy.hits import hit_of
+from bot.policy.new_issues import NewIssue
 from bot.policy.overview import overview_of
 from bot.policy.quarantine import Quarantine
-from bot.policy.triage import NewIssue
 from bot.policy.verdicts import FixProgress, Judged, PullStatus, verdict_of
 from tests.policy.facts import NO_NETWORK, NOON, PULL, REPO, REPO_URL, SHA, Results, case, failure, job, matched
 
@@ -32,8 +32,8 @@ def hit(*arguments, **details):
 
 
 def record(results, **more):
-    hits = [hit_of([case(results.found, on=each.job)], 17, CONFIG) for each in reversed(results.failures)]
-    return issues.Record(hits, [replace(results.flake, **more)], REPO_URL)
+    hits = [hit_of([case(results.found, on=on)], 17, CONFIG) for _, on in reversed(results.failed)]
+    return issues.Record(hits, [replace(results.status, **more)], REPO_URL)
 
 
 def issue_text(results, topic, unclaimed=(), **more):
@@ -60,14 +60,14 @@ def record_with_all_that_history_shows():
     results = Results(issue=matched())
     for number in range(100):
         results.commit({"tests (linux)": ".", "tests (windows)": ".x"[number >= 60 and number % 3 == 0]})
-    together = (CoFailure("", "tests/test_upload.py::test_retries", 23, 9),)
-    counts = replace(results.flake.statistics, seeds=("1046", "77"), fails_with=together)
+    together = (CoFailure("", 9, "tests/test_upload.py::test_retries", 23),)
+    counts = replace(results.status.statistics, seeds=("1046", "77"), fails_with=together)
     return issues.with_record(same_here(), record(results, statistics=counts))
 
 
 def overview():
     costly, fixed = Results(issue=matched()).pull("x.").pull("xx."), Results(TOTAL).main("x.x." + "." * 60)
-    flakes = [replace(costly.flake, owners=("@acme/storage",)), fixed.flake]
+    flakes = [replace(costly.status, owners=("@acme/storage",)), fixed.status]
     return issues.overview_body(overview_of(flakes, {}, NOON + 3 * DAY), REPO_URL)
 
 
@@ -105,6 +105,7 @@ def pull_with_every_verdict():
         named("proxy", matched(30, reason="the same commit broke it", own=True)).main(".xx").pull(),
         named("export").main(".xx").pull().main("."),
         named("import").main(".x").pull(),
+        named("cache", matched(31)).pull(files=("tests/test_cache.py",)),
         Results(NO_NETWORK).pull().pull(),
         Results(FULL_DISK, matched(5, "error", "the title quotes this error")).pull(),
     ]
@@ -122,7 +123,7 @@ def pull_with_only_a_known_flake():
 
 
 def pull_waiting_and_green():
-    fixing = [FixProgress(known_flake().flake, needed=29, passes=2)]
+    fixing = [FixProgress(known_flake().status, needed=29, passes=2, assumed_passes=3)]
     return f"{pull_text([])}\n\n{pull_text([], all_passed=True, fixing=fixing, own_flakes=[case(TOTAL, PULL)])}"
 
 
@@ -142,10 +143,13 @@ def short_replies():
             replies.which_failure("bot", "same as #5", ["test_total", "test_login"]),
             replies.nothing_to_rerun(["gpu"], ["linux", "macos"]),
             replies.quarantined(Quarantine(("test_resumes_after_reset",), ("ConnectionResetError",)), "bot"),
-            issues.closing_as_fixed(Results().main("x..x..x." + "." * 12).flake, "fixed"),
+            issues.closing_as_fixed(Results().main("x..x..x" + "v" * 13).status, "fixed"),
             issues.closing_as_mended("broken", "main", SHA, "mended"),
             issues.closing_as_mended("outage", None, SHA, "mended"),
             issues.closing_as_mended("broken", "main", "#4", "mended"),
+            issues.closing_as_mended("flaky", None, "refuted", "mended"),
+            issues.cap_reached("max_open", 100, "https://bot.example.org/repos/acme/widgets", "cap"),
+            issues.cap_reached("new_per_day", 20, None, "cap"),
         ]
     )
 

@@ -6,22 +6,22 @@ from hashlib import sha1
 
 from bot.config import Config
 from bot.failures import Cause, Failure, Selection
-from bot.failures.error_signatures import error_kind
+from bot.history.grouping import by_kind
+from bot.history.job_history import JobHistory, KnownJob
+from bot.history.timeline import FailedJob, Timeline, jobs_running
 from bot.matching import Match
 from bot.model.fingerprints import fingerprint_of
-from bot.model.flakes import Flake
 from bot.model.issues import Issue
 from bot.model.jobs import Job
 from bot.model.pulls import Pull
 from bot.model.repos import Repo
+from bot.model.statuses import FailedTest
 from bot.model.times import HOUR
 from bot.policy.attempts import occurrence_of
 from bot.policy.cases import Case
-from bot.policy.claims import called_flaky
-from bot.policy.flakes import assessed
-from bot.policy.history import FailedJob, History, JobRuns
 from bot.policy.matches import MatchedIssue
-from bot.policy.state import assess
+from bot.policy.statuses import StatusFacts, findings_of, status_of
+from bot.store.run_counts import count_of
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp()
 SHA = "9fceb02d0ae598e95dc970b74767f19372d61af8"
@@ -59,18 +59,38 @@ def matched(number=17, basis="test", reason="the title names `test_resumes_after
 
 
 def case(found=None, pull=None, on=None, **more):
-    on = on or job(pull=pull)
-    return Case(job=on, occurrence=occurrence_of(on, found or failure()), pull=pull, **more)
+    on, found = on or job(pull=pull), found or failure()
+    timeline = Timeline(found=found, failures=[FailedJob(on)])
+    return Case(job=on, occurrence=occurrence_of(on, found), pull=pull, **{"timeline": timeline} | more)
+
+
+# For each letter: whether the job passed, whether it ran all tests, and what its log says of the test.
+OUTCOMES = {
+    ".": (True, True, ""),
+    "v": (True, True, "passed"),
+    "s": (True, True, "skipped"),
+    "a": (True, True, "absent"),
+    "p": (False, False, "passed"),
+    "-": (False, False, ""),
+    "r": (True, True, ""),
+    "g": (True, True, ""),
+    "x": (False, True, ""),
+    "o": (False, True, ""),
+}
 
 
 class Results:
-    """One test's results, an hour apart. In outcomes, `.` passes, `x` fails, `r` passes on the runner's retry,
-    `o` fails with another kind of error, and `-` is a job that ended before it got to the test.
+    """One test's results, an hour apart, with a letter for each job attempt.
+
+    The job is green in `.` (its log names no test), `v` (the test is seen to pass), `s` (skipped), `a` (absent from a
+    full list), `r` (it passed on the runner's retry) and `g` (it failed). The job is red in `x` (it failed), `o` (it
+    failed with `other`), `p` (it is seen to pass, and the job then crashed) and `-` (the job ended before the test).
     """
 
-    def __init__(self, found=None, issue=None):
-        self.found, self.issue = found or failure(), issue
-        self.jobs, self.failures, self.pulls, self.commits = [], [], {}, []
+    def __init__(self, found=None, issue=None, other=None, config=None):
+        self.found, self.issue, self.config = found or failure(), issue, config or Config()
+        self.other = other or replace(self.found, error="NameError: name 'chunk' is not defined")
+        self.jobs, self.failed, self.pulls, self.commits = [], [], {}, []
         self.now = NOON
 
     def main(self, outcomes, job="tests", **details):
@@ -84,15 +104,20 @@ class Results:
         self.commits.append(sha := sha_of(len(self.commits) + 1))
         return self._run(by_job, None, sha=sha, branch=branch, position=len(self.commits), **details)
 
-    def pull(self, by_job="x", by=None, files=None, docs_only=False, flagged_by=None, queued=False, **details):
-        """A new pull request, by a new author unless one is given."""
+    def pull(self, by_job="x", by=None, files=None, docs_only=False, flagged_by=None, behind=None, **details):
+        """A new pull request, by a new author unless one is given. With `behind`, its run in the merge queue."""
         number = 801 + len(self.pulls)
         sha, files = sha_of(number), files or (f"src/part_{number}.py",)
         fields = {"files": files, "commits": (sha,), "head_label": f"acme:topic-{number}"} | details
         pull = self.pulls[number] = Pull(number=number, author=by or f"author-{number}", head_sha=sha, **fields)
-        by_job = {"tests": by_job} if isinstance(by_job, str) else by_job
-        more = {"sha": "e" * 40, "pull_head": sha} if queued else {"sha": sha}
+        more = {"sha": sha_of(-number), "pull_head": sha, "queued_behind": behind} if behind else {"sha": sha}
         return self._run(by_job, pull, flagged_by, docs_only=docs_only, **more)
+
+    def push(self, outcomes):
+        """A further commit of the latest pull request for each outcome."""
+        for outcome in outcomes:
+            self._run(outcome, self.pulls[max(self.pulls)], sha=sha_of(f"push {len(self.jobs)}"))
+        return self
 
     def wait(self, hours):
         self.now += hours * HOUR
@@ -100,62 +125,69 @@ class Results:
 
     def _run(self, by_job, pull, flagged_by=None, **details):
         started_at, run = self.wait(1).now, len(self.jobs) + 1
-        for name, outcomes in by_job.items():
+        for name, outcomes in ({"tests": by_job} if isinstance(by_job, str) else by_job).items():
             for attempt, outcome in enumerate(outcomes, 1):
                 times = {"started_at": started_at, "finished_at": started_at + 300 * attempt, "seconds": 240.0}
-                flags = {"passed": outcome in ".r", "ran_all_tests": outcome != "-", "attempt": attempt, "run": run}
+                flags = dict(zip(("passed", "ran_all_tests", "roster"), OUTCOMES[outcome], strict=True))
                 number = len(self.jobs) + 1
-                self.jobs.append(job(number, pull, name, sequence=number, **times | flags | details))
-                if outcome in "xro":
-                    kind = "NameError" if outcome == "o" else error_kind(self.found.error)
-                    self.failures.append(FailedJob(self.jobs[-1], kind, outcome == "r", flagged_by))
+                self.jobs.append(
+                    job(number, pull, name, sequence=number, attempt=attempt, run=run, **times | flags | details)
+                )
+                if outcome in "xrgo":
+                    found = replace(self.found, outcome="flaky") if outcome == "r" else self.found
+                    occurrence = occurrence_of(self.jobs[-1], self.other if outcome == "o" else found)
+                    self.failed.append((replace(occurrence, flagged_by=flagged_by), self.jobs[-1]))
         return self
 
     @property
-    def history(self):
-        first, last = (self.failures[n].job.sequence for n in (0, -1))
-        runs = {}
-        for name in {each.identity for each in self.jobs}:
-            ran = [each for each in self.jobs if each.identity == name and each.ran_all_tests]
-            later = [each for each in ran if each.sequence > last]
-            since_first = sum(each.sequence >= first for each in ran)
-            runs[name] = JobRuns(name, len(ran), 0.0, since_first, len(later), sum(each.trusted for each in later))
-        facts = {"failures": self.failures, "jobs": self.jobs, "runs": runs, "pulls": self.pulls}
-        return History(found=self.found, latest_at=self.jobs[-1].finished_at, **facts)
+    def facts(self):
+        """What the store would load for each kind of error."""
+        by_job = {name: [one for one in self.jobs if one.identity == name] for name in {j.identity for j in self.jobs}}
+        known = {name: KnownJob(name, [one.roster for one in jobs if one.roster]) for name, jobs in by_job.items()}
+        shared = {
+            "nearby": self.jobs,
+            "histories": {name: JobHistory(list(map(count_of, jobs)), jobs) for name, jobs in by_job.items()},
+            "runs_in": jobs_running((job for _, job in self.failed), known, str),
+            "jobs": known,
+            "sighting_in": str,
+            "pulls": self.pulls,
+            "merged_commits": self.commits,
+            "latest_at": self.jobs[-1].finished_at,
+        }
+        test = FailedTest(fingerprint=(fingerprint := fingerprint_of(self.found)), unscoped_fingerprint=fingerprint)
+        groups, facts = by_kind(self.failed), []
+        for group in groups:
+            others = [failed for other in groups if other is not group for failed in other.failed_jobs]
+            found = group.occurrences[-1][0].found
+            timeline = Timeline(
+                found=found, kind=group.kind, failures=group.failed_jobs, other_failures=others, **shared
+            )
+            facts.append(StatusFacts(test, group, timeline, self.config, "main"))
+        return facts
+
+    def _status_of(self, facts):
+        return status_of(facts, findings_of(facts, self.issue, ()), self.issue and self.issue.issue, ())
 
     @property
-    def assessments(self):
-        word = called_flaky(self.issue, (), Config())
-        return assess(self.history, {each.kind: word for each in self.failures} if word else {})
+    def statuses(self):
+        """The most pressing first."""
+        return sorted(map(self._status_of, self.facts), key=lambda status: status.urgency)
+
+    @property
+    def status(self):
+        return self.statuses[0]
 
     @property
     def state(self):
-        return self.assessments[0].state
+        return self.status.state
 
     @property
     def signs(self):
-        return [each.sign for each in self.assessments[0].evidence]
-
-    @property
-    def flake(self):
-        found = {"failure": self.found} if isinstance(self.found, Failure) else {"cause": self.found}
-        blank = Flake(
-            fingerprint=(fingerprint := fingerprint_of(self.found)), unscoped_fingerprint=fingerprint, **found
-        )
-        return assessed(blank, self.history, self.assessments, self.issue and self.issue.issue, (), REPO)
+        return [evidence.sign for evidence in self.status.evidence]
 
     def case(self, pull=None):
         """The latest failure, or that pull request's, with all that is known by now."""
-        failed = next(each for each in reversed(self.failures) if pull in (None, each.job.pull))
-        on, found = failed.job, self.found
-        if failed.kind == "NameError":
-            found = replace(found, error="NameError: name 'chunk' is not defined")
-        return case(
-            found,
-            self.pulls.get(on.pull),
-            on,
-            flake=self.flake,
-            matched=self.issue,
-            on_commit=[each for each in self.jobs if each.sha == on.sha],
-            failed_alike={each.job.key: each.kind for each in self.failures if each.job.sha == on.sha},
-        )
+        failed = next(pair for pair in reversed(self.failed) if pull in (None, pair[1].pull))
+        facts = next(facts for facts in self.facts if failed in facts.group.occurrences)
+        known = {"timeline": facts.timeline, "status": self._status_of(facts), "matched": self.issue}
+        return Case(job=failed[1], occurrence=failed[0], pull=self.pulls.get(failed[1].pull), **known)

@@ -7,11 +7,13 @@ import yaml
 
 from bot.config import Config
 from bot.failures import Cause, Reading
+from bot.history.attempts import later_attempts
 from bot.model.pulls import Rerun
 from bot.policy import reruns
-from bot.policy.attempts import count_of, jobs_summed_up, later_attempts, ran_all_tests, standing_attempts
+from bot.policy.attempts import jobs_summed_up, ran_all_tests, standing_attempts
 from bot.policy.trust import Trigger
 from bot.policy.verdicts import Judged, PullStatus, Verdict
+from bot.store.run_counts import count_of
 from tests.policy.facts import BUILD_ERROR, NOON, PULL, REPO, SHA, case, failure, job
 from tests.policy.test_trust import run
 

@@ -8,8 +8,7 @@ from bot.config import Config
 from bot.model.fingerprints import fingerprint_of
 from bot.model.issues import Issue
 from bot.model.times import DAY
-from bot.policy.flakes import with_fix_noted
-from bot.policy.own_issues import Standing, corrected_labels, correction_for, original_of
+from bot.policy.own_issues import WantedIssue, corrected_labels, issue_update, original_of
 from bot.policy.triage import Count, Leave, Open, triage
 from tests.policy.facts import BUILD_ERROR, NO_NETWORK, NOON, REPO, Results, failure, matched, sha_of
 
@@ -63,32 +62,36 @@ def test_what_becomes_of_a_failure(results, decision):
     [
         (own("flaky"), ".x", None),
         (own("flaky"), ".x.", None),
-        (own("flaky"), ".xx", Standing("broken")),
-        (own("flaky"), ".xx.", Standing("broken", FOURTH)),
+        (own("flaky"), ".xx", WantedIssue("broken")),
+        (own("flaky"), ".xx.", WantedIssue("broken", FOURTH)),
         (own("broken"), ".xx", None),
-        (own("broken"), ".xx.", Standing("broken", FOURTH)),
-        (own("broken"), ".xx.x.", Standing("flaky")),
+        (own("broken"), ".xx.", WantedIssue("broken", FOURTH)),
+        (own("broken"), ".xx.x.", WantedIssue("flaky")),
         (own("broken", is_open=False, closed_for=FOURTH), ".xx.", None),
-        (own("broken", is_open=False, closed_for=FOURTH), ".xx.x.", Standing("flaky")),
+        (own("broken", is_open=False, closed_for=FOURTH), ".xx.x.", WantedIssue("flaky")),
         (own("broken", is_open=False, closed_for=FOURTH, closed_by="maintainer"), ".xx.x.", None),
         (own("broken", is_open=False), ".xx.x.", None),
         (own("broken", closed_for=FOURTH), ".xx.", None),
+        (own("flaky"), ".xx.xx", None),
+        (own("flaky"), ".xx.xxx.x.xx", None),
+        (own("flaky"), ".xx.xxxxxxxx", WantedIssue("broken")),
+        (own("flaky"), ".xxs", WantedIssue("broken", FOURTH)),
     ],
 )
 def test_the_bots_issue_follows_its_test(issue, outcomes, standing):
     results = Results().main(outcomes)
-    assert correction_for(issue, results.flake, [], None, CONFIG, results.now) == standing
+    assert issue_update(issue, results.statuses, None, CONFIG, results.now) == standing
 
 
 def test_a_breakages_issue_stays_open_while_any_of_its_tests_fails():
-    mended, failing = Results().main(".xx.").flake, Results().main(".xxx").flake
-    issue = own("broken", breakage=failing.main.breakage.key)
-    assert correction_for(issue, mended, [failing], None, CONFIG, NOON) is None
+    mended, failing = Results().main(".xx.").status, Results().main(".xxx").status
+    issue = own("broken", breakage=failing.breakage.key)
+    assert issue_update(issue, [mended, failing], None, CONFIG, NOON) is None
 
 
 def test_an_issue_for_one_victim_is_merged_into_the_breakages():
-    broken = Results().main(".xx").flake
-    assert correction_for(own("flaky"), broken, [], own("broken", number=4), CONFIG, NOON) == Standing("broken", "#4")
+    broken = Results().main(".xx").status
+    assert issue_update(own("flaky"), [broken], own("broken", number=4), CONFIG, NOON) == WantedIssue("broken", "#4")
 
 
 def test_labels_are_corrected_only_as_the_bot_left_them():
@@ -107,14 +110,30 @@ def test_only_an_untouched_issue_of_the_same_hour_is_a_twin():
 @pytest.mark.parametrize(
     ("issue", "passes", "looks_fixed"),
     [
-        (own("flaky"), 14, True),
-        (own("flaky"), 13, False),
-        (own("flaky", labels=("quarantined",)), 99, False),
-        (own(None, own=False), 99, False),
+        (own("flaky"), "v" * 14, True),
+        (own("flaky"), "v" * 13, False),
+        (own("flaky"), "." * 99, False),
+        (own("flaky"), "s" * 99, False),
+        (own("flaky"), "v" * 13 + "g" + "v" * 5, False),
+        (own("flaky", labels=("quarantined",)), "v" * 99, False),
+        (own(None, own=False), "v" * 99, False),
     ],
 )
-def test_when_a_flake_looks_fixed(issue, passes, looks_fixed):
-    flake = Results().main("x..x..x..x" + "." * passes).flake
+def test_only_seen_passes_make_a_flake_look_fixed(issue, passes, looks_fixed):
     closing = Config.model_validate({"issues": {"close_when_fixed": True}})
-    assert with_fix_noted(flake, issue, passes, REPO, closing).looks_fixed is looks_fixed
-    assert not with_fix_noted(flake, issue, passes, REPO, CONFIG).looks_fixed
+    on_issue, outcomes = replace(matched(), issue=issue), "x..x..x..x" + passes
+    assert Results(issue=on_issue, config=closing).main(outcomes).status.looks_fixed is looks_fixed
+    assert not Results(issue=on_issue).main(outcomes).status.looks_fixed
+
+
+def test_an_issue_whose_evidence_is_refuted_is_closed_unless_a_person_has_touched_it():
+    results = Results().pull().push("xx").pull().push("xx")
+    assert issue_update(own("flaky"), results.statuses, None, CONFIG, NOON) == WantedIssue("flaky", "refuted")
+    assert issue_update(own("flaky", touched=True), results.statuses, None, CONFIG, NOON) is None
+
+
+def test_a_failure_that_was_left_is_not_posted_on_a_persons_later_issue():
+    case = Results(issue=matched()).pull().case()
+    left = replace(case, occurrence=replace(case.occurrence, note="nothing shows yet"))
+    assert triage(case, REPO, CONFIG, NOON) == Count(17)
+    assert triage(left, REPO, CONFIG, NOON) == Leave("its issue came after it")

@@ -5,11 +5,11 @@ from datetime import date
 import pytest
 
 from bot.failures import Cause, Reading
+from bot.history.changed_files import is_documentation
 from bot.policy.artifacts import Sibling, is_upload_of
 from bot.policy.gate import gate_findings
 from bot.policy.labels import nearest
 from bot.policy.quarantine import Quarantine
-from bot.policy.state import is_documentation
 from bot.policy.watches import is_generic
 from tests.policy.facts import failure
 

@@ -47,8 +47,8 @@ def test_a_check_that_a_step_made_is_never_trusted():
 
 
 def test_a_merge_queues_job_is_about_its_pull_requests_head():
-    assert trust.pull_in_merge_queue(["main", "gh-readonly-queue/release/2.1/pr-812-9f2c1e0"]) == 812
-    queued = trust.with_origin(job(sha="0" * 40), trust.Origin(pull=PULL, queued=True))
+    assert trust.merge_queue_entry(["main", "gh-readonly-queue/release/2.1/pr-812-9f2c1e0"]) == (812, "9f2c1e0")
+    queued = trust.with_origin(job(sha="0" * 40), trust.Origin(pull=PULL, queued_behind="9f2c1e0"))
     assert (queued.pull_head, queued.queued, queued.trusted) == (SHA, True, False)
 
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 
 from bot.config import Config
+from bot.failures import Cause, Failure
+from bot.history.timeline import FailedJob, Timeline
 from bot.matching import Profile, RecordedError
 from bot.policy.verdicts import (
     Judged,
@@ -20,7 +22,17 @@ from tests.policy.facts import BUILD_ERROR, NO_NETWORK, PULL, Results, case, fai
 
 RARE, COMMON = "x.x." + "." * 8, "x.x.xx.x.xx.x.xx."
 THREE_JOBS = {"tests": "x", "tests (macos)": "x", "tests (windows)": "x"}
+ITS_FILE = ("tests/test_upload.py",)
+DEAD_FORK = Cause("There was a timeout or other error in the fork", scope="broker")
 RECORDING = Profile(errors=(RecordedError(failure().error, "maintainer"),))
+
+
+def on_jvm(error="java.lang.AssertionError", line=265):
+    test, frame = "org.acme.BrokerTest.recovers", f"\tat org.acme.BrokerTest.recovers(BrokerTest.java:{line})"
+    return Failure(test, "recovers", test, "maven", error=error, excerpt=frame, file="org/acme/BrokerTest.java")
+
+
+ON_JVM = on_jvm()
 
 
 @pytest.mark.parametrize(
@@ -59,6 +71,18 @@ RECORDING = Profile(errors=(RecordedError(failure().error, "maintainer"),))
         (Results(issue=matched(is_open=False)).pull(), Verdict.NEW),
         (Results().pull("x.", by="developer").pull(by="developer"), Verdict.REPORTED),
         (Results().pull("x.", by="developer").pull(), Verdict.KNOWN),
+        (Results().main(RARE).pull(files=ITS_FILE), Verdict.NEW),
+        (Results(issue=matched()).pull(files=ITS_FILE), Verdict.REPORTED),
+        (Results().main(RARE).pull(THREE_JOBS | {"tests": "."}, files=ITS_FILE), Verdict.KNOWN),
+        (Results(ON_JVM).main(RARE).pull(files=("broker/src/test/java/org/acme/BrokerTest.java",)), Verdict.NEW),
+        (Results(ON_JVM).main(RARE).pull(), Verdict.KNOWN),
+        (Results(ON_JVM, other=on_jvm(line=182)).main(RARE).pull("o"), Verdict.NEW),
+        (Results(ON_JVM, other=on_jvm("AssertionError: expected:<1> but was:<2>")).main(RARE).pull("o"), Verdict.NEW),
+        (Results(ON_JVM, other=on_jvm(line=270)).main(RARE + "o.").pull("o"), Verdict.KNOWN),
+        (Results(DEAD_FORK).pull().pull().pull(), Verdict.KNOWN),
+        (Results(DEAD_FORK).main(".xx").pull(), Verdict.BROKEN),
+        (Results(replace(BUILD_ERROR, scope="cart")).pull().pull().pull(), Verdict.NEW),
+        (Results().main(".").pull().pull().main("xx"), Verdict.BROKEN),
     ],
 )
 def test_the_first_verdict_that_fits(results, verdict):
@@ -115,12 +139,14 @@ def test_flaky_is_offered_only_where_it_would_do_something():
     assert not can_be_filed(Judged(case(BUILD_ERROR, PULL), Verdict.NEW), Config(), has_issues=True)
 
 
-def test_a_fix_counts_the_passes_of_the_jobs_that_the_flake_failed_in():
-    flake = Results().main("x...x...x...x..").flake
-    passes = [job(n, PULL, name, ran_all_tests=True) for n, name in enumerate(["tests", "tests", "lint"])]
-    progress = fix_progress(flake, passes, [])
-    assert (progress.needed, progress.passes) == (18, 2)
-    assert fix_progress(flake, passes, [KNOWN]) is None
+def test_a_fix_counts_the_seen_passes_of_the_jobs_that_the_flake_failed_in():
+    flake = Results().main("x...x...x...x..").status
+    logs = [("tests", "passed"), ("tests", "passed"), ("tests", ""), ("tests", "skipped"), ("lint", "passed")]
+    attempts = [job(n, PULL, name, passed=True, ran_all_tests=True, roster=says) for n, (name, says) in enumerate(logs)]
+    on_head = Timeline(found=failure(), failures=[], nearby=attempts, runs_in=flake.runs_in, sighting_in=str)
+    progress = fix_progress(flake, on_head)
+    assert (progress.needed, progress.passes, progress.assumed_passes) == (18, 2, 1)
+    assert fix_progress(flake, replace(on_head, failures=[FailedJob(KNOWN.job)])) is None
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,19 @@ import msgspec
 import pytest
 from alembic.script import ScriptDirectory
 
+from bot.config import Config
 from bot.failures import Failure, Selection
 from bot.model.fingerprints import fingerprint_of, unscoped_fingerprint_of
 from bot.queue import queue_for, tasks
 from bot.queue.interface import Task
+from bot.reconcile.statuses import worked_out_afresh
 from bot.store import operations, tables
 from bot.store.database import Database, alembic_config
 from bot.store.repo_store import Store
 from tests.harness import stored
 from tests.store.make_fixture import FIXTURES
 
-RENAMED = {"obeyed": "commands"}
+RENAMED = {"obeyed": "commands", "flakes": "failed_tests"}
 
 
 def restored(dump, file):
@@ -55,7 +57,7 @@ async def test_every_row_and_task_is_read_back(dump, tmp_path, monkeypatch):
     assert len(queued) == before["inbox"] + before["stuck"]
     kinds = {type(tasks.work_of(task)) for task in queued}
     assert {tasks.RecordResult, tasks.RunCommands, tasks.Webhook, tasks.InspectPull} <= kinds
-    assert {each.fingerprint for each in facts["occurrences"]} == {each.fingerprint for each in facts["flakes"]}
+    assert {each.fingerprint for each in facts["occurrences"]} == {each.fingerprint for each in facts["failed_tests"]}
     assert sum(each.attempts for each in facts["run_counts"]) == len(facts["jobs"])
 
 
@@ -68,9 +70,9 @@ async def test_a_stored_test_gets_its_file_into_its_identity_and_keeps_its_addre
 
     with closing(Database(f"sqlite:///{file}")) as database:
         await database.migrate()
-        flake = await database.read(lambda connection: Store(connection, repo).flakes.find(address))
+        status = await database.write(lambda connection: refreshed(Store(connection, repo)).statuses.find(address))
 
-    assert (flake.name, flake.fingerprint) == ("src/a.test.js › renders correctly", fingerprint_of(flake.failure))
+    assert (status.name, status.fingerprint) == ("src/a.test.js › renders correctly", fingerprint_of(status.failure))
 
 
 async def test_a_stored_command_becomes_a_selection_and_gives_a_cargo_test_its_crate(tmp_path):
@@ -90,6 +92,12 @@ async def test_a_stored_command_becomes_a_selection_and_gives_a_cargo_test_its_c
     assert str(occurrence.failure.selection) == line
     assert occurrence.failure.scope == "net_io"
     assert occurrence.fingerprint == fingerprint_of(occurrence.failure)
+
+
+def refreshed(store):
+    for test in worked_out_afresh(store.failed_tests.marked(), store.repo(), Config(), store):
+        store.statuses.put_all(test.statuses)
+    return store
 
 
 def facts_by_table(connection):

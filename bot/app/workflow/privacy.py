@@ -12,7 +12,7 @@ from bot.model.times import DAY
 from bot.queue.interface import Task
 from bot.reconcile.suggestions import EXAMPLES
 from bot.store.repo_store import Store
-from bot.store.tables import claims, comments, flakes, inbox, issues, jobs, stuck
+from bot.store.tables import claims, comments, inbox, issues, jobs, stuck
 
 EVENTS_WITH_TEXTS = ("issues", "issue_comment", "pull_request")
 
@@ -66,8 +66,10 @@ def _drop_text_behind_logins(store: Store) -> None:
         for occurrence in store.occurrences.of_jobs([job.key]):
             if occurrence.found.error or occurrence.found.excerpt:
                 store.occurrences.change(occurrence.job, occurrence.id, **_without_text(occurrence.found))
-    for flake in store.flakes.select(~flakes.c.quotable):
-        store.flakes.change(flake.fingerprint, **_without_text(flake.found))
+    for test in store.failed_tests.having(quotable=[False]):
+        store.failed_tests.change(test.fingerprint, **_without_text(test.found))
+    for status in store.statuses.having(quotable=[False]):
+        store.statuses.change(status.id, **_without_text(status.found))
 
 
 def _without_text(found: Failure | Cause) -> dict[str, Failure | Cause]:

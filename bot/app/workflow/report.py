@@ -85,13 +85,13 @@ def summary_of(repo: RepoContext, started: float, store: Store) -> str:
     failed = [job for job in jobs if not job.passed and not job.silent]
     live = {job.key: job for job in jobs if not job.silent}
     found = store.occurrences.of_jobs(list(live)[:1000])
-    flakes = store.flakes.named({occurrence.fingerprint for occurrence in found[:ROWS_SHOWN]})
+    statuses = store.statuses.with_ids({occurrence.status for occurrence in found[:ROWS_SHOWN]})
     summary = render(
         "summary",
         jobs=jobs,
         failed=failed,
         rows=ROWS_SHOWN,
-        decided=[(occurrence, live[occurrence.job], flakes.get(occurrence.fingerprint)) for occurrence in found],
+        decided=[(occurrence, live[occurrence.job], statuses.get(occurrence.status)) for occurrence in found],
         written=store.activity.since(started),
         dry_run=repo.config.dry_run,
     )

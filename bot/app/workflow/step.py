@@ -17,12 +17,11 @@ from bot.app.workflow.missed_threads import changed_threads, handle_thread_event
 from bot.app.workflow.moments import Moment
 from bot.app.workflow.privacy import prepare_for_readers
 from bot.app.workflow.report import Report, lacks_permission, summary_of
-from bot.app.workflow.runs import TIMED, LatestRuns
+from bot.app.workflow.runs import LatestRuns
 from bot.ci.actions import run_of
 from bot.config import OperatorConfig
 from bot.github.api import RepoApi
 from bot.github.payloads import Delivery
-from bot.ingest import staleness
 from bot.ingest.configuration import load_configuration
 from bot.ingest.events import is_of_interest
 from bot.ingest.index import OVERLAP_SECONDS
@@ -172,7 +171,7 @@ async def _find_work(repo: RepoContext, runs: LatestRuns, occasion: Occasion) ->
     await repo.change(issues_cursor=now - OVERLAP_SECONDS, comments_cursor=now - OVERLAP_SECONDS)
     await repo.change(unclear_until=in_doubt_until)
     await queue_missed_results(repo, runs, event, since, duty_began)
-    await repo.change(staleness.time_passed if event in TIMED else None, polled_at=now)
+    await repo.change(polled_at=now)
     if not repo.row.learned:
         await repo.enqueue(learning())
         await repo.change(learned=True)

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from bot.history.chance import DOUBTFUL
 from bot.local.reproducing.clues import listed
 from bot.local.reproducing.experiments import RANDOM_SEED, RUNNER_SEED, CauseName, Finding, Result, Seed, Suite
 from bot.local.reproducing.search import Search
-from bot.policy.chance import DOUBTFUL
 
 _FEWEST_FOR_A_RATE = 5
 

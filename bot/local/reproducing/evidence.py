@@ -4,8 +4,8 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from bot.history.chance import DOUBTFUL, chance_all_among
 from bot.local.reproducing.experiments import Experiment, Outcome, Result
-from bot.policy.chance import DOUBTFUL, chance_all_among
 
 Answer = TypeVar("Answer")
 Steps = Generator[Experiment, Result, Answer]

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from bot.history.chance import DOUBTFUL, passes_needed
 from bot.local import checkout
 from bot.local.command_lines import recognise
 from bot.local.processes import Interrupted
@@ -21,7 +22,6 @@ from bot.local.reproducing.pytest_lab import PytestLab
 from bot.local.reproducing.runner_lab import RunnerLab
 from bot.local.reproducing.search import Search
 from bot.local.reproducing.shell_lines import shell_line
-from bot.policy.chance import DOUBTFUL, passes_needed
 
 _LONGEST_VERIFICATION_SECONDS = 24 * 3600.0
 _FIRST_RUN_SECONDS = 600.0

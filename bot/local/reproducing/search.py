@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
+from bot.history.chance import DOUBTFUL, chance_of_passes, runs_to_see_it_fail
 from bot.local.reproducing.evidence import Evidence, Steps, Tally
 from bot.local.reproducing.experiments import (
     RANDOM_SEED,
@@ -17,7 +18,6 @@ from bot.local.reproducing.experiments import (
 )
 from bot.local.reproducing.narrowing import Narrowing, Tests
 from bot.local.reproducing.series import MOST_RUNS, Series, seeded, series_for
-from bot.policy.chance import DOUBTFUL, chance_of_passes, runs_to_see_it_fail
 
 _SLICES = 6
 """Other tests run for this part of the budget at a time, so that there is time left to halve them."""

@@ -60,4 +60,9 @@ def clues_of_issue(number: int, repository_name: str | None, test: str | None) -
     names = (test,) if test else tuple(dict.fromkeys([*(failure.test for failure in failures), *claimed]))
     if not names:
         raise Mistake(f"Issue #{number} names no test. Name one with --test.")
-    return Clues(names, tuple(failures), frozenset(recorded_kinds(flaky.issue, flaky.hits)), "\n".join(posts))
+    return Clues(
+        names,
+        tuple(failures),
+        frozenset(kind.name for kind in recorded_kinds(flaky.issue, flaky.hits)),
+        "\n".join(posts),
+    )

@@ -6,8 +6,7 @@ import pytest
 
 from bot.failures import Cause
 from bot.matching import Profile, RecordedError
-from bot.policy.history import with_kinds_of_retries
-from tests.policy.facts import BUILD_ERROR, NO_NETWORK, NOON, Results, failure, matched
+from tests.policy.facts import BUILD_ERROR, NO_NETWORK, NOON, Results, failure, matched, sha_of
 
 MATRIX = ("tests (linux)", "tests (macos)", "tests (windows)")
 EVERYWHERE, NOWHERE = dict.fromkeys(MATRIX, "x"), dict.fromkeys(MATRIX, ".")
@@ -34,6 +33,19 @@ EVERYWHERE, NOWHERE = dict.fromkeys(MATRIX, "x"), dict.fromkeys(MATRIX, ".")
         ("x.x." + "." * 12, "flaky"),
         ("x.x." + "." * 60, "quiet"),
         ("x.x." + "." * 60 + "x", "flaky"),
+        ("x.x." + "." * 60 + "o", "quiet"),
+        ("x.x." + "." * 60 + "g", "flaky"),
+        ("x.x." + "s" * 60, "flaky"),
+        ("x.x." + "p" * 60, "quiet"),
+        ("..xpx", "unproven"),
+        ("..xxs", "unproven"),
+        ("..xxa", "unproven"),
+        ("..xsxs", "unproven"),
+        ("..gg", "unproven"),
+        ("..xxxx.xxxx.", "unproven"),
+        ("x.x" + "." * 30 + "x.x.xxxx", "broken"),
+        ("xx.xxx" + "." * 30 + "xx.x.xxx", "flaky"),
+        ("x.xx.x.xxx.x.xx." + "x" * 8, "broken"),
     ],
 )
 def test_the_state_of_one_job_on_the_default_branch(outcomes, state):
@@ -49,7 +61,7 @@ def test_results_go_by_the_order_of_commits_and_not_of_their_arrival():
 
 def test_a_breakage_names_the_commits_around_it():
     results = Results().main("..xxx.")
-    (episode,) = results.assessments[0].episodes
+    (episode,) = results.status.episodes
     assert (episode.after, episode.by, episode.mended_by) == tuple(results.commits[n] for n in (1, 2, 5))
     assert episode.is_breakage
 
@@ -83,11 +95,15 @@ def test_two_regressions_are_no_flake():
 def test_a_commit_that_was_reverted_broke_it():
     results = Results().main(".x")
     results.main(".", reverts=results.commits[-1]).main("x.")
-    assert (results.signs, results.assessments[0].episodes[0].is_breakage) == ([], True)
+    assert (results.signs, results.status.episodes[0].is_breakage) == ([], True)
 
 
 def test_a_build_error_breaks_a_branch_like_a_test():
     assert Results(BUILD_ERROR).main(".xx").state == "broken"
+
+
+def test_a_build_error_that_was_made_and_mended_twice_is_no_flake():
+    assert Results(BUILD_ERROR).main(".x.x.").signs == []
 
 
 @pytest.mark.parametrize(
@@ -125,7 +141,19 @@ def test_what_shows_that_it_failed_and_passed_on_the_same_code(results, signs):
         (Results().pull().pull(commits=None), False),
         (Results().pull().pull(base="topic-801"), False),
         (Results().pull().pull("o"), False),
-        (Results().pull().pull(queued=True), False),
+        (Results().main(".").pull().pull(behind=sha_of(1)), True),
+        (Results().main(".").pull(behind=sha_of(1)).pull(behind=sha_of(-801)), False),
+        (Results().main(".").pull().pull(".", behind=sha_of(1)).pull(behind=sha_of(-802)), True),
+        (Results().pull().pull(files=("tests/test_upload.py",)), False),
+        (Results().pull().push("x").pull(), True),
+        (Results().pull().push("xx.").pull(), False),
+        (Results().pull().push(".xx").pull(), True),
+        (Results().main(".").pull().pull().main("x."), True),
+        (Results().main(".").pull().pull().main("xx."), False),
+        (Results().pull().pull().main("." * 5 + "xx."), True),
+        (Results().main("." * 80).pull().pull().pull(), True),
+        (Results().main("." * 80).pull().pull().pull().main("..."), False),
+        (Results().main("." * 80).pull().pull().pull(".").pull().main("..."), True),
         (Results().pull().pull(EVERYWHERE), False),
         (Results().pull().main("x").pull().main("."), False),
         (Results(BUILD_ERROR).pull().pull(), False),
@@ -183,18 +211,43 @@ def test_an_outage(results, state):
 
 
 def test_each_kind_of_error_has_its_own_state_and_the_most_pressing_is_first():
-    assert [each.state for each in Results().main("x.x.oo").assessments] == ["broken", "flaky"]
+    assert [each.state for each in Results().main("x.x.oo").statuses] == ["broken", "flaky"]
 
 
 def test_a_retry_whose_error_was_not_printed_counts_for_the_first_kind_only():
     results = Results().main("r").pull("x").pull("o")
-    results.failures = with_kinds_of_retries([replace(results.failures[0], kind=""), *results.failures[1:]])
-    assert {each.kind: each.state for each in results.assessments} == {
+    retried, job = results.failed[0]
+    results.failed[0] = replace(retried, kind="", failure=replace(retried.failure, error="")), job
+    assert {status.kind.name: status.state for status in results.statuses} == {
         "ConnectionResetError": "flaky",
         "NameError": "unproven",
     }
 
 
+def test_passes_in_red_jobs_count_and_skips_do_not():
+    status = Results().main("xpx" + "p" * 7 + "sa--").status
+    assert (status.failures, status.runs) == (2, 10)
+    assert status.statistics.seen_passes_since == 7
+    assert status.statistics.is_skipped
+
+
+def test_a_job_that_failed_in_an_earlier_step_is_no_pass():
+    results = Results().main("x.x.", step=4)
+    for step in (2, 5):
+        results.jobs.append(replace(results.jobs[-1], key=f"step {step}", passed=False, step=step, sequence=99 + step))
+    assert results.status.statistics.passes_since == 2
+
+
+def test_a_test_that_fails_each_first_try_of_a_pull_request_may_be_polluted_by_it():
+    assert Results().pull(dict.fromkeys(MATRIX, "r")).signs == []
+    assert Results().pull(dict.fromkeys(MATRIX[:2], "r") | {MATRIX[2]: "."}).signs == ["retried"]
+
+
+def test_a_streak_that_ends_with_a_pass_on_the_same_commit_was_no_breakage():
+    (episode,) = Results().main(".x").commit({"tests": "x."}).status.episodes
+    assert not episode.is_breakage
+
+
 def test_a_breakage_is_left_out_of_a_flakes_rate():
-    state = Results().main("x.x." + "." * 96 + "x" * 20 + ".").assessments[0]
+    state = Results().main("x.x." + "." * 96 + "x" * 20 + ".").status
     assert (state.failures, state.runs) == (2, 101)

@@ -1,13 +1,22 @@
-"""What the history of a test or an error shows. Policy works it out, and everything else reads it from here."""
+"""What the history of a test or an error shows. `bot.history` works it out, and everything else reads it from here."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from bot.failures import Cause, Failure
+from bot.model.error_kinds import ErrorKind
 from bot.model.jobs import Job, Order
 
 State = Literal["outage", "broken", "flaky", "quiet", "unproven"]
+MOST_PRESSING_FIRST: tuple[State, ...] = get_args(State)
 Sign = Literal["retried", "rerun", "documentation", "came and went", "two pulls", "earlier", "flagged", "issue"]
+
+
+def name_of(found: Failure | Cause) -> str:
+    """A test's id, or an error with the module that it names."""
+    if isinstance(found, Failure):
+        return str(found.id)
+    return f"{found.error} ({found.scope})" if found.scope else found.error
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +44,9 @@ class Streak:
     """Its `Job.identity`."""
     first: Order
     end: Order | None = None
-    """The pass that ended it."""
+    """The result that ended it."""
+    after: Order | None = None
+    """The pass before it. The branch may have had the failure unseen from then on."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,6 +62,10 @@ class Episode:
     streaks: tuple[Streak, ...]
     mended_by: str | None = None
     is_breakage: bool = False
+    is_beyond_chance: bool = False
+    """It is a breakage even if the test turns out to be flaky."""
+    earlier_pulls: tuple[int, ...] = ()
+    """Unrelated pull requests that had the failure between the branch's last pass and its first failure."""
     tests: tuple[str, ...] = ()
     """Short digests of the ids that failed in it, with their parameters. Empty if only its hits are left."""
 
@@ -76,7 +91,7 @@ class Outage:
 class Assessment:
     """The state of one test with one kind of error, or of one error."""
 
-    kind: str = ""
+    kind: ErrorKind = field(default_factory=ErrorKind)
     state: State = "unproven"
     evidence: tuple[Evidence, ...] = ()
     """That it is flaky, the oldest first. A flaky test keeps it while it is broken."""
@@ -85,6 +100,10 @@ class Assessment:
     failures: int = 0
     runs: int = 0
     """With `failures`, its usual rate: breakages, and commits on which it always failed, are left out."""
+    is_refuted: bool = False
+    """Two pull requests made it look flaky, and later results have shown that it is not."""
+    is_failing: bool = False
+    """It is failing on a trusted branch, or is an outage, so the next pass of one of its jobs may change its state."""
 
     @property
     def is_flaky(self) -> bool:
@@ -92,11 +111,11 @@ class Assessment:
 
     @property
     def breakage(self) -> Episode | None:
-        """The one that goes on."""
-        return next((each for each in self.episodes if each.is_breakage and not each.is_over), None)
+        """The breakage that goes on."""
+        return next((episode for episode in self.episodes if episode.is_breakage and not episode.is_over), None)
 
     def outage_of(self, job: Job) -> Outage | None:
-        return next((each for each in self.outages if each.first <= job.finished_at <= each.last), None)
+        return next((outage for outage in self.outages if outage.first <= job.finished_at <= outage.last), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,9 +123,6 @@ class JobRate:
     name: str
     failures: int
     runs: int
-    identity: str = field(default="", compare=False)
-    passes_since: int = field(default=0, compare=False)
-    """Those of `runs` that came after the last failure. With it, later passes can be added without a new assessment."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -123,12 +139,13 @@ class Onset:
 
 @dataclass(frozen=True, slots=True)
 class CoFailure:
-    """Another flake that fails in the same jobs more often than chance explains."""
+    """Another test that fails in the same job attempts more often than chance explains."""
 
     fingerprint: str
-    name: str
-    issue: int | None
     times: int
+    name: str = ""
+    issue: int | None = None
+    """The name and the issue are added when it is shown, so that no stored status depends on another."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -139,16 +156,49 @@ class Statistics:
     fails_with: tuple[CoFailure, ...] = ()
     seeds: tuple[str, ...] = ()
     passes_since: int = 0
-    """As of its last assessment."""
+    """Since its last failure, in the jobs that it has failed in. Assumed passes are among them."""
+    seen_passes_since: int = 0
+    """Those of `passes_since` that a log or a report names."""
+    is_skipped: bool = False
+    """The newest log that tells shows that it was skipped."""
     pulls: int = 0
     reruns: int = 0
     minutes: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Flake:
-    """A test or an error that has failed, whatever its state turns out to be."""
+class FailedTest:
+    """A test, or an error outside tests, that has failed. It has a status for each kind of error."""
 
+    fingerprint: str
+    unscoped_fingerprint: str
+    failure: Failure | None = None
+    cause: Cause | None = None
+    """One of the two is set, to its latest failure. It outlasts the occurrences while an open issue has its hits."""
+    quotable: bool = False
+    last_seen: float = 0.0
+    owners: tuple[str, ...] | None = None
+    """None until CODEOWNERS has been read for it."""
+    refused_sha: str | None = None
+    refused_at: float = 0.0
+    """When GitHub last refused to open its issue, and for which commit."""
+    stale: int = 1
+    """Its statuses have to be worked out again before anything else is decided."""
+    behind: int = 0
+    """Its statuses have to be worked out again, and that can wait for the next batch."""
+
+    @property
+    def found(self) -> Failure | Cause:
+        found = self.failure or self.cause
+        assert found is not None
+        return found
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status(Assessment):
+    """All that is known of one test with one kind of error, or of one error. It is stored only as a cache."""
+
+    id: str
     fingerprint: str
     unscoped_fingerprint: str
     failure: Failure | None = None
@@ -156,33 +206,24 @@ class Flake:
     """One of the two is set, to its latest failure."""
     quotable: bool = False
     issue: int | None = None
-    state: State = "unproven"
-    """That of `assessments[0]`."""
-    state_since: float = 0.0
-    came_back_at: float | None = None
-    """When it last failed after it had gone quiet or its issue was closed."""
-    assessments: tuple[Assessment, ...] = ()
-    """One for each kind of error, the most pressing first."""
+    issue_facts: str = ""
+    """A digest of what a verdict may read of its issue, so that a change there shows here."""
     statistics: Statistics = Statistics()
     jobs: tuple[str, ...] = ()
     """The identities of the jobs that it has failed in."""
+    runs_in: dict[str, int] = field(default_factory=dict)
+    """The identities of the jobs that run the test, each with the step that does so, or 0."""
     first_seen: float = 0.0
     last_seen: float = 0.0
-    last_sequence: int = 0
-    """The `Job.sequence` of its last failure, which orders the results of that second."""
+    quiet_since: float | None = None
+    came_back_at: float | None = None
+    """Its first failure on code that is newer than the closing of its issue."""
     listed: bool = False
     """Something shows that it is more than one pull request's own doing."""
-    is_failing: bool = False
-    """It is failing on a trusted branch, or is an outage, so the next pass of one of its jobs may change its state."""
+    follows_passes: bool = False
+    """A pass of one of its jobs may change it. Otherwise it holds no counts."""
     looks_fixed: bool = False
-    due_at_runs: int | None = None
-    """The `Repo.runs_counted` from which on it may have passed often enough to be quiet or fixed."""
-    owners: tuple[str, ...] | None = None
-    """None until CODEOWNERS has been read for it."""
-    refused_sha: str | None = None
-    refused_at: float = 0.0
-    """When GitHub last refused to open its issue, and for which commit."""
-    stale: int = 1
+    owners: tuple[str, ...] = ()
 
     @property
     def found(self) -> Failure | Cause:
@@ -192,7 +233,7 @@ class Flake:
 
     @property
     def name(self) -> str:
-        return str(self.failure.id) if self.failure else self.found.error
+        return name_of(self.found)
 
     @property
     def fingerprints(self) -> tuple[str, str]:
@@ -200,8 +241,6 @@ class Flake:
         return self.fingerprint, self.unscoped_fingerprint
 
     @property
-    def main(self) -> Assessment:
-        return self.assessments[0] if self.assessments else Assessment()
-
-    def assessment_of(self, kind: str) -> Assessment:
-        return next((each for each in self.assessments if each.kind == kind), Assessment(kind=kind))
+    def urgency(self) -> tuple[int, bool, int, str]:
+        """Sorts the statuses of one test, the most pressing first."""
+        return MOST_PRESSING_FIRST.index(self.state), not self.listed, -self.failures, self.id

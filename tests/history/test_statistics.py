@@ -1,15 +1,17 @@
 """What helps to fix a flake is said only where chance cannot explain it."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
-from bot.model.flakes import JobRate
+from bot.history.chance import DOUBTFUL, chance_of_passes, passes_needed, runs_to_see_it_fail
+from bot.history.state import assess
+from bot.history.statistics import Neighbour, statistics_of
+from bot.model.statuses import CoFailure, JobRate
 from bot.model.times import DAY
-from bot.policy.chance import DOUBTFUL, chance_of_passes, passes_needed, runs_to_see_it_fail
 from bot.policy.overview import overview_of
-from bot.policy.statistics import Neighbour, statistics_of
-from tests.policy.facts import Results, failure, matched
+from tests.policy.facts import Results, matched
 
 SYSTEMS = ("tests (linux)", "tests (macos)", "tests (windows)")
 
@@ -37,12 +39,12 @@ def test_a_rare_flake_needs_many_passes_and_many_repeats():
 
 
 def test_an_even_flake_gets_no_platform_and_no_onset():
-    counts = [played(seed, 80, lambda *_: 0.08).flake.statistics for seed in range(40)]
+    counts = [played(seed, 80, lambda *_: 0.08).status.statistics for seed in range(40)]
     assert [(each.only_on, each.began) for each in counts] == [(None, None)] * 40
 
 
 def test_a_flake_of_one_platform():
-    counts = played(1, 80, lambda _, job: 0.2 * ("windows" in job)).flake.statistics
+    counts = played(1, 80, lambda _, job: 0.2 * ("windows" in job)).status.statistics
     assert counts.only_on == ("tests (windows)",)
     assert counts.by_job[1:] == (JobRate(SYSTEMS[0], 0, 80), JobRate(SYSTEMS[1], 0, 80))
 
@@ -51,47 +53,61 @@ def test_three_failures_on_one_platform_may_be_chance():
     results = Results()
     for outcome in "x.x.x.":
         results.commit({SYSTEMS[0]: outcome, SYSTEMS[1]: ".", SYSTEMS[2]: "."})
-    assert results.flake.statistics.only_on is None
+    assert results.status.statistics.only_on is None
 
 
 def test_one_pull_requests_many_failures_are_one_vote():
     results = Results().main("r", SYSTEMS[0]).pull(dict.fromkeys(SYSTEMS, ".") | {SYSTEMS[0]: "x.x.x.x.x.x.x.x.x"})
     for _ in range(30):
         results.commit(dict.fromkeys(SYSTEMS[1:], "."))
-    assert results.main("r", SYSTEMS[0]).flake.statistics.only_on is None
+    assert results.main("r", SYSTEMS[0]).status.statistics.only_on is None
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_range_of_the_onset_holds_the_commit(seed):
     results = played(seed, 120, lambda number, _: 0.2 * (number >= 70))
-    began = results.flake.statistics.began
+    began = results.status.statistics.began
     after, by = results.commits.index(began.after), results.commits.index(began.by)
     assert after < 70 <= by <= after + 20
     assert began.failures_before == 0 < began.failures_since
 
 
 def test_a_flake_that_got_rarer_has_no_onset():
-    assert played(1, 120, lambda number, _: 0.3 if number < 40 else 0.01).flake.statistics.began is None
+    assert played(1, 120, lambda number, _: 0.3 if number < 40 else 0.01).status.statistics.began is None
 
 
 @pytest.mark.parametrize(("its_failures", "is_named"), [(6, True), (90, False)])
 def test_a_flake_fails_together_with_another_only_beyond_chance(its_failures, is_named):
     results = Results().main(("x" + "." * 19) * 5 + "x")
-    other = Results(failure("t.py::test_other")).main("r").flake
-    neighbour = Neighbour(other, frozenset(each.job.key for each in results.failures), {"tests": its_failures})
-    found = statistics_of(results.history, results.assessments[0], "main", [neighbour]).fails_with
-    assert [(each.name, each.times) for each in found] == [("t.py::test_other", 6)] * is_named
+    timeline = results.facts[0].timeline
+    neighbour = Neighbour("other", frozenset(job.key for _, job in results.failed), {"tests": its_failures})
+    found = statistics_of(timeline, assess(timeline), "main", [neighbour]).fails_with
+    assert found == ((CoFailure("other", 6),) if is_named else ())
+
+
+def test_jobs_that_are_other_suites_do_not_make_it_a_flake_of_one_platform():
+    results = Results()
+    for outcome in "x..." * 15:
+        results.commit({"suite (api)": outcome, "suite (storage)": "a", "lint": "."})
+    assert results.status.statistics.only_on is None
+    assert results.status.statistics.by_job == (JobRate("suite (api)", 15, 60),)
+
+
+def test_a_job_of_another_name_runs_it_if_its_log_says_so():
+    results = Results()
+    for outcome in "x..." * 15:
+        results.commit({"windows": outcome, "linux": "v"})
+    assert results.status.statistics.only_on == ("windows",)
 
 
 def test_what_it_has_cost():
-    counts = Results().main("x.r").pull("x.").pull("xx.").flake.statistics
+    counts = Results().main("x.r").pull("x.").pull("xx.").status.statistics
     assert (counts.pulls, counts.reruns, counts.minutes) == (2, 3, 16)
 
 
 def test_the_overview_ranks_by_cost_and_tells_what_changed_this_week():
     def flake(name, results):
-        results.found = failure(f"t.py::{name}")
-        return results.flake
+        return replace(results.status, id=name)
 
     closed = matched(5, is_open=False, state_since=(now := Results().wait(80).now))
     cheap, costly = flake("cheap", Results().main("r")), flake("costly", Results().pull("x.").pull("x."))
