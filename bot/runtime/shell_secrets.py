@@ -4,6 +4,7 @@ That directory may be a stranger's clone. A secret that its own `.env` holds is 
 """
 
 import re
+import subprocess
 from collections.abc import Collection
 from pathlib import Path
 
@@ -25,10 +26,22 @@ def mix_with_dotenv(secret: str, from_dotenv: Collection[str], addresses: Collec
 
 
 def mix_with_checkout(secret: str, from_dotenv: Collection[str], config: Path) -> str | None:
-    """The refusal, if this variable is the shell's and the file that names it may have come with a repository."""
-    if secret in from_dotenv or not any((folder / ".git").exists() for folder in config.parents):
+    """The refusal, if this variable is the shell's and the file that names it came with a repository."""
+    if secret in from_dotenv or not _is_in_repository(config):
         return None
     return (
-        f"{config} lies in a Git checkout, and would send {secret} from the environment to a server that it names. "
+        f"{config} is a file of this Git repository, and would send {secret} from the environment to a server that it names. "
         f"If that file is yours, set SAMEHERE_CONFIG={config.name}. If not, run this in another folder."
     )
+
+
+def _is_in_repository(file: Path) -> bool:
+    """Whether Git tracks the file. In a checkout where Git cannot say, it is taken to."""
+    if not any((folder / ".git").exists() for folder in file.parents):
+        return False
+    # A folder's own Git settings could name a program as its file monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", file.name]
+    try:
+        return bool(subprocess.run(command, cwd=file.parent, capture_output=True, check=True).stdout)
+    except (OSError, subprocess.CalledProcessError):
+        return True

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -248,7 +249,9 @@ def test_dotenv_does_not_decide_where_a_ci_token_of_the_shell_goes(tmp_path, lin
 
 
 async def test_a_checkouts_own_configuration_gets_no_token_of_the_shell(world):
-    (world.home / ".git").mkdir()
+    subprocess.run(["git", "init", "-q"], cwd=world.home, check=True)
+    assert (await world.cli("scan", "acme/widgets")).returncode == 0
+    subprocess.run(["git", "add", "config.toml"], cwd=world.home, check=True)
     world.build(pytest_log())
 
     for command in (["scan", "acme/widgets"], ["doctor"]):
