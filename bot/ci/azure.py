@@ -135,6 +135,7 @@ class Azure(BuildService[AzureJob]):
             branch=branch.removeprefix("refs/heads/") if branch.startswith("refs/heads/") else None,
             pull=pull,
             is_merged=pull is not None,
+            merged_with=build.source_version if pull else None,
             is_running=build.status not in (None, "completed"),
             has_failed=build.result == "failed",
             started_at=seconds_of(build.queue_time),

@@ -152,6 +152,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
             job_of(result, self._key(result.sha, job), job.name),
             identity=identity,
             series=f"merged {identity}" if build.is_merged else identity,
+            merged_with=build.merged_with,
             url=job.url,
             passed=job.outcome == "passed",
             attempt=attempt,

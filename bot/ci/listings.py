@@ -48,6 +48,8 @@ class ListedBuild(Generic[Detail]):
     pull: int | None = None
     is_merged: bool = False
     """It tested a pull request merged with its base, and the same job may also have tested the bare commit."""
+    merged_with: str | None = None
+    """The base's commit that it was merged with, or else the merge itself. Runs that differ in it tested other code."""
     is_running: bool = False
     has_failed: bool = False
     started_at: float | None = None

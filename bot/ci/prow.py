@@ -143,6 +143,7 @@ class Prow(BuildService[str]):
             jobs=[listed],
             branch=None if pull else refs.base_ref,
             pull=pull.number if pull else None,
+            merged_with=refs.base_sha if pull else None,
         )
 
     async def _files(self, link: BuildLink, below: str = "") -> dict[str, str]:

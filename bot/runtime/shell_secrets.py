@@ -30,7 +30,7 @@ def mix_with_checkout(secret: str, from_dotenv: Collection[str], config: Path) -
     if secret in from_dotenv or not _is_in_repository(config):
         return None
     return (
-        f"{config} is a file of this Git repository, and would send {secret} from the environment to a server that it names. "
+        f"{config} is tracked by Git, and would send {secret} from the environment to a server that it names. "
         f"If that file is yours, set SAMEHERE_CONFIG={config.name}. If not, run this in another folder."
     )
 

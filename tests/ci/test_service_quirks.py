@@ -23,6 +23,21 @@ async def test_a_retired_context_is_no_pass_and_tide_is_no_job(world, ci, record
     assert not world.opened
 
 
+async def test_a_pass_on_a_newer_base_clears_the_pull_request_and_shows_no_flake(world, ci):
+    await ci.start()
+    pull = world.repo.open_pull()
+    for service in (ci.prow, ci.azure):
+        service.run(pull.head, Step("unit", log=pytest_log()))
+    await world.settle()
+
+    for service in (ci.prow, ci.azure):
+        service.run(pull.head, Step("unit", "passed", passing_log(), base="1" * 40))
+    await world.settle()
+
+    assert "❌" not in verdict(pull)
+    assert not world.opened
+
+
 async def test_a_step_that_circleci_ran_again_shows_a_flake_only_if_the_test_passed(world, ci):
     world.configure('[checks]\nread_passing = "all"')
     await ci.start()

@@ -68,7 +68,10 @@ class FakeAzure(FakeBuildService):
         build = self.build_numbered(request)
         source = {"sourceBranch": f"refs/heads/{build.commit.branch}", "sourceVersion": build.sha, "triggerInfo": {}}
         if build.pull:
-            source = {"sourceBranch": f"refs/pull/{build.pull.number}/merge", "sourceVersion": "f" * 40}
+            source = {
+                "sourceBranch": f"refs/pull/{build.pull.number}/merge",
+                "sourceVersion": "f" + build.attempts[0].base[1:],
+            }
             source["triggerInfo"] = {"pr.number": str(build.pull.number), "pr.sourceSha": build.sha}
         state = {
             "status": "inProgress" if build.outcome == "running" else "completed",

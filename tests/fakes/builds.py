@@ -69,9 +69,9 @@ class Build:
     def job(self, name):
         return next(job for job in self.jobs if job.name == name)
 
-    def retry(self, name, outcome, log="", **details):
+    def retry(self, name, outcome, log=""):
         old = self.job(name)
-        old.retried_as = Step(name, outcome, log, shard=old.shard, attempt=old.attempt + 1, **details)
+        old.retried_as = Step(name, outcome, log, shard=old.shard, attempt=old.attempt + 1)
         old.retried_as.number = next(self.service.numbers)
         self.attempts.append(old.retried_as)
         self.service.report(self, [old.retried_as])

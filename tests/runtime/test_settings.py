@@ -248,10 +248,14 @@ def test_dotenv_does_not_decide_where_a_ci_token_of_the_shell_goes(tmp_path, lin
         check_ci_tokens(settings, ["JENKINS_TOKEN"], trusts_checkout=True)
 
 
+def git(folder, *arguments):
+    subprocess.run(["git", *arguments], cwd=folder, check=True)
+
+
 async def test_a_checkouts_own_configuration_gets_no_token_of_the_shell(world):
-    subprocess.run(["git", "init", "-q"], cwd=world.home, check=True)
+    git(world.home, "init", "-q")
     assert (await world.cli("scan", "acme/widgets")).returncode == 0
-    subprocess.run(["git", "add", "config.toml"], cwd=world.home, check=True)
+    git(world.home, "add", "config.toml")
     world.build(pytest_log())
 
     for command in (["scan", "acme/widgets"], ["doctor"]):
