@@ -48,7 +48,7 @@ class Verification:
 
 def answer_of(search: Search, command: str | None, runner: str) -> Answer:
     suite, finding, results = search.suite, search.best, search.evidence.results
-    runs_by_kind = Counter({"alone": search.tally_alone().runs + search.tally_alone(hurried=True).runs})
+    runs_by_kind = Counter({"alone": search.evidence.alone.runs + search.evidence.hurried.runs})
     runs_by_kind.update({series.name: series.runs for series in search.series if series.name != "alone"})
     out_of_time = [series.name for series in search.series if not series.runs and not series.is_exhausted]
     answer = Answer(
@@ -61,7 +61,7 @@ def answer_of(search: Search, command: str | None, runner: str) -> Answer:
         notes=_notes(search),
     )
     if finding is None:
-        runs, passes = search.evidence.tally(lambda _: True), runs_by_kind["alone"]
+        runs, passes = search.evidence.all, runs_by_kind["alone"]
         rate = round(1 - DOUBTFUL ** (1 / passes), 4) if passes >= _FEWEST_FOR_A_RATE and not runs.failed else None
         summary = f"{short_name(suite.test)} was not reproduced: it failed in {runs.failed} of {runs.runs:,} runs."
         ruled_out = f" That rules out a failure rate of {rate:.1%} or more, alone on this machine." if rate else ""
@@ -125,7 +125,7 @@ def _impossible(suite: Suite) -> list[str]:
 def _notes(search: Search) -> tuple[str, ...]:
     results, finding, notes = [result for _, result in search.evidence.results], search.best, []
     if finding and finding.is_lasting:
-        notes.append("It has failed ever since, so something was left behind that Same Here cannot undo.")
+        notes.append("Its outcome has changed for good, so a test left something behind that Same Here cannot undo.")
     elif finding and not finding.is_confirmed:
         notes.append("The search ended early, so this is the best so far, and no control has confirmed it.")
     if others := [result.error for result in results if result.outcome == "other error"]:

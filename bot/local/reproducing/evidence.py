@@ -1,11 +1,11 @@
 """The results so far, and the comparison of an experiment with its control."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from bot.local.reproducing.experiments import Experiment, Outcome, Result, Seed
 from bot.history.chance import DOUBTFUL, chance_all_among
-from bot.local.reproducing.experiments import Experiment, Outcome, Result
 
 Answer = TypeVar("Answer")
 Steps = Generator[Experiment, Result, Answer]
@@ -21,6 +21,12 @@ class Tally(NamedTuple):
     failed: int
     runs: int
 
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(self.failed + other.failed, self.runs + other.runs)
+
+
+_NO_RUNS = Tally(0, 0)
+
 
 @dataclass
 class Evidence:
@@ -28,11 +34,18 @@ class Evidence:
     seconds: float = 0.0
     has_seen_luck: bool = False
     """The test has both passed and failed where nothing that is known differed."""
+    all: Tally = _NO_RUNS
+    alone: Tally = _NO_RUNS
+    """Alone, in a process of its own, one at a time."""
+    hurried: Tally = _NO_RUNS
+    """Alone, in a fork or beside copies of itself."""
+    _drawn: set[tuple[Seed, ...]] = field(default_factory=set)
 
     def run(self, experiment: Experiment) -> Steps[Result]:
         result = yield experiment
         self.results.append((experiment, result))
         self.seconds += result.seconds
+        self._count(experiment, result)
         return result
 
     def outcome(self, experiment: Experiment) -> Steps[Outcome]:
@@ -45,15 +58,20 @@ class Evidence:
                 return True
         return False
 
-    def tally(self, counts: Callable[[Experiment], bool]) -> Tally:
-        """How the test did in these experiments. A seed counts once, since its second run is no new draw."""
-        failed, runs, seeded = 0, 0, set()
-        for experiment, result in self.results:
-            if counts(experiment) and result.outcome in ("passed", "failed") and experiment.seeds not in seeded:
-                failed += result.outcome == "failed"
-                runs += experiment.count * experiment.copies
-                seeded |= {experiment.seeds} - {()}
-        return Tally(failed, runs)
+    def _count(self, experiment: Experiment, result: Result) -> None:
+        """A seed counts once, since its second run is no new draw."""
+        if result.outcome not in ("passed", "failed"):
+            return
+        run = Tally(int(result.outcome == "failed"), experiment.count * experiment.copies)
+        self.all = self.all.plus(run)
+        if not experiment.is_alone or experiment.seeds in self._drawn:
+            return
+        if experiment.seeds:
+            self._drawn.add(experiment.seeds)
+        if experiment.is_hurried:
+            self.hurried = self.hurried.plus(run)
+        else:
+            self.alone = self.alone.plus(run)
 
     def confirm(self, failing: Experiment, control: Experiment, *, every_time: bool = False) -> Steps[Tally | None]:
         """Run both by turns, until luck cannot explain that only the first fails. None if that is not so."""

@@ -51,6 +51,10 @@ class Experiment:
         """A failure may be due to the fork, or to the other copies."""
         return self.way == "quick" or self.copies > 1
 
+    def pasteable_ways(self, shortest: Way) -> list[Way]:
+        """The ways in which to confirm it. A quick run's outcome may depend on the other files being imported."""
+        return list(dict.fromkeys([shortest, "scripted"])) if self.way == "quick" else [self.way]
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
@@ -104,4 +108,4 @@ class Finding:
     is_confirmed: bool = True
     """False where the search ended before it had compared this with a control."""
     is_lasting: bool = False
-    """The test has failed in every new process since, so what was left behind lies outside the process."""
+    """The test's outcome changed once and for good, so what was left behind lies outside the process."""

@@ -33,6 +33,8 @@ class Narrowing:
             culprits = yield from self._halve((), self.experiment.before, ())
         except _NotAgain:
             return None
+        # Two passes by luck would have looked like two culprits.
+        self._tries = _TRIES_AFTER_LUCK
         for spare in culprits if 1 < len(culprits) <= _MOST_SPLITS + 1 else ():
             rest = tuple(test for test in culprits if test != spare)
             if rest and (yield from self._is_enough(rest)):

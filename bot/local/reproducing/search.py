@@ -3,27 +3,22 @@
 from dataclasses import replace
 from itertools import islice
 
-from bot.history.chance import DOUBTFUL, chance_of_passes, runs_to_see_it_fail
 from bot.local.reproducing.evidence import Evidence, Steps, Tally
 from bot.local.reproducing.experiments import (
     RANDOM_SEED,
-    CauseName,
     Experiment,
     Finding,
     Outcome,
     Result,
-    Seed,
     Suite,
     Way,
 )
+from bot.local.reproducing.luck import UNUSED_SEED, Luck, confirm_seeds
 from bot.local.reproducing.narrowing import Narrowing, Tests
-from bot.local.reproducing.series import MOST_RUNS, Series, seeded, series_for
+from bot.local.reproducing.series import Series, seeded, series_for
 
 _SLICES = 6
 """Other tests run for this part of the budget at a time, so that there is time left to halve them."""
-_FAILURES_FOR_A_RATE = 5
-_FAILURES_THAT_LAST = 12
-_UNUSED_SEED = 100_000
 
 
 class Search:
@@ -52,6 +47,9 @@ class Search:
     def _alone(self) -> Experiment:
         return Experiment(way=self._exact)
 
+    def _note(self, doing: str, best: Finding | None) -> None:
+        self.doing, self.best = doing, best
+
     def _search(self) -> Steps[Finding | None]:
         yield from self._run_alone()
         copies = self.suite.processors if self._way == "quick" and self.evidence.results[0][1].is_isolated else 1
@@ -75,8 +73,9 @@ class Search:
                 self.best = earlier_best
                 series.turn += (self.evidence.seconds - began) / series.share
         if self._varies_alone():
-            return (yield from self._explain_luck())
-        return Finding("always", self._alone, *self.tally_alone()) if fails_alone else None
+            luck = Luck(self.evidence, self.suite, self._budget, self._alone, self._way, self._note)
+            return (yield from luck.explain(self._unusual))
+        return Finding("always", self._alone, *self.evidence.alone) if fails_alone else None
 
     def _run_alone(self) -> Steps[None]:
         """Learn what the test does alone, and in which ways it can be run."""
@@ -89,7 +88,7 @@ class Search:
             self.best = Finding("always", self._alone, 1, 1, is_confirmed=False)
             if (yield from evidence.ever("passed", self._alone, 2)):
                 return
-            self._unusual, self.best = "passed", Finding("always", self._alone, *self.tally_alone(), (), False)
+            self._unusual, self.best = "passed", Finding("always", self._alone, *self.evidence.alone, (), False)
         if self._way == "quick" and (yield from evidence.outcome(Experiment(way="quick"))) != outcome:
             # Luck, or else it matters that the other files were imported, or that the process is a fork.
             evidence.has_seen_luck = True
@@ -97,12 +96,9 @@ class Search:
                 self._way = self._exact
             yield from evidence.ever(self._unusual, self._alone, 3)
 
-    def tally_alone(self, *, hurried: bool = False) -> Tally:
-        return self.evidence.tally(lambda tried: tried.is_alone and tried.is_hurried == hurried)
-
     def _varies_alone(self) -> bool:
         """Whether the test has passed and failed alone. One hurried failure is not enough to say so."""
-        exact, hurried = self.tally_alone(), self.tally_alone(hurried=True)
+        exact, hurried = self.evidence.alone, self.evidence.hurried
         if 0 < exact.failed < exact.runs:
             return True
         return self._way == "quick" and self._unusual == "failed" and 1 < hurried.failed < hurried.runs
@@ -112,7 +108,8 @@ class Search:
         if experiment.before:
             return (yield from self._explain_order(experiment))
         if experiment.seeds:
-            return (yield from self._explain_seeds(experiment))
+            self.doing = "against a control"
+            return (yield from confirm_seeds(self.evidence, experiment, self._exact))
         if experiment.is_alone and experiment.copies == 1:
             return None
         self.doing = "against a control"
@@ -145,9 +142,9 @@ class Search:
             found = replace(found, seeds=()) if self.suite.takes_any_order else found
         if self.suite.can_fork and self._way == "quick":
             # Forks start from one random state, which other tests move on. That would pass for pollution.
-            for reseeded in islice(seeded(RANDOM_SEED, "quick", self._exact, _UNUSED_SEED), 4):
+            for reseeded in islice(seeded(RANDOM_SEED, "quick", self._exact, UNUSED_SEED), 4):
                 evidence.has_seen_luck |= (yield from evidence.outcome(reseeded)) == self._unusual
-        for way in self._pasteable_ways(experiment):
+        for way in experiment.pasteable_ways(self._exact):
             after, alone = replace(found, way=way), replace(found, way=way, before=())
             failing, control = (after, alone) if self._unusual == "failed" else (alone, after)
             if tally := (yield from evidence.confirm(failing, control)):
@@ -159,78 +156,3 @@ class Search:
             return Finding("needs-setup", replace(after, before=()), *tally, after.before, is_confirmed)
         culprits = tuple(test for test in after.before if test != self.suite.test)
         return Finding("polluter" if culprits else "repeat", after, *tally, culprits, is_confirmed)
-
-    def _pasteable_ways(self, experiment: Experiment) -> list[Way]:
-        return list(dict.fromkeys([self._exact, "scripted"])) if experiment.way == "quick" else [experiment.way]
-
-    def _explain_seeds(self, experiment: Experiment) -> Steps[Finding | None]:
-        """A seed is the cause if the test always fails with it, and always passes with another."""
-        evidence, self.doing = self.evidence, "against a control"
-        outcome = evidence.results[-1][1].outcome
-        opposite: Outcome = "passed" if outcome == "failed" else "failed"
-        if (yield from evidence.outcome(experiment)) != outcome:
-            evidence.has_seen_luck = True
-            return None
-        for value in range(_UNUSED_SEED, _UNUSED_SEED + 10):
-            other = replace(experiment, seeds=tuple(Seed(seed.name, value) for seed in experiment.seeds))
-            if (yield from evidence.outcome(other)) == opposite:
-                break
-        else:
-            return None
-        failing, control = (experiment, other) if outcome == "failed" else (other, experiment)
-        for way in self._pasteable_ways(experiment):
-            failing, control = replace(failing, way=way), replace(control, way=way)
-            self.best = self.best or Finding("seed", failing, 2, 2, is_confirmed=False)
-            if tally := (yield from evidence.confirm(failing, control, every_time=True)):
-                return Finding("seed", failing, *tally)
-        return None
-
-    def _explain_luck(self) -> Steps[Finding | None]:
-        """The test has passed and failed alone. Either a seed decides that, or nothing that can be set does."""
-        evidence, self.best, self.doing = self.evidence, self._by_chance(), "alone"
-        evidence.has_seen_luck = True
-        if self._unusual == "failed" and not (yield from evidence.ever("passed", self._alone, _FAILURES_THAT_LAST)):
-            return self._lasting_finding()
-        for name in self.suite.seed_names:
-            self.doing, until = "looking for a seed", self._after_part_of_the_rest(1 / 4)
-            tries = runs_to_see_it_fail(*self.tally_alone())
-            for experiment in islice(seeded(name, self._way, self._exact, MOST_RUNS + 1), tries):
-                if evidence.seconds > until:
-                    break
-                if (yield from evidence.outcome(experiment)) == "failed":
-                    if finding := (yield from self._explain_seeds(experiment)):
-                        return finding
-                    break
-            self.best = self._by_chance()
-        self.doing, until = "measuring its rate", self._after_part_of_the_rest(1 / 2)
-        while evidence.seconds < until and (tally := self.tally_alone()).failed < _FAILURES_FOR_A_RATE:
-            if tally.runs >= MOST_RUNS * self.suite.count:
-                break
-            is_rare = tally.runs > tally.failed * self.suite.count
-            yield from evidence.run(replace(self._alone, count=self.suite.count if is_rare else 1))
-            self.best = self._by_chance()
-        return self._by_chance()
-
-    def _after_part_of_the_rest(self, part: float) -> float:
-        return self.evidence.seconds + part * (self._budget - self.evidence.seconds)
-
-    def _by_chance(self) -> Finding | None:
-        """Hurried runs tell the rate only where it is too low for the few others to have shown it."""
-        exact, hurried = self.tally_alone(), self.tally_alone(hurried=True)
-        if exact.failed:
-            is_rare = exact.runs > exact.failed * self.suite.count
-            return Finding("chance", replace(self._alone, count=self.suite.count if is_rare else 1), *exact)
-        if chance_of_passes(*hurried, exact.runs) < DOUBTFUL:
-            return None
-        return Finding("chance", self._alone, hurried.failed, hurried.runs + exact.runs)
-
-    def _lasting_finding(self) -> Finding | None:
-        """The test passed at first and has not since, so whatever ran before its first failure left something."""
-        failures = [experiment for experiment, result in self.evidence.results if result.outcome == "failed"]
-        if len(failures) < _FAILURES_THAT_LAST:
-            return self._by_chance()
-        culprits = tuple(test for test in failures[0].before if test != self.suite.test)
-        cause: CauseName = "polluter" if culprits else "repeat"
-        way = "scripted" if self.suite.takes_any_order else self._exact
-        experiment = Experiment(culprits or ((self.suite.test,) if self.suite.can_repeat else ()), way=way)
-        return Finding(cause, experiment, _FAILURES_THAT_LAST, _FAILURES_THAT_LAST, culprits, False, is_lasting=True)

@@ -52,14 +52,14 @@ def series_for(suite: Suite, way: Way, exact: Way, *, fails_alone: bool, copies:
     add("as in CI's log", _as_logged(suite, way, exact), -100, 4)
     if suite.can_repeat and not fails_alone:
         add("twice", [Experiment((suite.test,), way=way)], -1, 1)
-    add("after other tests", (Experiment(order, way=way) for order in _orders(suite)), 0, 4)
+    add("after other tests", (Experiment(order, way=way) for order in _neighbours_then_all(suite)), 0, 16)
     if suite.takes_any_order:
         # Among all the others, a later test may clean up what the culprit left.
         add("after one other test", (Experiment((test,), way=way) for test in _nearest_first(suite)), 1, 3)
     for name in suite.seed_names:
         is_quick = name == RANDOM_SEED and way == "quick"
         add(_with_seeds(name), islice(seeded(name, way, exact), most), 1.2 if is_quick else 1.5, 6 if is_quick else 1.5)
-    add("in shuffled orders", islice(_shuffles(suite, way), min(most, _SHUFFLES)), 2, 1 if suite.takes_any_order else 4)
+    add("in other orders", islice(_shuffles(suite, way), min(most, _SHUFFLES)), 1, 1.5 if suite.takes_any_order else 4)
     if not fails_alone:
         if suite.can_detect_races:
             add("with the race detector", repeat(Experiment(detects_races=True), _RUNS_WITH_RACE_DETECTOR), 2, 2)
@@ -87,13 +87,10 @@ def _as_logged(suite: Suite, way: Way, exact: Way) -> Iterator[Experiment]:
             yield Experiment(order, seeds, way)
 
 
-def _orders(suite: Suite) -> list[tuple[str, ...]]:
-    orders = [suite.others]
-    if suite.takes_any_order:
-        file = suite.test.partition("::")[0]
-        neighbours = tuple(test for test in suite.others if test.partition("::")[0] == file)
-        orders = [neighbours, suite.others, suite.earlier, suite.others[::-1]]
-    return list(filter(None, dict.fromkeys(orders)))
+def _neighbours_then_all(suite: Suite) -> list[tuple[str, ...]]:
+    file = suite.test.partition("::")[0]
+    neighbours = tuple(test for test in suite.others if suite.takes_any_order and test.partition("::")[0] == file)
+    return list(filter(None, dict.fromkeys([neighbours, suite.others])))
 
 
 def _nearest_first(suite: Suite) -> list[str]:
@@ -107,6 +104,7 @@ def _nearest_first(suite: Suite) -> list[str]:
 def _shuffles(suite: Suite, way: Way) -> Iterator[Experiment]:
     others = suite.others
     if suite.takes_any_order and len(others) > 1:
+        yield from (Experiment(order, way=way) for order in (suite.earlier, others[::-1]) if order)
         for number in count(1):
             shuffler = random.Random(number)
             yield Experiment(tuple(shuffler.sample(others, shuffler.randint(2, len(others)))), way=way)

@@ -36,6 +36,7 @@ _TURNED_OFF = {
     "randomly_reorganize": "--randomly-dont-reorganize",
     "random_order_enabled": "--random-order-bucket=none",
 }
+_SECONDS_TO_END = 10
 _START = os.getcwd()
 _NOWHERE = os.open(os.devnull, os.O_WRONLY)
 
@@ -114,6 +115,11 @@ def pytest_runtestloop(session: Any) -> bool | None:
     else:
         return None
     return True
+
+
+def pytest_unconfigure() -> None:
+    """A thread that a test has left running would keep the process from ending."""
+    faulthandler.dump_traceback_later(_SECONDS_TO_END, exit=True, file=_NOWHERE)
 
 
 def _address(item: Any) -> str:
