@@ -35,12 +35,14 @@ class Experiment:
     way: Way = "plain"
     under_load: bool = False
     detects_races: bool = False
+    bisects: bool = False
+    """The runner is to narrow `before` down by itself."""
     count: int = 1
     """How often the runner's own option repeats it."""
     copies: int = 1
     """How many processes run it at once."""
     seconds_before: float | None = field(default=None, compare=False)
-    """After this time, a quick run leaves out the rest of `before`."""
+    """After this time, a quick run leaves out the rest of `before`, and a bisection gives up."""
 
     @property
     def is_alone(self) -> bool:
@@ -66,6 +68,8 @@ class Result:
     """How many of the last tests of `before` there was no time for."""
     stuck_in: str | None = None
     """The test of `before` that hung, or that ended the process."""
+    bisected: tuple[str, ...] = ()
+    """The tests of `before` that the runner's own bisection has kept."""
     is_isolated: bool = False
     """The run used no file, socket or program that a second one would use too."""
 
@@ -88,6 +92,7 @@ class Suite:
     can_fork: bool = False
     can_repeat: bool = False
     can_detect_races: bool = False
+    can_bisect: bool = False
     count: int = 1
     """How many runs to ask of the runner's own option at a time."""
     processors: int = 1

@@ -16,7 +16,7 @@ _RUNS_THAT_SHOW_A_LASTING_CHANGE = 12
 
 
 def confirm_seeds(evidence: Evidence, experiment: Experiment, exact: Way) -> Steps[Finding | None]:
-    """For the experiment that ran last. A seed is the cause if the test always fails with it, and never with another."""
+    """For the last experiment. A seed is the cause if the test always fails with it, and never with another."""
     outcome = evidence.results[-1][1].outcome
     if (yield from evidence.outcome(experiment)) != outcome:
         evidence.has_seen_luck = True

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,8 +15,10 @@ from bot.local.output import Output, Ran
 from bot.local.reproducing.clues import Mistake, chosen, seeds_in
 from bot.local.reproducing.experiments import HASH_SEED, RUNNER_SEED, Experiment, Result, Suite
 from bot.local.reproducing.lab import Lab
+from bot.local.reproducing.rspec_examples import as_failure, ids_after_bisection, spelled_as_listed
 from bot.local.reproducing.runner_options import OPTIONS, naming_every_test
 from bot.local.reproducing.shell_lines import Command
+from bot.local.runners.base import source_of
 
 _COUNT = 20
 _LINES_SHOWN = 15
@@ -48,6 +49,7 @@ class RunnerLab(Lab):
             seed_names=tuple(dict.fromkeys([*own_seeds, *(seed.name for row in seeds for seed in row)])),
             can_repeat=bool(options.count),
             can_detect_races=bool(options.detect_races) and options.detect_races not in self.command.arguments.all,
+            can_bisect=name == "rspec",
             count=_COUNT if options.count else 1,
         )
 
@@ -77,6 +79,8 @@ class RunnerLab(Lab):
     def _run(self, experiment: Experiment) -> Result:
         if gone := [test for test in experiment.before if not self._known(test)]:
             return Result("unknown", error=f"there is no longer a test {gone[0]}")
+        if experiment.bisects:
+            return self._bisect(experiment)
         # Other tests, and a build with the race detector, take their own time.
         is_timed = not experiment.before and not experiment.detects_races
         limit, began = self._seconds_to_hang() * experiment.count if is_timed else None, time.monotonic()
@@ -88,6 +92,13 @@ class RunnerLab(Lab):
         if result.outcome == "passed" and experiment.is_alone and experiment.count == 1:
             self._note_pass(time.monotonic() - began)
         return result
+
+    def _bisect(self, experiment: Experiment) -> Result:
+        """RSpec's own `--bisect` forks, and so loads the application only once."""
+        command = self.command_for(experiment)
+        with self._running(replace(command, words=(*command.words, "--bisect")), experiment.seconds_before) as ran:
+            kept = ids_after_bisection(ran.output.ends())
+        return Result("unknown", bisected=tuple(test for test in experiment.before if test.partition(" # ")[0] in kept))
 
     def _result(self, reading: Reading) -> Result:
         for failure in reading.failures:
@@ -145,31 +156,13 @@ class RunnerLab(Lab):
         return [file for file in tests if word.lower() in Path(file).read_bytes().lower()]
 
     def _rspec_examples(self) -> list[Failure]:
-        """Also spells each clue of the form `file:line` as that example's id."""
-        runner = self.command.runner
-        given = runner.without(self.command.arguments.given, "-f", "--format", "-o", "--out", "--only-failures")
-        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            report = Path(folder, "examples.json")
-            printed = self._ask([*given, "--dry-run", "--format=json", f"--out={report}", "--format=progress"])
-            examples = json.loads(report.read_bytes() or "{}").get("examples") if report.exists() else None
-        if not examples:
+        report = self.scratch / "examples.json"
+        given = self.command.runner.without(self.command.arguments.given, "-f", "--format", "-o", "--out")
+        printed = self._ask([*given, "--dry-run", "--format=json", f"--out={report}", "--format=progress"])
+        if not (examples := json.loads(source_of(report) or "{}").get("examples")):
             raise self._no_tests(printed)
-        tests: list[Failure] = []
-        places: dict[str, str] = {}
-        for example in examples:
-            family, file = example["full_description"], example["id"].partition("[")[0].removeprefix("./")
-            test = Failure(
-                f"{example['id']} # {family}", example["description"], family, "rspec", file=file, scope=file
-            )
-            tests.append(test)
-            places |= dict.fromkeys([f"{file}:{example['line_number']}", example["id"].removeprefix("./")], test.test)
-        described = {test.family for test in tests}
-        names = []
-        for name in self.clues.names:
-            place, _, description = name.removeprefix("./").partition(" # ")
-            names.append(description if description in described else places.get(place, name))
-        self.clues = replace(self.clues, names=tuple(names))
-        return tests
+        self.clues = replace(self.clues, names=tuple(spelled_as_listed(name, examples) for name in self.clues.names))
+        return [as_failure(example) for example in examples]
 
     def _no_tests(self, printed: str) -> Mistake:
         end = "\n".join(printed.splitlines()[-_LINES_SHOWN:])

@@ -135,6 +135,13 @@ class Search:
             self.best = self._order_finding(replace(experiment, before=tests, way=way), Tally(1, 1), is_confirmed=False)
 
         on_fewer(experiment.before)
+        if self.suite.can_bisect and self._unusual == "failed" and len(experiment.before) > 1:
+            # The runner keeps what any failure needs, so its answer is checked, and halved further.
+            bisection = replace(experiment, bisects=True, seconds_before=self._budget / 3)
+            kept = replace(experiment, before=(yield from evidence.run(bisection)).bisected)
+            if kept.before and (yield from evidence.outcome(kept)) == "failed":
+                experiment = kept
+                on_fewer(kept.before)
         if not (culprits := (yield from Narrowing(evidence, experiment, self._unusual, on_fewer).fewest())):
             return None
         self.doing, found = "against a control", replace(experiment, before=culprits)
