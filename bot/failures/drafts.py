@@ -18,6 +18,9 @@ MAX_COMMAND = 2500
 TOO_MANY = f"more than {MAX_FAILURES:,} tests failed; the rest are not listed"
 
 _SEED_VARIABLE = regex(r"\b(?P<variable>[A-Z_]{0,40}SEED)=(?P<seed>\d{1,20})\b")
+# use MXNET_TEST_SEED=7 to reproduce      failed with SEED=7
+_ADVICE = regex(r"(?i)repro|re-?run|replay|repeat|\b(?:use|using|set|try|again|fail\w* with)\b")
+_ASSIGNMENT = regex(r"\w+=")
 
 
 @dataclass(slots=True, eq=False)
@@ -64,10 +67,17 @@ class DraftFailure:
         self.take_seed(lines)
 
     def take_seed(self, lines: Iterable[str]) -> None:
-        """Note a seed that these lines give as an environment variable. The last is the most specific."""
+        """Note a seed that the test advises to set, or prints by itself. The last is the most specific.
+
+        One that merely stands in its source, in a command or in a list of variables may have nothing to do with it.
+        """
+        above = ""
         for text in lines:
             if "SEED=" in text and (found := _SEED_VARIABLE.search(text)):
-                self.seed_variable, self.seed = found["variable"], found["seed"]
+                stands_alone = text.rstrip() == found[0] and not _ASSIGNMENT.match(above)
+                if stands_alone or _ADVICE.search(text[:MAX_ERROR]):
+                    self.seed_variable, self.seed = found["variable"], found["seed"]
+            above = text
 
     def to_failure(self, runner: str, name: str, family: str, selection: Selection | None = None) -> Failure:
         runner, family = self.runner or runner, self.family or family

@@ -48,5 +48,7 @@ def test_the_order_before_the_failure(log, order):
 
 
 def test_the_examples_that_rspec_has_kept():
-    printed = "options: ./c.rb[1:9]\nThe minimal reproduction command is:\n  rspec './a.rb[1:1,2:3]' ./b.rb[1:2] --seed 7"
+    printed = (
+        "options: ./c.rb[1:9]\nThe minimal reproduction command is:\n  rspec './a.rb[1:1,2:3]' ./b.rb[1:2] --seed 7"
+    )
     assert ids_after_bisection(printed) == {"./a.rb[1:1]", "./a.rb[2:3]", "./b.rb[1:2]"}

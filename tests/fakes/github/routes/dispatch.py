@@ -58,7 +58,7 @@ def _admit(call, endpoint):
         raise Refusal(401, "Must authenticate to access this API.")
     if endpoint.credentials == "jwt":
         _verify_jwt(call.github.app, scheme, secret)
-    elif not scheme and (endpoint.method, endpoint.path) == ("GET", "~"):
+    elif not scheme and endpoint.method == "GET" and (endpoint.path == "~" or endpoint.path.startswith("~/issues/")):
         if _visible_repo(call).private:
             raise Refusal(404, "Not Found")
     elif endpoint.credentials == "token":
