@@ -4,8 +4,8 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from bot.local.reproducing.experiments import Experiment, Outcome, Result, Seed
 from bot.history.chance import DOUBTFUL, chance_all_among
+from bot.local.reproducing.experiments import Experiment, Outcome, Result, Seed
 
 Answer = TypeVar("Answer")
 Steps = Generator[Experiment, Result, Answer]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from bot.history.chance import DOUBTFUL, chance_of_passes, runs_to_see_it_fail
 from bot.local.reproducing.evidence import Evidence, Steps
 from bot.local.reproducing.experiments import Experiment, Finding, Outcome, Seed, Suite, Way
 from bot.local.reproducing.series import MOST_RUNS, seeded
-from bot.history.chance import DOUBTFUL, chance_of_passes, runs_to_see_it_fail
 
 UNUSED_SEED = 100_000
 _SEEDS_FOR_A_CONTROL = 10
