@@ -13,7 +13,7 @@ from aiohttp import web
 from bot.app.handlers import AppDispatcher
 from bot.config import OperatorConfig
 from bot.github.auth import GitHubApp
-from bot.maintenance.sweeps import keep_up, queue_marked_work
+from bot.maintenance.sweeps import keep_up, queue_marked_work, queue_quarantine_updates
 from bot.queue.context import open_services
 from bot.queue.worker import Worker
 from bot.runtime.background import running
@@ -40,6 +40,7 @@ async def serving(settings: Settings, operator: OperatorConfig) -> AsyncIterator
     ):
         await services.database.write(operations.doubt_indexes)
         await queue_marked_work(services)
+        await queue_quarantine_updates(services)
         webhook, health = WebhookRoute(services), Health(services)
 
         async def start_work(credentials: AppCredentials) -> None:

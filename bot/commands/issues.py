@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 
 from bot.commands.verbs import Arguments, CommandError, Invocation, Who, verb
@@ -15,20 +14,19 @@ from bot.messages import replies
 from bot.model.fingerprints import digest
 from bot.model.issues import Issue, Watch
 from bot.model.jobs import Occurrence
-from bot.model.times import DAY
-from bot.policy.claims import in_full, profile_of, recorded_kinds
+from bot.model.times import DAY, date_of
+from bot.policy.claims import profile_of, recorded_kinds
 from bot.policy.labels import spelt_as
 from bot.policy.matches import holds
-from bot.policy.quarantine import Quarantine, last_day
+from bot.policy.quarantine import LONGEST_NAME, MOST_QUARANTINED, Quarantine, last_day, narrowed
 from bot.policy.watches import LONGEST_TEXT, claims_unrelated, is_generic
 from bot.reconcile.new_issues import ensure_labels
+from bot.reconcile.quarantines import stored_quarantine
 from bot.reconcile.writing import GitHubWrite, perform
 from bot.store.repo_store import Store
 
 BACK_TEST_DAYS = 30
 BACK_TEST_FAILURES = 5000
-MOST_QUARANTINED = 80
-LONGEST_NAME = 300
 
 
 @verb("watch", '"TEXT"', Who.TRIAGE, on="an issue", lasting=True)
@@ -80,7 +78,7 @@ async def unmute(call: Invocation, arguments: Arguments) -> None:
 async def quarantine(call: Invocation, arguments: Arguments) -> None:
     """Let the tests that this issue claims now fail in `samehere test` and `gate`, while it is open."""
     repo, number = call.repo, call.text.thread
-    today = datetime.fromtimestamp(call.text.at, UTC).date()
+    today = date_of(call.text.at)
     until = last_day(arguments[0], today) if arguments else None
     if arguments and until is None:
         raise CommandError(replies.quarantine_needs_coming_end(repo.handle))
@@ -90,7 +88,9 @@ async def quarantine(call: Invocation, arguments: Arguments) -> None:
         return
     for each in [number, *(other.number for other in await repo.read(lambda store: store.issues.handed_to(number)))]:
         await verify_commenters(repo, each)
-    covered = replace(await repo.read(partial(_covered, number, repo.handles)), until=until)
+    renewed = None if call.text.by_label else await repo.read(partial(stored_quarantine, number, repo.config))
+    since = renewed.quarantine.since if renewed else today
+    covered = replace(await repo.read(partial(_covered, number, repo.handles)), until=until, since=since)
     # Even a list of nothing is recorded, since it has to replace an older one.
     call.quarantine = covered if is_labelled else None
     if current.state != "open":
@@ -131,12 +131,10 @@ def _covered(number: int, handles: Sequence[str], store: Store) -> Quarantine:
     threads = [issue, *store.issues.handed_to(number)]
     comments = store.comments.by_people([each.number for each in threads])
     profiles = [profile_of(each, [one for one in comments[each.number] if one.trusted], handles) for each in threads]
-    failed = [status.failure for status in store.statuses.on_issues([number]) if status.failure]
     corrected = [correction.test for correction in store.corrections.towards(number) if correction.test]
-    tests = dict.fromkeys([*in_full(claimed_tests(merge_profiles(*profiles)), failed), *corrected])
+    tests = dict.fromkeys([*claimed_tests(merge_profiles(*profiles)), *corrected])
     kinds = recorded_kinds(replace(issue, profile=profiles[0]), store.hits.on(number))
     listed = tuple(test for test in tests if len(test) <= LONGEST_NAME)[:MOST_QUARANTINED]
-    ids = {str(failure.id) for failure in failed}
-    return Quarantine(
-        listed, tuple(sorted({kind.name for kind in kinds})), exact=tuple(test for test in listed if test in ids)
+    return narrowed(
+        Quarantine(listed, tuple(sorted({kind.name for kind in kinds}))), store.statuses.on_issues([number])
     )

@@ -22,7 +22,7 @@ from bot.model.times import HOUR
 from bot.policy.labels import spelt_as
 from bot.policy.quarantine import LIST_REACTION
 from bot.queue.context import RepoContext
-from bot.queue.tasks import RunCommands
+from bot.queue.tasks import RunCommands, UpdateOverview
 from bot.reconcile.writing import GitHubWrite, answer_to, has_thumbs_up, perform, reply_once
 from bot.runtime.errors import Later, Refused
 from bot.store.repo_store import Store
@@ -78,6 +78,8 @@ async def _answer(call: Invocation) -> bool:
             # Another App or workflow can be made to repeat a text, but not to react to it. The gate looks for this.
             write = GitHubWrite("acknowledge", text.thread, Urgency.COMMAND, "its own list of quarantined tests")
             await perform(repo, write, partial(repo.api.react, text.thread, reply.id, LIST_REACTION))
+            if repo.config.issues.overview:
+                await repo.enqueue(UpdateOverview())
     if any(succeeded) and not text.by_label:
         write = GitHubWrite("acknowledge", text.thread, Urgency.COMMAND, f"a command by {text.user}")
         with contextlib.suppress(Refused):  # the text may be deleted, or its thread locked

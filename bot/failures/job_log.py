@@ -58,6 +58,7 @@ class JobLog(Runner):
         """Each line on which CI says that a command failed, and the line from which that command's output starts."""
         self._step_errors: dict[int, OutsideError] = {}
         """The first error that each step has marked, by the step's first line."""
+        self._left_red_on: list[int] = []
         self._searched_to = 0
         self._clue: Clue | None = None
         self._searches = 0
@@ -104,6 +105,7 @@ class JobLog(Runner):
         drafts = [draft for runner in self._runners.values() for draft in runner.drafts.values()]
         failed_on = [failure.line or 0 for failure in failures if failure.outcome == "failed"]
         failed_on += [draft.last_line for draft in drafts if draft.outcome == "failed"]  # in a later step's retry
+        failed_on += self._left_red_on
         for start, line in self._failed_commands:
             if not any(start <= number <= line.number for number in (*failed_on, *error_lines)):
                 yield line
@@ -148,6 +150,11 @@ class JobLog(Runner):
             start = max([self._steps.current_start, *(mark.number for _, mark in self._failed_commands[-1:])])
             self._failed_commands = [*self._failed_commands[:_MAX_SEARCHES], (start, line)]
         self._search(line)
+
+    @on(r"samehere: exit \d+, as the command did: \d+ tests? failed with no excuse", hint="with no excuse")
+    def left_red(self, line: Line, match: Groups) -> None:
+        """Failed tests are all that is wrong with this command, even if each passed on its retry."""
+        self._left_red_on = [*self._left_red_on[:_MAX_SEARCHES], line.number]
 
     @on(rf".*?(?:{DEATH})", hint=_DEATH_HINTS)
     def death(self, line: Line, match: Groups) -> None:

@@ -44,6 +44,7 @@ class Reactions(Payload):
 class Reaction(Payload):
     content: str
     user: User | None = None
+    created_at: datetime | None = None
 
 
 class Issue(Payload):

@@ -7,6 +7,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from bot.config import merge
 from bot.github.api import unless_gone
 from bot.ingest.index import catch_up
 from bot.maintenance.installations import forget_repositories, resume_unless_suspended
@@ -16,6 +17,7 @@ from bot.queue.context import RepoContext, Services
 from bot.queue.interface import Task
 from bot.queue.tasks import Redeliver, StartReruns, Sweep, Upkeep, task_of
 from bot.reconcile.planning import work_due
+from bot.reconcile.quarantines import quarantine_updates_due
 from bot.store import operations
 from bot.store.database import DatabaseUnavailable
 from bot.store.repo_store import Store
@@ -48,6 +50,22 @@ async def queue_marked_work(services: Services) -> None:
     def tasks(connection: sa.Connection) -> list[Task]:
         due = ((repo, work_due(Store(connection, repo.id), even_if_stuck=True)) for repo in _served(connection))
         return [task_of(work, repo.installation, repo.id) for repo, its_work in due for work in its_work]
+
+    if due := await services.database.read(tasks):
+        await services.queue.put(due)
+
+
+async def queue_quarantine_updates(services: Services) -> None:
+    """At start-up, so that the gate need not wait for a sweep to trust the lists of an earlier version."""
+
+    def tasks(connection: sa.Connection) -> list[Task]:
+        return [
+            task_of(work, repo.installation, repo.id)
+            for repo in _served(connection)
+            for work in quarantine_updates_due(
+                merge(services.operator, *repo.layers_in_order), Store(connection, repo.id)
+            )
+        ]
 
     if due := await services.database.read(tasks):
         await services.queue.put(due)
@@ -99,6 +117,7 @@ async def sweep(repo: RepoContext, work: Sweep) -> None:
     if repo.row.indexed:
         await catch_up(repo, conditional=True)
     await repo.change(Store.mark_config, swept_at=now)
+    await repo.enqueue(*await repo.read(partial(quarantine_updates_due, repo.config)))
     waiting = await repo.read(lambda store: store.reruns.waiting())
     await repo.enqueue(*(StartReruns(pull) for pull in {each.pull for each in waiting}))
 

@@ -18,6 +18,7 @@ from bot.model.issues import Hit, Topic
 from bot.model.statuses import Assessment, Status, name_of
 from bot.policy.new_issues import NewIssue
 from bot.policy.overview import Overview
+from bot.policy.own_issues import passes_to_show_a_fix
 
 TITLE_LIMIT = 250
 HITS_PER_WRITE = 25
@@ -102,7 +103,7 @@ def new_issue(issue: NewIssue, record: Record, quote: bool, related: Sequence[Ma
         record=_record_digest(text),
         hits=tuple(map(MarkerHit.of, record.hits)),
     )
-    return title, marked(body, marker)
+    return title, with_proof(marked(body, marker), record)
 
 
 def same_here(hits: Sequence[Hit]) -> str:
@@ -160,6 +161,12 @@ def with_record(text: str, record: Record) -> str:
         return text
     longer = marked(before, msgspec.structs.replace(marker, record=_record_digest(written))) + after
     return longer if len(longer) <= TEXT_LIMIT + 5000 else text
+
+
+def with_proof(text: str, record: Record) -> str:
+    """The text with the number of passes that would show a fix in its marker. That alone is never worth an edit."""
+    needed = (passes_to_show_a_fix(flake, flake.statistics.passes_since) for flake in record.statuses if flake.is_flaky)
+    return with_marker_fields(text, passes_to_prove=max(filter(None, needed), default=None))
 
 
 def only_counts_differ(text: str, record: Record) -> bool:

@@ -154,13 +154,14 @@ class MarkerQuarantine(_Fields, frozen=True):
     kinds: tuple[str, ...] = ()
     until: date | None = None
     exact: tuple[str, ...] = ()
+    since: date | None = None
 
     @classmethod
     def of(cls, quarantine: Quarantine) -> "MarkerQuarantine":
-        return cls(quarantine.tests, quarantine.kinds, quarantine.until, quarantine.exact)
+        return cls(quarantine.tests, quarantine.kinds, quarantine.until, quarantine.exact, quarantine.since)
 
     def as_quarantine(self) -> Quarantine:
-        return Quarantine(self.tests, self.kinds, self.until, self.exact)
+        return Quarantine(self.tests, self.kinds, self.until, self.exact, self.since)
 
 
 class Marker(_Fields, frozen=True):

@@ -6,6 +6,7 @@ from typing import Protocol
 from bot.matching import Match
 from bot.messages.markdown import code, counted, render
 from bot.model.jobs import Occurrence
+from bot.model.statuses import Status
 from bot.policy.quarantine import Quarantine
 
 LISTED = 10
@@ -134,6 +135,25 @@ def not_watching(text: str, watched: Sequence[str]) -> str:
 
 def quarantined(quarantine: Quarantine, handle: str) -> str:
     return render("quarantine", quarantine=quarantine, handle=handle)
+
+
+def quarantine_ended(quarantine: Quarantine, handle: str) -> str:
+    return (
+        f"The quarantine ended on {quarantine.until}, so a failure turns CI red again. "
+        f"{code(f'@{handle} quarantine for 14 days')} starts another."
+    )
+
+
+def quarantine_can_be_lifted(flake: Status, is_lifted: bool, handle: str) -> str:
+    counts = flake.statistics
+    runs, passes = counted(flake.runs - counts.passes_since, "run"), counted(counts.seen_passes_since, "pass", "passes")
+    action = (
+        "I have lifted the quarantine." if is_lifted else f"{code(f'@{handle} unquarantine')} lifts the quarantine."
+    )
+    return (
+        f"This test looks fixed. It failed in {flake.failures} of {runs}, and the logs show {passes} since. "
+        f"Chance explains that less than once in 100. {action}"
+    )
 
 
 def quarantine_needs_coming_end(handle: str) -> str:

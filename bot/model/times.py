@@ -1,6 +1,6 @@
 """Lengths of time, and how a moment is written."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 MINUTE = 60.0
 HOUR = 60 * MINUTE
@@ -14,3 +14,8 @@ def timestamp(at: float) -> str:
 def day_of(at: float) -> int:
     """The number of the day in UTC, counted from the epoch."""
     return int(at // DAY)
+
+
+def date_of(at: float) -> date:
+    """In UTC."""
+    return datetime.fromtimestamp(at, UTC).date()

@@ -77,12 +77,17 @@ class Case:
 
     @property
     def times_failed(self) -> int:
-        """In how many jobs and attempts of this commit it failed with this kind of error, with no retry that passed."""
-        return sum(one.job.sha == self.job.sha and not one.retried for one in self.timeline.failures)
+        """In how many jobs and attempts of this commit its first try failed with this kind of error."""
+        return sum(one.job.sha == self.job.sha for one in self.timeline.failures)
 
     @property
     def passes_on_commit(self) -> list[Attempt]:
         return self.timeline.passes_on(self.job.sha)
+
+    @property
+    def passes_at_first_try(self) -> list[Attempt]:
+        failed = {failure.job.key for failure in self.timeline.failures}
+        return [attempt for attempt in self.passes_on_commit if attempt.key not in failed]
 
     @property
     def passed_again(self) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from bot.commands.grammar import without_commands
 from bot.config import Config
-from bot.failures import Failure, redact
+from bot.failures import redact
 from bot.failures.error_signatures import error_kind, is_distinctive
 from bot.history.signs import CalledFlaky
-from bot.matching import Profile, Remark, Thread, covers, is_flaky_label, merge_profiles, profile_for, read_thread
+from bot.matching import Profile, Remark, Thread, is_flaky_label, merge_profiles, profile_for, read_thread
 from bot.matching.error_texts import error_words, same_error
 from bot.model.error_kinds import ErrorKind, kind_of_error, kind_of_quote
 from bot.model.issues import Comment, Hit, Issue
@@ -115,18 +115,6 @@ def _calling_it_flaky(issue: Issue, config: Config) -> set[str]:
     ]
     people = {issue.labelled_by.get(label, issue.author) for label in labels} | set(issue.profile.called_flaky_by)
     return people - {"", issue.author if issue.own else ""}
-
-
-def in_full(claimed: Sequence[str], failed: Sequence[Failure]) -> list[str]:
-    """For a quarantine: each abbreviated name gives way to the tests of that name that have failed on its issue.
-
-    A whole class or file, which ends in `*`, stays as it is. So does a name that nothing has matched yet.
-    """
-    full = []
-    for name in claimed:
-        tests = [] if name.endswith("*") else [str(failure.id) for failure in failed if covers([name], failure)]
-        full += tests or [name]
-    return full
 
 
 def _quoted_kinds(issue: Issue, distrusting: str | None = None) -> list[ErrorKind]:

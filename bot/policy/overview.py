@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from bot.model.issues import Issue
 from bot.model.statuses import Status
 from bot.model.times import DAY, HOUR
+from bot.policy.quarantine import Quarantine
 
 WEEK = 7 * DAY
 EDITED_EVERY = HOUR
@@ -17,6 +19,9 @@ class Overview:
     new: Sequence[Status]
     fixed: Sequence[Status]
     back: Sequence[Status]
+    quarantines: Sequence[tuple[int, Quarantine]] = ()
+    """Each with its issue's number, the oldest first."""
+    today: date = date.min
 
 
 def by_cost(statuses: Iterable[Status]) -> list[Status]:

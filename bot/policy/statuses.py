@@ -16,7 +16,7 @@ from bot.model.pulls import Pull
 from bot.model.statuses import Assessment, FailedTest, Status
 from bot.policy.claims import called_flaky, recorded_kinds
 from bot.policy.matches import MatchedIssue, was_closed_by_the_bot
-from bot.policy.own_issues import may_close_as_fixed, passes_to_show_a_fix
+from bot.policy.own_issues import is_quarantined, may_close_as_fixed, passes_to_show_a_fix
 
 PULLS_COMPARED = 4
 
@@ -103,7 +103,9 @@ def _came_back_at(timeline: Timeline, issue: Issue | None, hits: Sequence[Hit]) 
 
 def _looks_fixed(assessment: Assessment, timeline: Timeline, issue: Issue | None, config: Config) -> bool:
     """Whether enough passes were seen on trusted branches since its last failure, or since a person reopened it."""
-    if issue is None or assessment.is_failing or not may_close_as_fixed(issue, config):
+    if issue is None or assessment.is_failing:
+        return False
+    if not (may_close_as_fixed(issue, config) or (issue.is_open and is_quarantined(issue, config))):
         return False
     since = timeline.failures[-1].job.ended
     if issue.state_reason == "reopened":

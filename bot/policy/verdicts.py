@@ -76,8 +76,11 @@ def is_unproven_change(case: Case) -> bool:
 
 
 def fails_every_time(case: Case) -> bool:
-    """Whether it failed in every job and attempt of this commit that ran it, more often than chance explains."""
-    if case.times_failed < EVERY_ONE_OF or case.passes_on_commit:
+    """Whether it failed in every job and attempt of this commit that ran it, more often than chance explains.
+
+    A test that then passed alone in each of them is among these, since the pull request may have polluted it.
+    """
+    if case.times_failed < EVERY_ONE_OF or case.passes_at_first_try:
         return False
     return failure_rate(case.assessment.failures, case.assessment.runs) ** case.times_failed < DOUBTFUL
 
@@ -160,6 +163,9 @@ def pull_status_of(pull: Pull, standing: Sequence[Job], cases: Sequence[Case]) -
     # A re-run that a flake has stopped early does not clear what the attempt before it found.
     left_out = {case.occurrence.id: case for case in cases if case.was_left_out_later}.values()
     stood += [case for case in left_out if verdict_of(case).needs_a_look]
+    # `samehere test` leaves a job red for a flake that it does not know, although its retry passed.
+    open_jobs = {job.key for job in failed} - {case.job.key for case in stood}
+    stood += [case for case in cases if case.job.key in open_jobs and verdict_of(case).needs_a_look]
     own = [case for case in cases if changes_its_file(pull, case.occurrence.found) and case.passed_again]
     return PullStatus(
         pull=pull,
@@ -170,17 +176,23 @@ def pull_status_of(pull: Pull, standing: Sequence[Job], cases: Sequence[Case]) -
 
 
 def _gets_a_verdict(case: Case) -> bool:
-    """Whether it has turned its job red, or is the very failure that the pull request says it fixes."""
-    return not (case.job.passed or case.occurrence.passed_on_retry) or claims_to_fix(case)
+    """Whether it has turned its job red, or a retry or a quarantine hides something that the author has to know."""
+    if not (case.job.passed or case.occurrence.passed_on_retry) or claims_to_fix(case):
+        return True
+    return case.occurrence.counted and verdict_of(case) is Verdict.EVERY_TIME
 
 
-def fix_progress(flake: Status, on_head: Timeline) -> FixProgress | None:
-    """None unless it is a flake that has stayed away from this commit. `on_head` has that commit's attempts."""
+def fix_progress(flake: Status, on_head: Timeline, repeats: int = 0) -> FixProgress | None:
+    """None unless it is a flake that has stayed away from this commit.
+
+    `on_head` has that commit's attempts, in which `samehere test` saw the test pass `repeats` more times.
+    """
     needed = passes_to_show_a_fix(flake, flake.statistics.passes_since)
     if not (flake.is_flaky and needed) or on_head.failures or on_head.other_failures:
         return None
     outcomes = [on_head.outcome_in(attempt) for attempt in on_head.nearby if attempt.identity in flake.jobs]
-    return FixProgress(flake, needed, *map(outcomes.count, PASSES))
+    seen, assumed = map(outcomes.count, PASSES)
+    return FixProgress(flake, needed, seen + repeats, assumed)
 
 
 def deserves_a_comment(status: PullStatus) -> bool:

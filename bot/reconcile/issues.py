@@ -8,13 +8,14 @@ from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
 from bot.ingest.index import look_if_unclear
 from bot.ingest.issues import absorb_comments, absorb_issues, forget_issue, take_issue
-from bot.messages.issues import HITS_PER_WRITE, only_counts_differ, same_here, with_hits, with_record
+from bot.messages.issues import HITS_PER_WRITE, only_counts_differ, same_here, with_hits, with_proof, with_record
 from bot.model.issues import Comment, Hit, HitState, Issue
 from bot.model.times import MINUTE
 from bot.policy.hits import placement
 from bot.queue.context import RepoContext
 from bot.queue.tasks import DeleteTwin, UpdateIssue
 from bot.reconcile.own_issues import close_if_due, close_if_twin, correct_if_open, record_of
+from bot.reconcile.quarantines import update_quarantine
 from bot.reconcile.writing import GitHubWrite, check_budget, perform
 from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
@@ -34,6 +35,7 @@ async def update_issue(repo: RepoContext, work: UpdateIssue) -> None:
         await correct_if_open(repo, number)
         while await _post_hits(repo, number):
             pass
+        await update_quarantine(repo, number)
         if not await close_if_due(repo, number):
             await _update_record(repo, number, work.is_overdue)
     except Refused as refusal:
@@ -82,7 +84,8 @@ async def _post_hits(repo: RepoContext, number: int) -> bool:
         where = "silent" if issue.full else "comment"
     if issue and where != "silent":
         # The bot's own issue has its record in its body.
-        text = same_here(due) if issue.own else with_record(same_here(due), await record_of(repo, number))
+        record = await record_of(repo, number)
+        text = with_proof(same_here(due) if issue.own else with_record(same_here(due), record), record)
         write = GitHubWrite("same here", number, Urgency.ISSUE, due[0].reason, text, creates=True)
         await perform(repo, write, partial(repo.api.create_comment, number, text), absorb_comments)
     state: HitState = "dry run" if repo.config.dry_run else "settled"
@@ -105,8 +108,8 @@ async def _append(repo: RepoContext, issue: Issue, comment: Comment | None, due:
         return True
     if (longer := with_hits(text, due)) is None:
         return False
-    if comment is None or not issue.own:
-        longer = with_record(longer, await record_of(repo, number))
+    record = await record_of(repo, number)
+    longer = with_proof(with_record(longer, record) if comment is None or not issue.own else longer, record)
     write = GitHubWrite("add hits", number, Urgency.ISSUE, due[0].reason, same_here(due), creates=True)
     if await _edit(repo, write, comment, longer):
         await repo.write(lambda store: store.hits.set_state(number, [hit.job for hit in due], "settled"))
@@ -126,7 +129,7 @@ async def _update_record(repo: RepoContext, number: int, is_overdue: bool) -> No
         return
     text = comment.body if comment else await _current_body(repo, number)
     if (updated := with_record(text, record)) != text:
-        await _edit(repo, GitHubWrite("update record", number, Urgency.ISSUE), comment, updated)
+        await _edit(repo, GitHubWrite("update record", number, Urgency.ISSUE), comment, with_proof(updated, record))
 
 
 async def _current_body(repo: RepoContext, number: int) -> str:

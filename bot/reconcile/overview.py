@@ -1,15 +1,19 @@
 """Keeps the one issue that ranks the flakes."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
+from bot.config import Config
 from bot.github.pacing import Urgency
 from bot.ingest.index import look_if_unclear
 from bot.ingest.issues import absorb_issues, forget_issue
 from bot.messages import issues as texts
+from bot.model.times import date_of
 from bot.policy.overview import EDITED_EVERY, Overview, overview_of
 from bot.queue.context import RepoContext
 from bot.queue.tasks import UpdateOverview
+from bot.reconcile.quarantines import stored_quarantines
 from bot.reconcile.writing import GitHubWrite, perform
 from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
@@ -26,9 +30,9 @@ async def update_overview(repo: RepoContext, work: UpdateOverview) -> None:
     if issue and (due := issue.updated_at + EDITED_EVERY) > time.time():
         await repo.enqueue(work, at=due)
         return
-    overview = await repo.read(_overview)
+    overview = await repo.read(partial(_overview, repo.config))
     body = texts.overview_body(overview, repo.url)
-    if issue is None and overview.ranked and not repo.config.dry_run:
+    if issue is None and (overview.ranked or overview.quarantines) and not repo.config.dry_run:
         write = GitHubWrite("open", None, Urgency.ISSUE, texts.OVERVIEW_TITLE, body, creates=True)
         await perform(repo, write, partial(repo.api.create_issue, texts.OVERVIEW_TITLE, body, [], []), absorb_issues)
     elif issue and body.split() != issue.body.split():
@@ -41,6 +45,8 @@ async def update_overview(repo: RepoContext, work: UpdateOverview) -> None:
             await repo.write(lambda store: forget_issue(store, issue.number))
 
 
-def _overview(store: Store) -> Overview:
+def _overview(config: Config, store: Store) -> Overview:
     flakes = store.statuses.listed(FLAKES_RANKED)
-    return overview_of(flakes, store.issues.numbered({flake.issue for flake in flakes if flake.issue}), time.time())
+    overview = overview_of(flakes, store.issues.numbered({flake.issue for flake in flakes if flake.issue}), time.time())
+    quarantines = [(stored.issue.number, stored.quarantine) for stored in stored_quarantines(config, store)]
+    return replace(overview, quarantines=quarantines, today=date_of(time.time()))

@@ -1,6 +1,7 @@
 """Brings one pull request in line with its newest commit: its verdicts, automatic re-runs and its one comment."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,9 @@ from bot.ingest.index import look_if_unclear
 from bot.ingest.issues import absorb_comments, forget_comment
 from bot.messages.pulls import CONFIG_CHECK, config_check, pull_comment
 from bot.model.fingerprints import digest
+from bot.model.jobs import Job
 from bot.model.pulls import Pull
+from bot.model.statuses import Status
 from bot.policy.attempts import standing_attempts
 from bot.policy.reruns import automatic_reruns, is_wanted
 from bot.policy.verdicts import PullStatus, deserves_a_comment, fix_progress, have_all_passed, pull_status_of
@@ -28,13 +31,22 @@ def pull_status(pull: Pull, is_private: bool, store: Store) -> PullStatus:
     attempts, loader = store.jobs.of_head(pull), Cases(store, is_private)
     cases = loader.of([job for job in attempts if job.pull == pull.number])
     flakes = store.statuses.on_issues(pull.fixes)
-    progress = (fix_progress(flake, loader.timeline_on(pull.head_sha, flake)) for flake in flakes)
+    progress = (
+        fix_progress(flake, loader.timeline_on(pull.head_sha, flake), _repeats(flake, attempts, store))
+        for flake in flakes
+    )
     return replace(
         pull_status_of(pull, standing_attempts(pull, attempts), cases),
         fixing=[each for each in progress if each],
         reruns=store.reruns.of_commit(pull.head_sha),
         corrections=store.corrections.made_on(pull.number),
     )
+
+
+def _repeats(flake: Status, attempts: Sequence[Job], store: Store) -> int:
+    """How often `samehere test` repeated the test with success, in the jobs that it has flaked in."""
+    rosters = [store.rosters.load(job.roster) for job in attempts if job.roster and job.identity in flake.jobs]
+    return sum(roster.repeats_of(flake.failure) for roster in rosters) if flake.failure else 0
 
 
 async def update_pull(repo: RepoContext, work: UpdatePull) -> None:

@@ -122,6 +122,11 @@ class Comments(Rows[Comment]):
     def replies_since(self, at: float) -> list[Comment]:
         return self.select(comments.c.role == "reply", comments.c.created_at >= at)
 
+    def threads_with_quarantines(self) -> set[int]:
+        """Those in which one of the bot's replies holds a list of quarantined tests."""
+        holds_list = comments.c.role == "reply", comments.c.body.contains('"quarantine":{')
+        return set(self.connection.scalars(sa.select(comments.c.thread).where(self.mine, *holds_list)))
+
     def twins(self) -> list[Comment]:
         return self.having(role=["twin"])
 

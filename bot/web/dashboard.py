@@ -24,6 +24,9 @@ from bot.web.visits import DEFAULT_DAYS, BadQuery, Visit, query_of, start_of_per
 
 LARGEST_FORM = 16 * 1024
 _REPOSITORY = "/repos/{name:[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+}"
+_REPOSITORY_LIST = (
+    _REPOSITORY + "/{list:flakes|quarantines|unmatched|unread_reasons|activity|configuration_errors|stuck}"
+)
 _FLAKE = _REPOSITORY + "/flakes/{id:[0-9a-f]+}"
 # /repos/acme/widgets?days=7, but not //example.org
 _OWN_PAGE = re.compile(r"/(?:[a-z][\w./-]*)?(?:\?[\w%=&+.~-]*)?", re.ASCII)
@@ -51,8 +54,7 @@ class Dashboard:
             "/{list:flakes|repositories|stuck}": self._index,
             "/sign-in": self._ask_for_password,
             _REPOSITORY: self._repository,
-            _REPOSITORY
-            + "/{list:flakes|unmatched|unread_reasons|activity|configuration_errors|stuck}": self._repository,
+            _REPOSITORY_LIST: self._repository,
             _FLAKE: self._flake,
             "/api/flakes": partial(self._answer, page="index", gather=all_flakes),
             f"/api{_REPOSITORY}/flakes": self._repository,

@@ -5,6 +5,8 @@ from msgspec.structs import asdict
 
 from bot.config import SHARED_REPOSITORY
 from bot.model.repos import Repo
+from bot.model.times import date_of
+from bot.reconcile.quarantines import stored_quarantines
 from bot.store import dashboard_lists, failure_counts
 from bot.store.repo_store import Store
 from bot.web import views
@@ -53,6 +55,7 @@ def repository_report(connection: sa.Connection, visit: Visit, repo: Repo) -> vi
         dry_run=shown.config.dry_run,
         jobs=jobs,
         failed_jobs=failed_jobs,
+        quarantines=visit.page_of("quarantines", _quarantines(store, visit, shown)),
         unmatched=_unmatched(store, visit, shown),
         unread_logs=[views.UnreadLog(why=shown.problem(job), job=job_view(job)) for job in unread],
         unread_reasons=_unread_reasons(store, visit, shown),
@@ -65,6 +68,19 @@ def repository_report(connection: sa.Connection, visit: Visit, repo: Repo) -> vi
 
 def _shows_flakes(visit: Visit) -> bool:
     return visit.main_list in (None, "flakes")
+
+
+def _quarantines(store: Store, visit: Visit, shown: Disclosure) -> list[views.QuarantineView]:
+    """The oldest first. A search finds its words in the tests and in `#N`."""
+    today, words, found = date_of(visit.now), visit.query.q.lower().split(), []
+    for stored in stored_quarantines(shown.config, store):
+        number, quarantine = stored.issue.number, stored.quarantine
+        tests, since, until = quarantine.tests, quarantine.since or today, quarantine.until
+        if not quarantine.has_ended(today) and all(word in f"#{number} {' '.join(tests)}".lower() for word in words):
+            found.append(
+                views.QuarantineView(issue=number, tests=tests, since=since, days=(today - since).days, until=until)
+            )
+    return found
 
 
 def _unmatched(store: Store, visit: Visit, shown: Disclosure) -> list[views.UnmatchedView]:

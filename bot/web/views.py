@@ -111,6 +111,14 @@ class UnmatchedView(Struct, kw_only=True):
     job: JobView
 
 
+class QuarantineView(Struct, kw_only=True):
+    issue: int
+    tests: tuple[str, ...]
+    since: date
+    days: int
+    until: date | None
+
+
 class UnreadLog(Struct, kw_only=True):
     why: str | None
     job: JobView
@@ -169,6 +177,7 @@ class RepositoryReport(FlakeList, kw_only=True):
     dry_run: bool
     jobs: int
     failed_jobs: int
+    quarantines: list[QuarantineView]
     unmatched: list[UnmatchedView]
     unread_logs: list[UnreadLog]
     unread_reasons: list[UnreadReason]

@@ -30,6 +30,7 @@ from bot.model.times import DAY, MINUTE
 from bot.queue.context import RepoContext, open_services
 from bot.queue.tasks import HISTORY_LANES, RecordRun, Webhook
 from bot.queue.worker import retry_stuck
+from bot.reconcile.quarantines import quarantine_updates_due
 from bot.runtime.network import new_session
 from bot.runtime.settings import Settings
 from bot.store import operations
@@ -172,6 +173,7 @@ async def _find_work(repo: RepoContext, runs: LatestRuns, occasion: Occasion) ->
     await repo.change(unclear_until=in_doubt_until)
     await queue_missed_results(repo, runs, event, since, duty_began)
     await repo.change(polled_at=now)
+    await repo.enqueue(*await repo.read(partial(quarantine_updates_due, repo.config)))
     if not repo.row.learned:
         await repo.enqueue(learning())
         await repo.change(learned=True)
