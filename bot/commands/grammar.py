@@ -57,6 +57,7 @@ _READERS: Mapping[Shape, Callable[[str], arguments.Arguments | None]] = {
 
 # "@bot quarantine is broken" talks about a command, and gives none.
 _TALK_ABOUT_THE_VERB = re.compile(r" +(?:is|was|are|were|has|does|did|would|seems)(?:n['’]t)?\s", re.IGNORECASE)
+_ARGUMENTS_OR_END = re.compile(r"""[^\S\n]*+(?:[\["“.!\n]|$|for \d|until \d)""")
 
 
 def find_commands(text: str, handles: Iterable[str]) -> list[Command]:
@@ -84,13 +85,32 @@ def _as_typed(text: str, handles: Iterable[str]) -> Iterator[tuple[Command, str]
         found = opening.match(block, position)
         if not found or _TALK_ABOUT_THE_VERB.match(block, found.end()):
             continue
-        verb = next(verb for verb, typed in zip(longest_first, found.groups(), strict=True) if typed)
+        if found["unknown"]:
+            if meant := _verb_meant(found["unknown"].lower(), _text_after(found)):
+                yield Command(meant, (), malformed=True), found[0]
+            continue
+        verb = next(verb for verb, typed in zip(longest_first, found.groups(), strict=False) if typed)
         read = _READERS[SHAPES[verb]](_text_after(found))
         if read is None:
             continue
         malformed = read.malformed or read.length >= MAX_ARGUMENTS_LENGTH
         yield Command(verb, () if malformed else read.values, malformed), block[position : found.end() + read.length]
         prose.skip_to(found.end() + read.length)
+
+
+def _verb_meant(word: str, rest: str) -> str | None:
+    """The verb that this word misses by one letter, if arguments or nothing follow it. `@bot removed it` is prose."""
+    if not _ARGUMENTS_OR_END.match(rest):
+        return None
+    verbs = (verb for verb in SHAPES if SHAPES[verb] is not Shape.ISSUE and word not in (f"{verb}d", f"{verb}s"))
+    return next((verb for verb in verbs if _differ_by_one_letter(word, verb)), None)
+
+
+def _differ_by_one_letter(word: str, verb: str) -> bool:
+    """Whether one letter is missing, extra or wrong, or two neighbours are swapped."""
+    start = max(length for length in range(len(word) + 1) if verb.startswith(word[:length]))
+    one, other = word[start:], verb[start:]
+    return one[1:] in (other, other[1:]) or one == other[1:] or one[1::-1] + one[2:] == other
 
 
 def added_commands(before: str, after: str, handles: Iterable[str]) -> list[Command]:
@@ -110,7 +130,7 @@ def added_commands(before: str, after: str, handles: Iterable[str]) -> list[Comm
 
 
 def _opening(mention: str, verbs: list[str]) -> re.Pattern[str]:
-    """A mention and a verb, with one group for each verb."""
+    """A mention and a verb, with one group for each verb, and a last one for any other word."""
     choices = "|".join("({})".format(r"[^\S\n]+".join(map(re.escape, verb.split()))) for verb in verbs)
     return re.compile(
         rf"""
@@ -119,7 +139,7 @@ def _opening(mention: str, verbs: list[str]) -> re.Pattern[str]:
           | {mention} (?:\\?\[bot\\?\])? (?:\]\([^\s()]*+\))? [*_]*+ (?:[:,]|[^\S\n])
         )
         [^\S\n]*+ (?:(?:please|pls),?[^\S\n]++)? [*_]*+
-        (?:{choices}) (?!_*+[^\W_]|['’/-]\w)
+        (?:{choices}|(?P<unknown>[a-z]{{2,20}})) (?!_*+[^\W_]|['’/-]\w)
         """,
         re.VERBOSE | re.IGNORECASE,
     )

@@ -294,3 +294,16 @@ def test_words_that_would_narrow_a_verb_are_a_mistake_and_name_no_test(words):
 
     assert command.malformed
     assert without_commands(f"@bot {words}", HANDLES) == ""
+
+
+@pytest.mark.parametrize(
+    ("words", "meant"),
+    [("quarentine for 7 days", "quarantine"), ("ad [Flaky]", "add"), ("reurn.", "rerun"), ("flakey", "flaky")],
+)
+def test_a_verb_with_one_letter_wrong_is_a_mistake(words, meant):
+    assert find(f"@bot {words}") == [Command(meant, (), malformed=True)]
+
+
+@pytest.mark.parametrize("words", ["updated.", "and then it failed", "match this one", "thanks!"])
+def test_a_word_that_only_looks_like_a_verb_is_ignored(words):
+    assert find(f"@bot {words}") == []

@@ -72,6 +72,18 @@ async def test_a_go_test_that_stops_at_a_failed_subtest_runs_again_whole(world):
     assert project.tries() == {"flake": 2, "sibling": 1}
 
 
+async def test_a_go_subtest_that_stops_its_parent_stays_red(world):
+    flaky_issue(world, "TestResumes is flaky")
+    project = Project(world, "go")
+    file = project.root / "cart/upload_test.go"
+    file.write_text(file.read_text().replace('owned)", func(t *testing.T)', 'owned)", func(*testing.T)'))
+
+    result = await project.test("go", "test", "-vet=off", "./cart")
+
+    assert result.returncode == 1
+    assert project.tries() == {"flake": 1}
+
+
 async def test_rspec_that_stops_early_by_its_configuration_stays_red(world):
     flaky_issue(world, SENTENCE)
     project = Project(world, "rspec")
