@@ -25,14 +25,21 @@ def _save(owners: Mapping[str, tuple[str, ...]], store: Store) -> None:
     store.failed_tests.mark_all({status.fingerprint for status in shown if status.owners != owners[status.fingerprint]})
 
 
-async def owners_of(repo: RepoContext, failure: Failure) -> tuple[str, ...]:
-    services, key = repo.services, (repo.row.id, "codeowners")
-    if (codeowners := services.answers.get(key)) is None:
+async def codeowners_file(repo: RepoContext) -> bytes:
+    """Empty if there is none."""
+    answers, key = repo.services.answers, (repo.row.id, "codeowners")
+    codeowners: bytes | None = answers.get(key)
+    if codeowners is None:
         for path in CODEOWNERS_PATHS:
             if (codeowners := await repo.api.file(path)) is not None:
                 break
-        codeowners = services.answers[key] = codeowners or b""
-    if not codeowners:
+        codeowners = answers[key] = codeowners or b""
+    return codeowners
+
+
+async def owners_of(repo: RepoContext, failure: Failure) -> tuple[str, ...]:
+    services = repo.services
+    if not (codeowners := await codeowners_file(repo)):
         return ()
     if (paths := services.trees.get(repo.row.id)) is None:
         paths = services.trees[repo.row.id] = frozenset(await repo.api.paths(repo.row.default_branch))

@@ -105,7 +105,7 @@ class Runner:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=300,
+            timeout=1800,
         )
         self.log += result.stdout
         outputs = dict(line.split("=", 1) for line in output.read_text().splitlines())

@@ -139,6 +139,19 @@ async def test_an_idle_run_costs_six_requests_and_one_at_the_reserve_costs_one(w
     assert world.repo.workflow_quota.remaining == 199
 
 
+async def test_a_known_flake_costs_fourteen_requests(world, step):
+    with world.ago(days=1):
+        issue = flaky_issue(world)
+        issue.comment("Me too")
+    for _ in range(3):
+        await step()
+    job = world.job(pytest_log(), on=world.repo.open_pull())
+    world.github.requests.clear()
+    await step("workflow_run")
+    assert links(issue, job) == 1
+    assert len(world.github.requests) <= 14
+
+
 async def test_a_run_that_the_list_shows_late_is_found(world, step):
     issue = flaky_issue(world)
     await step()

@@ -11,6 +11,7 @@ class Moment(enum.StrEnum):
     DUTY_BEGAN = "duty began"
     """Earlier failures are only evidence, and earlier commands are not obeyed."""
     COMMITS_SWEPT = "commits swept"
+    NO_CODEOWNERS = "no codeowners"
     # How far the index has come in each of its listings.
     OPEN_ISSUES = "open issues listed"
     CLOSED_ISSUES = "closed issues listed"

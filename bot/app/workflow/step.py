@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bot.app.standalone import Standalone, sign_in, standalone
 from bot.app.workflow import indexing, saved_state
+from bot.app.workflow.codeowners import remembering_no_codeowners
 from bot.app.workflow.interruption import Interruption
 from bot.app.workflow.missed_results import queue_missed_results
 from bot.app.workflow.missed_threads import changed_threads, handle_thread_event, take_changes
@@ -40,6 +41,8 @@ REQUESTS_LEFT = 200
 PATIENCE_SECONDS = 10.0
 ATTEMPTS = 4
 MOST_DAYS = 30
+ROSTER_BYTES = 256 << 10
+"""For the lists of tests that passed, since every run downloads and uploads the state."""
 INDEXING_SECONDS = 5 * MINUTE
 """Other events wait for this run to end."""
 
@@ -120,7 +123,7 @@ async def _work_and_report(
     services = repo.services
     await indexing.start_index_if_needed(repo)
     with report.noting_trouble():
-        async with interruption.allowed():
+        async with interruption.allowed(), remembering_no_codeowners(repo):
             await _find_work(repo, runs, occasion)
             await _work(worker, report)
             if not await indexing.is_complete(repo):
@@ -130,7 +133,8 @@ async def _work_and_report(
                 await load_configuration(await worker.context())  # so that even an idle run names a new mistake
         if worker.trouble and (await services.queue.depth()).pending:
             report.note(worker.trouble)
-    await repo.write(lambda store: store.prune(started - min(MOST_DAYS, services.operator.retention.days) * DAY))
+    horizon = started - min(MOST_DAYS, services.operator.retention.days) * DAY
+    await repo.write(lambda store: store.prune(horizon, roster_bytes=ROSTER_BYTES))
     await services.database.write(partial(operations.prune_stuck, before=started - MOST_DAYS * DAY))
     repo = await worker.context()
     report.summary = await repo.read(partial(summary_of, repo, started))
