@@ -18,8 +18,8 @@ from pathlib import Path
 VICTIM = "test_victim.py::test_victim"
 PLACES = (0.1, 0.3, 0.5, 0.7, 0.9)
 TOOLS = {
-    "samehere": ["bot", "reproduce", "--json", "--test", VICTIM, "--", sys.executable, "-m", "pytest"],
-    "detect-test-pollution": ["detect_test_pollution", "--failing-test", VICTIM, "--tests", "."],
+    "samehere": ["reproduce", "--json", "--test", VICTIM, "--", sys.executable, "-m", "pytest"],
+    "detect-test-pollution": ["--failing-test", VICTIM, "--tests", "."],
 }
 VICTIM_SOURCE = """\
 import os
@@ -50,7 +50,7 @@ def measure(tool: str, size: int, place: float) -> tuple[float, float, int]:
         polluter, runs = write_suite(project, size, int(size * place)), Path(temporary, "runs")
         environment = {"RUNS": str(runs), "XDG_CONFIG_HOME": temporary, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         began, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        words = [sys.executable, "-m", *TOOLS[tool]]
+        words = [str(Path(sys.executable).with_name(tool)), *TOOLS[tool]]
         result = subprocess.run(words, cwd=project, env=os.environ | environment, capture_output=True, text=True)
         seconds, cpu = time.perf_counter() - began, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
         assert polluter in result.stdout.splitlines()[-1], result.stdout + result.stderr

@@ -40,6 +40,8 @@ class Invocation:
     _role: str | None = None
 
     async def may_triage(self) -> bool:
+        if self.repo.config.commands.lists_as_bot(self.text.user):
+            return False  # An agent can be talked into writing anything.
         if self._role is None:
             self._role = await self.repo.api.role(self.text.user)
         return self._role in TRIAGE_ROLES

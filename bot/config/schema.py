@@ -110,6 +110,11 @@ class RerunTable(Table):
 class CommandsTable(Table):
     aliases: Handles = ("bot",)
     """Handles that the bot answers to, besides the App's own."""
+    bots: Handles = ()
+    """Logins of other bots and coding agents whose commands are obeyed, with no more rights than a passer-by's."""
+
+    def lists_as_bot(self, login: str) -> bool:
+        return login.removesuffix("[bot]").casefold() in map(str.casefold, self.bots)
 
 
 class Config(Table):

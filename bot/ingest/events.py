@@ -23,6 +23,7 @@ from bot.ingest.issues import forget_comment, forget_issue, login_of, note_label
 from bot.ingest.origins import absorb_commits
 from bot.ingest.past_results import reruns_waiting_for
 from bot.ingest.pulls import known_pull, take_pull
+from bot.messages.markers import marker_in
 from bot.model.fingerprints import digest
 from bot.model.issues import Issue
 from bot.model.jobs import Run, UnreadResult
@@ -132,6 +133,7 @@ async def issue_changed(event: Event, delivery: Delivery, repo: RepoContext) -> 
         issue = msgspec.structs.replace(issue, closed_by=delivery.sender)
     await _take_if_news(repo, issue, delivery.sender)
     if delivery.sender.is_bot:
+        await queue_commands(repo, delivery, issue, issue)
         return
     user, label = delivery.sender.login, delivery.label
     await repo.write(lambda store: store.issues.change(issue.number, touched=True))
@@ -267,8 +269,8 @@ async def queue_commands(
     body = text.body or ""
     edit = delivery.changes.body if delivery.changes and delivery.action == "edited" else None
     # The bot's own texts show commands as examples, and stay so when a person edits them.
-    by_people = not delivery.sender.is_bot and not (text.user and text.user.is_bot)
-    if "@" not in body or not by_people or not (edit or delivery.action in ("opened", "created")):
+    is_obeyed = all(_is_obeyed(repo, user, body) for user in (delivery.sender, text.user) if user)
+    if "@" not in body or not is_obeyed or not (edit or delivery.action in ("opened", "created")):
         return False
     commands = await asyncio.to_thread(added_commands, (edit and edit.before) or "", body, repo.handles)
     if commands := [command for command in commands if digest(repr(command)) not in known]:
@@ -290,6 +292,13 @@ async def queue_commands(
         await repo.write(lambda store: store.commands.add([record]))
         await repo.enqueue(work)
     return bool(commands)
+
+
+def _is_obeyed(repo: RepoContext, user: payloads.User, body: str) -> bool:
+    """People are, and the bots of `commands.bots`. The bot itself never is, also not under an earlier login."""
+    if not user.is_bot:
+        return True
+    return repo.config.commands.lists_as_bot(user.login) and user.login != repo.bot.login and not marker_in(body)
 
 
 def _mark_configuration(changed: Repo, store: Store) -> list[Repo]:

@@ -87,6 +87,20 @@ async def test_other_bots_and_the_bots_own_examples_are_not_obeyed(world, issue)
     assert issue.labels == ["Bug"]
 
 
+async def test_a_listed_bot_is_obeyed_with_a_passers_by_rights(world, issue):
+    world.configure(f'[commands]\nbots = ["Agent[bot]", "triager", "{world.github.app.slug}"]')
+    await world.start()
+    await command(world, issue, "@bot add [Flaky]", "other[bot]")
+    await command(world, issue, "@bot add [Test]", "agent[bot]")
+    await command(world, issue, "@bot add [Doc]", "triager")
+    await command(world, issue, "@bot help", "agent[bot]")
+    opened = world.repo.open_issue("It flakes", "@bot add [Flaky]", by="agent[bot]")
+    await world.settle()
+    assert issue.labels == ["Bug", "Test"]
+    assert len(said(issue)) == 2
+    assert opened.labels == ["Flaky"]
+
+
 async def test_nobody_can_make_the_bot_spam(world, issue):
     await world.start()
     await command(world, issue, "\n".join(f"@bot add [Nope{n}]" for n in range(200)), "passerby")
