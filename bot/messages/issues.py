@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from bot.failures import Cause, Failure, repeat_command
+from bot.failures import Cause, Failure
 from bot.failures.error_signatures import signature
-from bot.history.chance import runs_to_see_it_fail
 from bot.matching import Match
+from bot.messages.flake_commands import repeating, reproducing
 from bot.messages.markdown import TEXT_LIMIT, render, shortened
 from bot.messages.markers import Marker, MarkerCause, MarkerFailure, MarkerHit, marked, split_at_marker
 from bot.model.fingerprints import digest
@@ -206,13 +206,6 @@ def overview_body(overview: Overview, repo_url: str) -> str:
     return marked(text, Marker("issue", topic="overview", title=digest(OVERVIEW_TITLE)))
 
 
-def repeating(flake: Status) -> str | None:
-    """A command that runs a flaky test as often as its rate calls for."""
-    if flake.failure is None or not flake.is_flaky:
-        return None
-    return repeat_command(flake.failure, runs_to_see_it_fail(flake.failures, flake.runs))
-
-
 def _lines(hits: Sequence[Hit]) -> str:
     """A line for each commit, and below it the errors that are new to the thread."""
     blocks = []
@@ -252,16 +245,17 @@ def _record_text(record: Record) -> str:
     examples: dict[str, str] = {}
     errors = Counter(examples.setdefault(signature(hit.error), hit.error) for hit in hits if hit.error)
     flake = next(iter(record.statuses), None)
+    others = list(
+        dict.fromkeys(one.name for one in record.statuses if one.failure and flake and one.name != flake.name)
+    )
     return render(
         "record",
         record=record,
         hits=hits,
         flake=flake,
-        others=list(
-            dict.fromkeys(one.name for one in record.statuses if one.failure and flake and one.name != flake.name)
-        ),
+        others=others,
         state=state_in_words(flake, record.repo_url) if flake else "",
-        repeat=repeating(flake) if flake else None,
+        command=flake and (reproducing(flake, shares_issue=bool(others)) or repeating(flake)),
         pulls=list(dict.fromkeys(hit.pull for hit in reversed(hits) if hit.pull)),
         jobs=Counter(hit.job_name for hit in hits).most_common(),
         errors=errors.most_common(),

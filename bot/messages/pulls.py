@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.config import CONFIG_PATH, Config, Problem
-from bot.messages.issues import repeating
+from bot.messages.flake_commands import repeating, reproducing
 from bot.messages.markdown import TEXT_LIMIT, counted, render
 from bot.messages.markers import Marker, MarkerCorrection, marked
 from bot.model.repos import Repo
@@ -57,6 +57,7 @@ def pull_comment(status: PullStatus, all_passed: bool, handle: str, repo: Repo, 
             default_branch=repo.default_branch,
             closed_for_good=is_closed_for_good,
             repeating=repeating,
+            reproducing=reproducing,
             is_unproven_change=is_unproven_change,
             handle=handle,
             rows=rows,

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Config
-from bot.messages.issues import repeating, state_in_words
+from bot.messages.flake_commands import repeating, reproducing
+from bot.messages.issues import state_in_words
 from bot.model.issues import Issue, is_dry_run_issue, real_number
 from bot.model.jobs import Job, Occurrence
 from bot.model.repos import Activity, Repo
@@ -95,6 +96,7 @@ class Disclosure:
             cost={"pull_requests": counts.pulls, "reruns": counts.reruns, "minutes": counts.minutes},
             reproduce=str(flake.failure.selection) if quote and flake.failure and flake.failure.selection else None,
             repeat=repeating(flake) if quote else None,
+            find_cause=reproducing(flake) if quote else None,
         )
 
     def issue_title(self, issue: Issue, flake: Status) -> str | None:

@@ -68,6 +68,7 @@ class FlakeRow(Struct, kw_only=True):
     cost: dict[str, int]
     reproduce: str | None
     repeat: str | None
+    find_cause: str | None
 
 
 class HitView(Struct, kw_only=True):

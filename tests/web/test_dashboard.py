@@ -110,6 +110,7 @@ async def test_a_flake_has_what_its_fixer_needs_and_a_scan_says_the_same(world, 
     assert {key: flake[key] for key in row} == row
     assert flake["seeds"] == [hit["seed"] for hit in flake["hits"]] == ["702", "701"]
     assert "702" in flake["reproduce"] and "702" not in flake["repeat"] and flake["evidence"].startswith("**Flaky.**")
+    assert flake["find_cause"] == f"samehere reproduce {flake['issue']} -- pytest"
     assert flake["by_job"] == [{"name": "tests", "failures": 2, "runs": 6}]
     assert (flake["flake_rate"], flake["passes_since"]) == ({"failures": 2, "runs": 6}, 2)
     assert [(error["text"], error["occurrences"]) for error in flake["errors"]] == [(ERROR, 2)]

@@ -9,6 +9,10 @@ import time
 
 import pytest
 
+from bot.local.command_lines import recognise
+from bot.local.runners import RUNNERS
+from bot.messages.flake_commands import WHOLE_SUITE
+from tests.harness.logs import TEST, passing_log
 from tests.local.projects import PYTEST
 from tests.local.reproducing.projects import Folder
 from tests.local.test_processes import has_ended
@@ -180,3 +184,22 @@ def test_a_test_that_hangs_in_a_fork_leaves_no_process_and_no_file(tmp_path, end
     assert all(map(has_ended, map(int, pids.read_text().split() if pids.exists() else [])))
     assert [path.name for path in project.iterdir()] == ["test_hang.py"]
     assert not list(temporary.iterdir())
+
+
+async def test_the_command_in_the_bots_own_issue_works_with_its_seed(world):
+    await world.start()
+    world.job(LOG.format(error="AssertionError")).rerun(
+        passing_log().replace(TEST, "test_ops.py::test_norm"), "success"
+    )
+    await world.settle()
+    (issue,) = world.opened
+
+    found = await Folder(world, SEEDED).reproduce(issue.number, "--", *PYTEST)
+
+    assert f"`samehere reproduce {issue.number} -- pytest`" in issue.body
+    assert "SHOP_SEED=1046236735 " in found["command"]
+
+
+def test_the_bot_offers_the_command_for_each_runner_that_it_knows():
+    offered = {runner: recognise(command.split()).runner.name for runner, command in WHOLE_SUITE.items()}
+    assert offered == {runner.name: runner.name for runner in RUNNERS}
