@@ -58,7 +58,7 @@ def printable(text: str) -> str:
 
 def without_progress(text: str) -> str:
     """Gradle's rich console draws its progress bar, moves the cursor back, and writes the real line over it."""
-    if "\x1b" in text and ("% EXECUTING" in text or "> Building" in text or "> IDLE" in text):
+    if "% EXECUTING" in text or "> Building" in text or "> IDLE" in text:
         return _CURSOR_BACK.split(text)[-1]
     return text
 

@@ -129,7 +129,7 @@ class Window:
                 raw = decode(bytes(self.data[start:end]))
                 self.effort += 20
         self.effort += 1 + len(raw) // 100
-        text, level = unframe(printable(without_progress(raw)))
+        text, level = unframe(printable(without_progress(raw) if "\x1b" in raw else raw))
         return Line(text, text.lstrip(), number, level, self, start + self.dropped, end + self.dropped)
 
     def lines_after(self, line: Line) -> Iterator[Line]:

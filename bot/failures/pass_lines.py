@@ -1,7 +1,6 @@
 """Take the lines of passed and skipped tests to their runners, by a shorter way than other lines go."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 
 from bot.failures.lines import Line, Window
 from bot.failures.runner import LineRule, Runner
@@ -61,7 +60,9 @@ class PassLines:
             line = window.line(line_start, start, 0)
             window.effort = effort
             if (line.start >= quoted_to or not _is_quoted(line)) and not self._take(line, rules):
-                any(self._take(form, rules) for form in islice(line.forms(), 1, None))
+                untagged = line.untagged()
+                if untagged and not self._take(untagged, rules) and (untagged := untagged.untagged()):
+                    self._take(untagged, rules)
             # Passes have their own budget, which the lines around them count against, so that they hide no failure.
             self._lines_left -= 1 + (window.effort - effort) // 2
         window.effort = effort

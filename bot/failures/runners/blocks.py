@@ -7,7 +7,8 @@ from itertools import islice, takewhile
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 
-NUMBERED = r"(?:^|[\s\x07m])\d+\) "
+# Each length is spelt out, since with `\d+` Hyperscan would search for a text of two bytes, which slows every scan.
+NUMBERED = "|".join(start + r"\d" * digits + r"\) " for start in ("^", r"[ \t\n\r\x07m]") for digits in (1, 2, 3, 4))
 """The hint for an entry such as `2) title`, also right after a colour code or a time stamp."""
 FAR = 5000
 """How many lines one test may print and still be read whole."""

@@ -75,9 +75,12 @@ class Cargo(RustRunner):
         self.fail(line, test)
 
     # test tests::adds ... ok
-    @on_pass(rf"{TEST} (?P<word>ok|ignored)(?:$|,| <)", hint=[r"\.\. ok", r"\.\. ignored", r"\.\. \x1b"])
+    @on_pass(
+        rf"(?:test (?P<path>[\w:]++) \.\.\.|{TEST}) (?P<word>ok|ignored)(?:$|,| <)",
+        hint=[r"\.\. ok", r"\.\. ignored", r"\.\. \x1b"],
+    )
     def pass_or_skip(self, line: Line, match: Groups) -> None:
-        self.saw(line, match["test"], "passed" if match["word"] == "ok" else "skipped")
+        self.saw(line, match["path"] or match["test"], "passed" if match["word"] == "ok" else "skipped")
 
     @on(r"successes:$", hint="successes:")
     def successes(self, line: Line, match: Groups) -> None:

@@ -162,7 +162,7 @@ class Pytest(PytestPasses):
         self._only_retried = match["only"]
 
     # ______________________ TestDiscount.test_code[a - b [c]] _______________________
-    @on(_TITLE.pattern, hint=["___ ", rf" __?_?{LINE_END}", "― "])
+    @on(_TITLE.pattern, hint=["___ ", r"\S _[\r\n\x1b]", rf" (?:__|___|_ |_\t){LINE_END}", "― "])
     def section(self, line: Line, match: Groups) -> None:
         title = _PHASE.sub("", match["title"])
         if title.startswith("ERROR collecting"):

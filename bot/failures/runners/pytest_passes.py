@@ -10,7 +10,7 @@ from bot.failures.runner import Groups, Runner, on_pass
 from bot.failures.runners.blocks import FAR, count, first_match
 
 # Parameters may hold anything, so they end at the first bracket after which the line goes on as expected.
-ID = r"(?=[^\s\[]{1,300}?\.\w{1,8}::)(?P<test>[^\s:\[]++(?::[\\/][^\s:]++)?::[^\s\[]++(?:\[.*?\](?:@\S+)?)?)"
+ID = r"(?=(?:[^\s\[.]*+\.){1,30}?\w{1,8}::)(?P<test>[^\s:\[]++(?::[\\/][^\s:]++)?::[^\s\[]++(?:\[.*?\](?:@\S+)?)?)"
 MOVED = r"(?: <- \S+)?"
 WORKER = r"(?:\[gw\d+\] ?)?(?:\[ ?\d+%\] |\[ *\d+/\d+\] )?"
 
