@@ -18,6 +18,8 @@ from bot.failures.runner import Runner
 FATAL = regex(r"(?:panic|fatal error|throw): |SIG[A-Z]{3,4}: [a-z]|unexpected fault address |Exception 0x\w+ 0x")
 # stock_test.go:5: no apples are left
 LOGGED = regex(r"\s*(?P<file>[\w./-]+\.go):\d+:(?: (?P<said>.*)|$)")
+STOPPED_PARENT = "subtest may have called FailNow on a parent test"
+"""After this message, the parent's later subtests do not run."""
 # cart/cart.go:3:5: undefined: total
 BUILD_ERROR = regex(r"(?:vet: )?\S+\.go:\d+:\d+: ")
 

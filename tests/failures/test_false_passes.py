@@ -179,3 +179,10 @@ def test_missed_coverage_is_no_part_of_the_last_failures_section(table):
     section = "=== FAILURES ===\n____ test_a ____\nE   KeyError\n"
     coverage = f"{table}FAIL Required test coverage of 90% not reached. Total coverage: 71.00%"
     assert not read_text(session("3.12", section + coverage, "1 failed")).finished
+
+
+def test_a_subtest_that_stops_its_parent_leaves_tests_out():
+    said = "testing.go:9: test executed panic(nil) or runtime.Goexit: subtest may have called FailNow on a parent test"
+    reading = read_text(f"--- FAIL: TestA (0s)\n    --- FAIL: TestA/b (0s)\n        {said}\nFAIL\tshop\t1s\n")
+    assert reading.left_out_tests
+    assert not reading.finished

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice, takewhile
 
 from bot.failures.drafts import MAX_FAILURES
-from bot.failures.golang import BUILD_ERROR, FATAL, LOGGED, GoRunner, error_in, file_in, tests_in_dump
+from bot.failures.golang import BUILD_ERROR, FATAL, LOGGED, STOPPED_PARENT, GoRunner, error_in, file_in, tests_in_dump
 from bot.failures.lazy_regex import regex
 from bot.failures.lines import Line
 from bot.failures.roster import Result, note_result
@@ -60,6 +60,8 @@ class Go(GoRunner):
         below = list(takewhile(lambda each: _is_message(each, line, match["test"]), line.after(500)))
         output = [*_streamed_output(line, match["test"]), line, *below]
         self._record(line, match["test"], error_in([each.text for each in output]), output)
+        if any(STOPPED_PARENT in message.bare for message in output):
+            self.cut_short()
         self.quote(below if line.indent == 0 or "/" in match["test"] else ())
 
     # --- PASS: TestTotal (0.00s)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from bot.failures.golang import BUILD_ERROR, FATAL, GoRunner, error_in, file_in, tests_in_dump
+from bot.failures.golang import BUILD_ERROR, FATAL, STOPPED_PARENT, GoRunner, error_in, file_in, tests_in_dump
 from bot.failures.lines import Line
 from bot.failures.roster import Result, note_result
 from bot.failures.runner import WATCHED, Groups, Runner, on, on_pass
@@ -93,6 +93,8 @@ class GoJson(GoRunner):
         key = self.key(package, test)
         draft = self.fail(line, key, error=error_in(output), excerpt=output, file=file_in(output))
         draft.target, draft.runner = package, "go"
+        if any(STOPPED_PARENT in text for text in output):
+            self.cut_short()
         if key in self.drafts:
             self._awaiting_package[key] = package
             self.watch(f'{_field_of(test)},"Elapsed"')
