@@ -6,6 +6,7 @@ import pytest
 
 from tests.behaviour.threads import MINE, flaky_issue
 from tests.harness.logs import passing_log, pytest_log
+from tests.harness.runner import WORKFLOW, WORKFLOW_PATH
 from tests.workflow.states import links, states, written
 
 
@@ -106,3 +107,15 @@ async def test_a_persons_rerun_of_a_run_far_down_the_list_is_found_without_its_e
     job.rerun(passing_log(), "success")
     await step()
     assert "✅" in written(pull)[0]
+
+
+async def test_another_services_failure_whose_job_was_cancelled_is_found_by_the_next_run(world, step):
+    issue = flaky_issue(world)
+    await step()
+    build = world.build(pytest_log(), on=world.repo.open_pull())
+    cancelled = world.repo.start_run(world.repo.head, workflow=WORKFLOW, path=WORKFLOW_PATH, event="status")
+    cancelled.job("", "cancelled")
+    cancelled.finish()
+    issue.comment("Thanks, @maintainer")
+    await step("issue_comment")
+    assert links(issue, build) == 1

@@ -26,19 +26,23 @@ RUNS_LAST = 6 * HOUR
 """Runs are listed by when they were created, a job may take this long, and the list shows some runs late."""
 OTHER_SERVICES = ("status", "check_run")
 SWEPT_EVERY = HOUR
+MOST_BUILDS_LAST = HOUR
+"""Each commit costs two requests, so only a scheduled run looks at those whose builds have taken longer."""
 LOOKED_AT_AGAIN = 25
 FAILURES_CONSIDERED = 1000
 
 
 async def queue_missed_results(
-    repo: RepoContext, runs: LatestRuns, event: str, since: float, duty_began: float
+    repo: RepoContext, runs: LatestRuns, event: str, is_green: bool, since: float, duty_began: float
 ) -> None:
     """Queue each workflow run that has ended since. Now and then, also look at older failures and other services."""
     now, listed = time.time(), await runs.back_to(since - RUNS_LAST)
     swept_at = await Moment.COMMITS_SWEPT.get(repo) or since
-    started_by = {run.event for run in listed if runs.is_own(run) and _was_started(run, after=swept_at)} | {event}
-    has_news = not started_by.isdisjoint(OTHER_SERVICES)
-    sweeps = has_news or event in TIMED or now > swept_at + SWEPT_EVERY
+    started = [run for run in listed if runs.is_own(run) and _was_started_by_another_service(run, after=swept_at)]
+    has_news = bool(started) or event in OTHER_SERVICES
+    # Another service's failure is judged with the passes before it. A cancelled job has lost its event.
+    is_urgent = (event in OTHER_SERVICES and not is_green) or any(run.conclusion == "cancelled" for run in started)
+    sweeps = is_urgent or event in TIMED or now > swept_at + SWEPT_EVERY
 
     ended_since = since - RUNS_LAST if repo.row.polled_at else duty_began
     recent = [run for run in listed if run.ended_at >= ended_since and not runs.is_of_own_file(run)]
@@ -53,7 +57,8 @@ async def queue_missed_results(
     waiting = await repo.read(lambda store: store.reruns.waiting())
     await repo.enqueue(*work, *(StartReruns(pull) for pull in {rerun.pull for rerun in waiting if not rerun.run}))
     if sweeps:
-        await repo.enqueue(*await _commits_to_sweep(repo, swept_at, duty_began, has_news))
+        newer_than = min(swept_at - RUNS_LAST, now - 2 * RUNS_LAST) if event in TIMED else swept_at - MOST_BUILDS_LAST
+        await repo.enqueue(*await _commits_to_sweep(repo, swept_at, newer_than, duty_began, has_news))
     await Moment.COMMITS_SWEPT.set(repo, now if sweeps else swept_at)
 
 
@@ -89,19 +94,22 @@ def _note_runs(ended: Sequence[payloads.WorkflowRun], store: Store) -> None:
         store.runs.note(run_of(run, store.repo_id))
 
 
-def _was_started(run: payloads.WorkflowRun, after: float) -> bool:
-    return run.conclusion != "skipped" and run.created_at.timestamp() >= after - OVERLAP_SECONDS
+def _was_started_by_another_service(run: payloads.WorkflowRun, after: float) -> bool:
+    is_new = run.created_at.timestamp() >= after - OVERLAP_SECONDS
+    return is_new and run.event in OTHER_SERVICES and run.conclusion != "skipped"
 
 
-async def _commits_to_sweep(repo: RepoContext, swept_at: float, duty_began: float, has_news: bool) -> list[Work]:
+async def _commits_to_sweep(
+    repo: RepoContext, swept_at: float, newer_than: float, duty_began: float, has_news: bool
+) -> list[Work]:
     """A task for each commit on which another service, or a test reporter, may have posted a result."""
-    since = swept_at - RUNS_LAST
     shas, uses_other_ci = await repo.read(partial(_unsettled_commits, swept_at))
     commits = {sha: payloads.Commit(sha) for sha in shas}
     if has_news or uses_other_ci or configured_services(repo):
-        changed = await repo.read(lambda store: store.pulls.select(pulls.c.updated_at >= since))
+        changed = await repo.read(lambda store: store.pulls.select(pulls.c.updated_at >= newer_than))
         commits |= {pull.head_sha: payloads.Commit(pull.head_sha) for pull in changed}
-        commits |= {commit.sha: bare_commit(commit) for commit in await take_commits(repo, since)}
+        commits |= {commit.sha: bare_commit(commit) for commit in await take_commits(repo, newer_than)}
+    since = min(newer_than, swept_at - RUNS_LAST)
     return [RecordCommit(commit, since, reports_since=duty_began) for commit in commits.values()]
 
 

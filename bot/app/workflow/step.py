@@ -23,6 +23,7 @@ from bot.ci.actions import run_of
 from bot.config import OperatorConfig
 from bot.github.api import RepoApi
 from bot.github.payloads import Delivery
+from bot.github.results import FAILED
 from bot.ingest.configuration import load_configuration
 from bot.ingest.events import is_of_interest
 from bot.ingest.index import OVERLAP_SECONDS
@@ -175,7 +176,8 @@ async def _find_work(repo: RepoContext, runs: LatestRuns, occasion: Occasion) ->
     in_doubt_until = repo.row.unclear_until if (repo.row.unclear_until or 0) > now else None
     await repo.change(issues_cursor=now - OVERLAP_SECONDS, comments_cursor=now - OVERLAP_SECONDS)
     await repo.change(unclear_until=in_doubt_until)
-    await queue_missed_results(repo, runs, event, since, duty_began)
+    outcome = delivery.check_run.conclusion if delivery.check_run else delivery.state
+    await queue_missed_results(repo, runs, event, outcome not in FAILED, since, duty_began)
     await repo.change(polled_at=now)
     await repo.enqueue(*await repo.read(partial(quarantine_updates_due, repo.config)))
     if not repo.row.learned:
