@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from bot.history.timeline import FailedJob
 from bot.model.error_kinds import ErrorKind
@@ -44,12 +45,15 @@ def by_kind(occurrences: Sequence[JobFailure], hits: Sequence[Hit] = ()) -> list
     trusted |= {hit.error_kind for hit in hits if hit.trusted}
     groups: dict[ErrorKind, KindGroup] = {}
 
+    @cache
     def group_for(kind: ErrorKind) -> KindGroup:
         if kind.place is None:
             fitting = (known for known in groups if known.has_message_of(kind))
             kind = min(fitting, key=lambda known: known.place is not None, default=kind)
-        elif kind in trusted:
+        elif any(known.place and known.is_same_as(kind) for known in trusted):
             kind = replace(kind, place=None)
+        else:
+            kind = next((known for known in groups if known.place and known.is_same_as(kind)), kind)
         return groups.setdefault(kind, KindGroup(kind))
 
     for kind in sorted(kinds, key=lambda kind: (kind.message is None, kind.place is None)):

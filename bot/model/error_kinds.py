@@ -10,6 +10,8 @@ from bot.model.fingerprints import digest
 
 ERROR_LENGTH = 200
 """Only the start of an error is compared, since a hit keeps no more of it."""
+LINES_MOVED = 5
+"""An edit above a test moves its lines, mostly by no more than this."""
 
 # Almost any bug can end in one of these, so the name alone says little. The empty name is an error of no known type.
 _COMMON = re.compile(r"|assertion|panic|NullPointerException|Runtime(?:Error|Exception)|(?:IO|Execution)Exception")
@@ -28,13 +30,16 @@ class ErrorKind:
     message: str | None = None
     """For a common name: a digest of the message, with numbers, paths and ids masked."""
     place: str | None = None
-    """For a message without words of its own, such as `expected 1 but was 2`: a digest of the line that failed."""
+    """For a message without words of its own, such as `expected 1 but was 2`: the line that failed.
+
+    That is `line N`, or a digest of its source where the runner quotes it.
+    """
 
     def has_message_of(self, other: "ErrorKind") -> bool:
         return self.name == other.name and _agree(self.message, other.message)
 
     def is_same_as(self, other: "ErrorKind") -> bool:
-        return self.has_message_of(other) and _agree(self.place, other.place)
+        return self.has_message_of(other) and (_agree(self.place, other.place) or _are_close(self.place, other.place))
 
 
 def kind_of(failure: Failure | Cause) -> ErrorKind:
@@ -43,7 +48,7 @@ def kind_of(failure: Failure | Cause) -> ErrorKind:
         return ErrorKind(error_kind(failure.error))
     kind, needs_place = _read(failure.error)
     place = _failing_line(failure) if needs_place else None
-    return ErrorKind(kind.name, kind.message, digest(place)[:8]) if place else kind
+    return ErrorKind(kind.name, kind.message, place) if place else kind
 
 
 def kind_of_error(error: str) -> ErrorKind:
@@ -68,10 +73,15 @@ def _read(error: str) -> tuple[ErrorKind, bool]:
 def _failing_line(failure: Failure) -> str | None:
     """The source of the line that failed, which outlasts edits above it, or else its number in the test's file."""
     if source := _QUOTED_SOURCE.search(failure.excerpt):
-        return source[1].strip()
+        return digest(source[1].strip())[:8]
     _, named, rest = failure.excerpt.partition(f"{failure.file.rpartition('/')[2]}:") if failure.file else ("", "", "")
-    return number[0] if named and (number := re.match(r"\d+", rest)) else None
+    return f"line {number[0]}" if named and (number := re.match(r"\d{1,7}", rest)) else None
 
 
 def _agree(one: str | None, other: str | None) -> bool:
     return one is None or other is None or one == other
+
+
+def _are_close(one: str | None, other: str | None) -> bool:
+    numbers = [int(found[1]) for place in (one, other) if (found := re.fullmatch(r"line (\d{1,7})", place or ""))]
+    return len(numbers) == 2 and abs(numbers[0] - numbers[1]) <= LINES_MOVED
