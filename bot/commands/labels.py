@@ -7,7 +7,9 @@ from bot.commands.verbs import VERBS, Arguments, CommandError, Invocation, Who, 
 from bot.github.pacing import Urgency
 from bot.ingest.issues import note_labelling
 from bot.messages import replies
+from bot.policy.claims import TRIAGE_ROLES
 from bot.policy.labels import change_to, nearest, needing_triage, spelt_as
+from bot.queue.context import RepoContext
 from bot.queue.tasks import quarantine_by_label
 from bot.reconcile.writing import GitHubWrite, check_budget, perform
 
@@ -59,7 +61,8 @@ async def _relabel(call: Invocation, names: Arguments, wanted: Callable[[list[st
         raise CommandError(replies.labels_need_triage(guarded, repo.config.labels.anyone))
     if change.add:
         # First, so that no verdict can take the label for someone else's.
-        await repo.write(partial(note_labelling, thread, change.add, text.user))
+        by = await vouching_labeller(repo, text.user, text.thread_author) if not text.on_pull else text.user
+        await repo.write(partial(note_labelling, thread, change.add, by))
         write = GitHubWrite("label", text.thread, Urgency.COMMAND, f"{text.user} asked for {', '.join(change.add)}")
         await perform(repo, write, partial(repo.api.add_labels, text.thread, change.add))
     for label in change.remove:
@@ -67,3 +70,8 @@ async def _relabel(call: Invocation, names: Arguments, wanted: Callable[[list[st
         await perform(repo, write, partial(repo.api.remove_label, text.thread, label))
     if not text.on_pull and spelt_as(repo.config.labels.quarantine, change.add):
         await repo.enqueue(quarantine_by_label(text.thread, text.thread_author, text.user, text.at))
+
+
+async def vouching_labeller(repo: RepoContext, user: str, author: str) -> str:
+    """Whose word a label is that this user asked for. A passer-by's on another's issue is nobody's, and is empty."""
+    return user if user == author or await repo.api.role(user) in TRIAGE_ROLES else ""

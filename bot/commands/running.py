@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 from bot.commands import failures, issues, labels, reruns  # noqa: F401 (importing them fills the table of verbs)
 from bot.commands.grammar import Command, find_commands
+from bot.commands.labels import vouching_labeller
 from bot.commands.verbs import COMMANDS_PER_TEXT, VERBS, Invocation, carry_out
 from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
+from bot.ingest import dirty
 from bot.ingest.index import OVERLAP_SECONDS, ensure_index
 from bot.messages import replies
 from bot.messages.markers import Marker, MarkerCorrection, MarkerQuarantine
@@ -144,8 +146,9 @@ async def _restore(repo: RepoContext, post: Issue | Comment) -> None:
     thread, comment = (post.thread, post.id) if isinstance(post, Comment) else (post.number, None)
     commands = (await asyncio.to_thread(find_commands, post.body, repo.handles))[:COMMANDS_PER_TEXT]
     lasting = tuple(command for command in commands if VERBS[command.verb].lasting)
-    if names := _labels_set_by(commands):
-        await repo.write(partial(_restore_labelling, thread, names, post.author))
+    if (names := _labels_set_by(commands)) and (issue := await repo.read(lambda store: store.issues.get(thread))):
+        by = await vouching_labeller(repo, post.author, issue.author)
+        await repo.write(partial(_restore_labelling, thread, names, by))
     if lasting and await has_thumbs_up(repo, thread, comment):
         text = RunCommands(
             key="",
@@ -166,3 +169,4 @@ def _restore_labelling(number: int, names: list[str], user: str, store: Store) -
     if issue := store.issues.get(number):
         labelled_by = {label: user for label in issue.labels if spelt_as(label, names)} | issue.labelled_by
         store.issues.change(number, labelled_by=labelled_by)
+        dirty.other_fact_changed(store, issues=[number])

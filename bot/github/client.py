@@ -108,7 +108,7 @@ class Client(GitHubAPI):
             authorization = await self._credentials.authorization()
             sent = {**headers, "authorization": authorization, "x-github-api-version": API_VERSION}
             if cached:
-                sent["if-none-match"] = cached.etag_for(sent)
+                sent["if-none-match"] = cached.etag
             response, content = await self._send(method, address, sent, body)
             if response.status != 401:
                 break
@@ -122,7 +122,7 @@ class Client(GitHubAPI):
         self._raise_for(response, content)
         answer = _sound_json(content)
         if cache and response.status == 200:
-            cache.put(self._credentials, url, sent, response.headers, content)
+            cache.put(self._credentials, url, response.headers, content)
         return response.status, response.headers, answer
 
     async def _send(

@@ -97,7 +97,7 @@ def _is_idle(store: Store) -> bool:
 
 
 async def sweep(repo: RepoContext, work: Sweep) -> None:
-    """Its requests are conditional, so one that finds nothing new costs nothing of the rate limit."""
+    """Prune old records, and take in the changes that no webhook told of. It takes three requests or more."""
     services, now = repo.services, time.time()
     assert services.app is not None
     await repo.write(lambda store: store.prune(retention_horizon(services)))

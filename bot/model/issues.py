@@ -38,7 +38,7 @@ class Issue:
     has_thumbs_up: bool = False
     """The bot answers a command with a 👍, so a command in it may have been run."""
     labelled_by: dict[str, str] = field(default_factory=dict)
-    """Who set a label, where that was seen. Any other label counts as the author's."""
+    """Who set a label, where that was seen, or nothing for a passer-by. Any other label counts as the author's."""
     endorsed: bool = False
     """Someone else labelled it after its author last wrote in it."""
     touched: bool = False

@@ -73,14 +73,14 @@ def is_endorsed(issue: Issue, comments: Sequence[Comment], by: str, seen: tuple[
     """
     edited_since = (issue.title, issue.body) != seen
     commented_since = any(each.author == issue.author and each.updated_at > seen_at for each in comments)
-    return issue.endorsed or (by != issue.author and not edited_since and not commented_since)
+    return issue.endorsed or (by not in ("", issue.author) and not edited_since and not commented_since)
 
 
 def claimed_by(matched: MatchedIssue) -> set[str]:
     """Everyone who says that the failure belongs to this issue."""
     issue, people = matched.issue, set(matched.match.authors) - {""}
     if issue.endorsed and issue.author in people:
-        people |= set(issue.labelled_by.values())
+        people |= set(issue.labelled_by.values()) - {""}
     return people | {_NO_AUTHOR} if matched.by_hand else people
 
 

@@ -78,6 +78,12 @@ def status_of(facts: StatusFacts, findings: Findings, issue: Issue | None, hits:
     )
 
 
+def with_plain_address(statuses: Sequence[Status]) -> list[Status]:
+    """One test's statuses, of which the main one has the test's fingerprint as its id. Most tests have only one."""
+    main = min(statuses, key=lambda status: (not status.listed, status.first_seen, status.id), default=None)
+    return [replace(status, id=status.fingerprint) if status is main else status for status in statuses]
+
+
 def _is_listed(assessment: Assessment, facts: StatusFacts) -> bool:
     """Whether something shows that it is more than one pull request's own doing."""
     is_counted = bool(facts.group.hits) or any(occurrence.counted for occurrence, _ in facts.group.occurrences)

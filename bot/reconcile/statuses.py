@@ -22,6 +22,7 @@ from bot.policy.statuses import (
     pulls_to_compare,
     pulls_to_list,
     status_of,
+    with_plain_address,
 )
 from bot.policy.trust import is_trusted_branch
 from bot.queue.context import RepoContext
@@ -100,7 +101,7 @@ def _refreshed(
             test, failure=occurrence.failure, cause=occurrence.cause, quotable=job.quotable, last_seen=occurrence.at
         )
     in_general = _first_match(latest, matcher) if latest else matcher.match(test.found, "", test.last_seen)
-    statuses, moved, breakages, look_ups = [], [], [], list[Work]()
+    groups, statuses, breakages, look_ups = [], [], [], list[Work]()
     for group, timeline in timelines.of(test, latest, matcher.hits_on(in_general.issue if in_general else None)):
         matched = _first_match(group.occurrences, matcher) if group.occurrences else in_general
         neighbours = partial(timelines.neighbours, test.fingerprint)
@@ -110,13 +111,20 @@ def _refreshed(
             matched = within_breakage(matched, matcher.breakage_issue(breakage.key), findings.assessment)
         issue = matched.issue if matched else _counted_on(group.occurrences, matcher)
         statuses.append(status := status_of(facts, findings, issue, matcher.hits_on(issue)))
-        moved += [((one.job, one.id), status.id) for one, _ in group.occurrences if one.status != status.id]
+        groups.append(group)
         if issue and (key := breakage_to_take(issue, status)):
             breakages.append((issue.number, key))
         look_ups += [
             *map(InspectPull, pulls_to_list(timeline)),
             *map(ComparePull, pulls_to_compare(timeline, findings)),
         ]
+    statuses = with_plain_address(statuses)
+    moved = [
+        ((occurrence.job, occurrence.id), status.id)
+        for group, status in zip(groups, statuses, strict=True)
+        for occurrence, _ in group.occurrences
+        if occurrence.status != status.id
+    ]
     return Refreshed(test, statuses, moved, breakages, look_ups)
 
 

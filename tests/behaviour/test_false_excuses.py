@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.behaviour.threads import MINE, fail, flaky_issue, said, verdict
+from tests.behaviour.threads import MINE, command, fail, flaky_issue, said, verdict
 from tests.harness.logs import passing_log, pytest_log
 
 BUG = pytest_log(MINE)
@@ -97,3 +97,12 @@ async def test_an_excuse_that_landed_after_its_502_is_taken_back(world):
     issue.edit(title="test_total fails", by="maintainer")
     await world.settle()
     assert "❌" in verdict(pull)
+
+
+@pytest.mark.parametrize(("by", "is_excused"), [("passerby", False), ("triager", True)])
+async def test_a_label_on_anothers_bug_report_makes_it_a_flake_only_if_a_triager_asked(world, by, is_excused):
+    report = world.repo.open_issue("test_total is wrong for an empty cart", labels=["Bug"], by="maintainer")
+    await command(world, report, "@bot add [Flaky]", by=by)
+    pull = await failing_pull(world, BUG)
+    assert "Flaky" in report.labels
+    assert ("Only known failures" in verdict(pull)) is is_excused

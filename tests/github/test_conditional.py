@@ -19,10 +19,9 @@ def statuses(world):
     return [request.status for request in world.github.received("GET") if request.status != 401]
 
 
-async def test_hundreds_of_idle_repositories_cost_nothing_under_the_next_hours_token(world, client):
+async def test_hundreds_of_idle_repositories_cost_nothing_the_second_time(world, client):
     paths = [f"/repos/{world.github.add_repo(f'acme/r{n}').full_name}" for n in range(300)]
     first = [await client.getitem(path) for path in paths]
-    world.github.tokens.clear()
 
     assert [await client.getitem(path) for path in paths] == first
     assert world.repo.installation.quota.remaining == 5000 - len(paths)
@@ -41,7 +40,7 @@ async def test_a_change_is_seen_and_a_cached_page_still_leads_to_the_next(world,
     assert statuses(world) == [200, 200, 304, 200]
 
 
-async def test_an_etag_of_another_make_is_sent_back_as_it_came(world, client):
+async def test_an_etag_is_sent_back_as_it_came(world, client):
     world.github.fault("GET", LABELS, 200, body=b"[1]", headers={"Content-Type": "application/json", "ETag": 'W/"x"'})
     world.github.fault("GET", LABELS, 304, body=b"")
 

@@ -68,12 +68,12 @@ async def test_flakes_are_ranked_by_cost_and_only_they_have_a_rate(world, either
     report = (await bot.get("/api/repos/ACME/Widgets/flakes")).json
     figures = ["test", "state", "issue", "pull_requests", "occurrences", "runs", "rate", "flake_rate", "owners"]
     assert [[flake[key] for key in figures] for flake in report["flakes"]] == [
-        [TEST, "flaky", known.number, 2, 2, 5, 0.4, {"failures": 2, "runs": 5}, ["@acme/storage"]],
+        [TEST, "flaky", known.number, 2, 2, 5, 0.4, {"failures": 2, "runs": 3}, ["@acme/storage"]],
         [OTHER, "broken", other.number, 0, 2, 5, 0.4, None, []],
     ]
     first, broken = report["flakes"]
     assert (len(first["daily"]), sum(first["daily"][:-2]), sum(first["daily"][-2:])) == (30, 1, 1)
-    assert (first["passes_since"], first["cost"]) == (3, {"pull_requests": 2, "reruns": 1, "minutes": 2})
+    assert (first["passes_since"], first["cost"]) == (1, {"pull_requests": 2, "reruns": 1, "minutes": 2})
     assert (report["repository"], report["total"], report["jobs"], report["failed_jobs"]) == ("acme/widgets", 2, 6, 4)
     assert [flake["occurrences"] for flake in (await bot.get(f"{API}?days=2")).json["flakes"]] == [1, 2]
     # In two days each has hit one pull request, and the rest of its cost decides.
@@ -169,7 +169,7 @@ async def test_a_pull_requests_own_failure_is_unmatched_and_no_flake(world):
     assert [(flake["test"], flake["issue"]) for flake in report["flakes"]] == [("t.py::test_retried", None)]
     counts = {each["test"]: each["occurrences"] for each in report["unmatched"]}
     assert counts == {"t.py::test_own_fault": 2, "t.py::test_retried": 1, None: 1}
-    assert [each["test"] for each in (await bot.get(f"{API}?q=EXIT+code")).json["unmatched"]] == [None]
+    assert [each["test"] for each in (await bot.get(f"{API}?q=NO+rule")).json["unmatched"]] == [None]
     assert "did not cause it. 2 times, last in tests" in await words_on(bot, PAGE)
     assert "Unproven." in await words_on(bot, f"{PAGE}/flakes/{report['unmatched'][0]['id']}")
 
