@@ -21,24 +21,24 @@ from pathlib import Path
 import sqlalchemy as sa
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
-from bot.policy.flakes import assessed
-from bot.policy.state import assess
-from bot.store.history import Histories
 
-from bot.config import OperatorConfig
+from bot.config import Config, OperatorConfig
 from bot.failures import Failure
 from bot.model.fingerprints import digest
 from bot.model.issues import Issue
 from bot.model.jobs import Job, Occurrence, RunCount
 from bot.model.repos import Activity, Repo
 from bot.model.times import DAY
-from bot.policy.attempts import count_of, occurrence_of
+from bot.policy.attempts import occurrence_of
 from bot.queue.context import open_services
+from bot.reconcile.statuses import save_statuses, worked_out_afresh
 from bot.runtime.settings import load_settings
 from bot.store import operations, tables
 from bot.store.repo_store import Store
+from bot.store.run_counts import count_of
 from bot.web.dashboard import Dashboard
 
+SUMS = ("attempts", "failed", "runs", "trusted_runs")
 DAYS, JOBS_PER_RUN, REPEATS = 90, 25, 5
 FLAKY, OWN_MISTAKE, UNREAD = 0.04, 0.01, 0.002
 """The shares of jobs that fail. Most of those that flake on a pull request are run again."""
@@ -97,22 +97,21 @@ def attempts(jobs: int, flakes: int, rng: random.Random) -> Iterator[tuple[Job, 
 
 def fill(repo: Repo, jobs: int, flakes: int, connection: sa.Connection) -> None:
     store, waiting, found = Store(connection, repo.id), [], []
-    counts: dict[str, Counter[tuple[str, int, str]]] = {n: Counter() for n in ("attempts", "failed", "runs")}
+    counts: dict[str, Counter[RunCount]] = {name: Counter() for name in SUMS}
     store.add_repo(repo)
     for job, occurrence in attempts(jobs, flakes, random.Random(repo.id)):
         waiting.append(job)
         found += [occurrence] if occurrence else []
         count = count_of(job)
         for name, sums in counts.items():
-            sums[count.identity, count.day, count.name] += getattr(count, name)
+            sums[replace(count, **dict.fromkeys(SUMS, 0))] += getattr(count, name)
         if len(waiting) == 10_000:
             store.jobs.add(waiting)
             waiting.clear()
     store.jobs.add(waiting)
     store.occurrences.add(found)
     store.run_counts.add(
-        RunCount(identity=key[0], day=key[1], name=key[2], **{name: sums[key] for name, sums in counts.items()})
-        for key in counts["attempts"]
+        replace(key, **{name: sums[key] for name, sums in counts.items()}) for key in counts["attempts"]
     )
     store.issues.add(Issue(number=n + 1, title=f"test_flaky_{n} is flaky") for n in range(flakes))
     store.activity.add(
@@ -120,13 +119,12 @@ def fill(repo: Repo, jobs: int, flakes: int, connection: sa.Connection) -> None:
         for each in found
         if each.issue
     )
-    store.flakes.note((each.fingerprint, each.found) for each in found)
-    histories = Histories(store)
-    # A pull request's own mistake is in no list of flakes, which is what a new row says.
-    for flake in store.flakes.named({each.fingerprint for each in found if each.issue}).values():
-        latest = histories.latest(flake.fingerprint)
-        history, issue = histories.of(flake, latest, []), store.issues.get(latest[0][0].issue or 0)
-        store.flakes.save(replace(assessed(flake, history, assess(history, {}), issue, [], repo), quotable=True))
+    store.failed_tests.note(found)
+    started = time.process_time()
+    while tests := store.failed_tests.marked(200):
+        save_statuses(worked_out_afresh(tests, repo, Config(), store), store)
+    if jobs == LARGE[0]:
+        print(f"{time.process_time() - started:.1f} s of CPU to work out all {store.statuses.count():,} statuses")
 
 
 def failed_jobs(connection: sa.Connection) -> int:

@@ -11,7 +11,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.harness.logs import passing_log, pytest_log
+from tests.harness import stored
+from tests.harness.logs import pytest_log
 from tests.harness.world import World
 
 STEPS, HOURS_APART = 300, 1
@@ -81,7 +82,8 @@ def attempt(rng: random.Random, troubles: list[Trouble], job: str) -> tuple[str,
     if stopping := next((each for each in struck if not each.tests), None):
         return stopping.error, "failure", [stopping]
     failures = {test: each.error for each in struck for test in each.tests}
-    return (pytest_log(*failures.items()), "failure", struck) if failures else (passing_log(), "success", [])
+    log = pytest_log(*failures.items(), passed=["tests/test_basics.py::test_starts"], unnamed_passes=200)
+    return log, "failure" if failures else "success", struck
 
 
 async def play(world: World, rng: random.Random) -> Counter:
@@ -120,6 +122,7 @@ async def play(world: World, rng: random.Random) -> Counter:
         if pull:
             pull.close()
     rows = (await bot.get("/api/repos/acme/widgets/flakes")).json["flakes"]
+    assert stored.differences(stored.default_url(world)) == []
     score.update(runs=STEPS, requests=len(world.github.requests))
     return score + issues_scored(world, flakes, incidents) + insights_scored(rows, flakes, commits)
 

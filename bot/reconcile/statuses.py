@@ -75,7 +75,7 @@ async def _refresh(repo: RepoContext, fingerprints: Collection[str] | None) -> l
 
     if not (refreshed := await repo.read(read)):
         return None
-    await repo.write(partial(_save, refreshed))
+    await repo.write(partial(save_statuses, refreshed))
     if repo.row.archived:
         return []
     if repo.config.issues.overview:
@@ -141,7 +141,7 @@ def _counted_on(failures: Sequence[JobFailure], matcher: Matcher) -> Issue | Non
     return matcher.issue(number) if number else None
 
 
-def _save(refreshed: Sequence[Refreshed], store: Store) -> None:
+def save_statuses(refreshed: Sequence[Refreshed], store: Store) -> None:
     fingerprints = [one.test.fingerprint for one in refreshed]
     before = {status.id: status for status in store.statuses.having(fingerprint=fingerprints)}
     after = {status.id: status for one in refreshed for status in one.statuses}

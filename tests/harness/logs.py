@@ -4,10 +4,10 @@ TEST = "tests/test_upload.py::test_resumes_after_reset"
 ERROR = "ConnectionResetError: the peer closed the upload stream"
 
 
-def pytest_log(*failures, error=ERROR, passed=(), flaky=()):
+def pytest_log(*failures, error=ERROR, passed=(), flaky=(), unnamed_passes=0):
     """A verbose run. A failure is a test's id or an (id, error) pair; with no test named at all, `TEST` fails.
 
-    The `flaky` tests fail once and pass on the runner's own retry.
+    The `flaky` tests fail once and pass on the runner's own retry. `unnamed_passes` are only counted.
     """
     if not (failures or passed or flaky):
         failures = [TEST]
@@ -15,7 +15,7 @@ def pytest_log(*failures, error=ERROR, passed=(), flaky=()):
     outcomes = [(test, "PASSED") for test in passed]
     outcomes += [(test, outcome) for test in flaky for outcome in ("RERUN", "PASSED")]
     outcomes += [(test, "FAILED") for test in errors]
-    counts = {"failed": len(errors), "passed": len(passed) + len(flaky), "rerun": len(flaky)}
+    counts = {"failed": len(errors), "passed": len(passed) + len(flaky) + unnamed_passes, "rerun": len(flaky)}
     lines = [
         _rule("test session starts"),
         "platform linux -- Python 3.12.4, pytest-8.3.2, pluggy-1.5.0",

@@ -86,8 +86,8 @@ async def test_flakes_are_ranked_by_cost_and_only_they_have_a_rate(world, either
     assert await listed(bot, "/api/flakes", owner="@ACME/storage") == [TEST]
 
     words = await words_on(bot, PAGE)
-    assert f"{TEST} {ERROR} #{known.number} @acme/storage 2 pull requests 1 re-run, 2 min 40% 2 of 5" in words
-    assert words.index(OTHER) < words.index(TEST) and words.count("40%") == 1
+    assert f"{TEST} {ERROR} #{known.number} @acme/storage 2 pull requests 1 re-run, 2 min 67% 2 of 3" in words
+    assert words.index(OTHER) < words.index(TEST) and words.count("67%") == 1
     details = await words_on(bot, f"{PAGE}/flakes/{first['id']}")
     assert f"#{known.number} {KNOWN}" in details and details.count("The title names") == 2 and "$(seq " in details
     details = await words_on(bot, f"{PAGE}/flakes/{broken['id']}")
