@@ -5,6 +5,7 @@ usage: python -m benchmarks.running [MEGABYTES]
 
 import asyncio
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -43,6 +44,12 @@ def seconds(command: list[str], status: int = 0, **options) -> float:
     return time.perf_counter() - started
 
 
+def times(command: list[str], **options) -> tuple[float, float]:
+    """The seconds on the clock, and those of CPU."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    return seconds(command, **options), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
 def measure(world: World, megabytes: int) -> None:
     environment = {
         "PATH": os.environ["PATH"],
@@ -55,9 +62,10 @@ def measure(world: World, megabytes: int) -> None:
     (world.home / "test_upload.py").write_text(SUITE)
 
     green = [*PYTEST, "-k", "resumes"]
-    pairs = [(seconds(green, **here), seconds([*SAMEHERE, *green], **here)) for _ in range(15)]
-    bare, wrapped = map(statistics.median, zip(*pairs, strict=True))
-    print(f"a green run: {wrapped:.2f} s, bare {bare:.2f} s; {len(world.github.requests)} requests")
+    pairs = [(*times(green, **here), *times([*SAMEHERE, *green], **here)) for _ in range(15)]
+    bare, bare_cpu, wrapped, cpu = map(statistics.median, zip(*pairs, strict=True))
+    print(f"a green run: {wrapped:.2f} s, bare {bare:.2f} s; CPU {cpu:.2f} s, bare {bare_cpu:.2f} s")
+    print(f"its requests: {len(world.github.requests)}")
 
     loud = ["sh", "-c", f"yes 'INFO shop.Warehouse - the order has shipped' | head -c {megabytes}000000"]
     started = time.perf_counter()

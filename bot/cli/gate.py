@@ -17,7 +17,7 @@ def gate(
 ) -> None:
     """Let a failed test run pass in CI if all that failed is quarantined."""
     from bot.local.actions import annotate
-    from bot.local.quarantines import read_quarantines
+    from bot.local.quarantines import read_quarantines, shared_names
     from bot.local.repository import NotKnown, connect
     from bot.policy.gate import gate_findings
     from bot.runtime.settings import SettingsError, load_token_settings
@@ -37,7 +37,8 @@ def gate(
         readings = {file: read_file(file, config.checks.reader_patterns) for file in files}
     except OSError as error:
         raise Fault(f"Cannot open {error.filename}: {error.strerror}.") from error
-    findings = gate_findings(readings, quarantines, datetime.now(UTC).date())
+    shared = shared_names((failure for reading in readings.values() for failure in reading.failures), quarantines)
+    findings = gate_findings(readings, quarantines, datetime.now(UTC).date(), shared)
     for finding in findings:
         # On one line behind a word, so that a test's name cannot be a command to the CI runner.
         typer.echo(" ".join(f"{'ok' if finding.passes else 'FAIL'} {finding.what}: {finding.why}".split()))

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from bot.local.actions import event_field
@@ -11,6 +12,7 @@ from bot.runtime.settings import SettingsError
 # https://github.com/acme/widgets.git      git@github.com:acme/widgets
 _REMOTE = re.compile(r"(?:\w+://)?(?:[^@/]+@)?(?P<host>[\w.-]+)(?::\d+)?[:/](?P<name>[\w.-]+/[\w.-]+?)(?:\.git)?/?")
 _COMMITS_FETCHED = 200
+_NAMES_LOOKED_UP = 80
 _SECONDS = 120
 
 
@@ -59,6 +61,17 @@ def changed_files(base: str) -> list[str] | None:
 def files_holding(pattern: str) -> list[str]:
     """The tracked files in this folder in which this extended regular expression stands, in any case."""
     return list(filter(None, (git("grep", "-lziIE", "-e", pattern) or "").split("\0")))
+
+
+def defined_in_several_files(names: Iterable[str]) -> set[str]:
+    """Those of these names and titles that more than one file gives to a test."""
+    shared = set()
+    for name in list(dict.fromkeys(names))[:_NAMES_LOOKED_UP]:
+        text = re.sub(r"[\\^$.*+?()\[\]{}|]", r"\\\g<0>", name)
+        function, title = rf"(def|func|fn|fun|void|function) +{text} *\(", rf"""(it|test)[ (]+["'`]{text}["'`]"""
+        if len((git("grep", "-lIE", "-e", function, "-e", title) or "").splitlines()) > 1:
+            shared.add(name)
+    return shared
 
 
 def _fork_point(base: str) -> str | None:

@@ -1,10 +1,12 @@
 """The quarantines of a repository, read from the comments on its labelled issues."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from github.Issue import Issue
 from github.IssueComment import IssueComment
 
+from bot.failures import Failure
+from bot.local.checkout import defined_in_several_files
 from bot.local.repository import Repository
 from bot.messages.markers import marker_in
 from bot.policy.authors import WORKFLOW_LOGIN
@@ -19,6 +21,12 @@ def read_quarantines(repository: Repository, label: str, app: str | None) -> dic
         for issue in repository.open_issues(label)
         if (quarantine := list_in_force(_lists_on(issue, repository.comments(issue), app), app))
     }
+
+
+def shared_names(failures: Iterable[Failure], quarantines: Mapping[int, Quarantine]) -> set[str]:
+    """The names of failed tests that are quarantined by name alone, and that several files of this checkout define."""
+    listed = {entry.strip('"').casefold() for quarantine in quarantines.values() for entry in quarantine.tests}
+    return defined_in_several_files(failure.name for failure in failures if failure.name.casefold() in listed)
 
 
 def _lists_on(issue: Issue, comments: Sequence[IssueComment], app: str | None) -> Iterator[PostedList]:

@@ -8,7 +8,7 @@ from bot.failures import Failure, Reading
 from bot.local.flaky_issues import issues_about
 from bot.local.output import Ran, run_and_keep
 from bot.local.processes import CannotStart
-from bot.local.quarantines import read_quarantines
+from bot.local.quarantines import read_quarantines, shared_names
 from bot.local.scripts import left_out_by
 from bot.local.session import Session
 from bot.messages.markdown import counted, shortened
@@ -64,7 +64,8 @@ def excuses_of(session: Session, tests: Sequence[Tries], reading: Reading) -> li
     config, today = session.config, datetime.now(UTC).date()
     with session.keeping_faults(), session.github() as repository:
         quarantines = read_quarantines(repository, session.label or config.labels.quarantine, session.app)
-        findings = [quarantine_finding(tries.failure, [reading], quarantines, today) for tries in tests]
+        shared = shared_names(reading.failures, quarantines)
+        findings = [quarantine_finding(tries.failure, [reading], quarantines, today, shared) for tries in tests]
         passed = [
             tries.failure for tries, found in zip(tests, findings, strict=True) if tries.has_passed and not found.passes
         ]

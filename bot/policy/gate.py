@@ -20,13 +20,18 @@ class GateFinding:
 
 
 def gate_findings(
-    readings: Mapping[str, Reading], quarantines: Mapping[int, Quarantine], today: date
+    readings: Mapping[str, Reading],
+    quarantines: Mapping[int, Quarantine],
+    today: date,
+    shared_names: Collection[str] = (),
 ) -> list[GateFinding]:
     """A finding for each failed test, and for each file with more than that. The gate opens only if all pass."""
     findings = []
     for name, reading in readings.items():
         failed = [failure for failure in reading.failures if failure.outcome == "failed"]
-        findings += [quarantine_finding(failure, readings.values(), quarantines, today) for failure in failed]
+        findings += [
+            quarantine_finding(failure, readings.values(), quarantines, today, shared_names) for failure in failed
+        ]
         if doubt := doubt_about(reading):
             findings.append(GateFinding(name, doubt))
     return findings or [GateFinding(", ".join(readings), "no failed test is named, so something else went wrong")]
@@ -50,9 +55,16 @@ def doubt_about(reading: Reading) -> str | None:
 
 
 def quarantine_finding(
-    failure: Failure, run: Collection[Reading], quarantines: Mapping[int, Quarantine], today: date
+    failure: Failure,
+    run: Collection[Reading],
+    quarantines: Mapping[int, Quarantine],
+    today: date,
+    shared_names: Collection[str],
 ) -> GateFinding:
-    """Whether a quarantine lets this test fail, in a run of which these are all the logs and reports."""
+    """Whether a quarantine lets this test fail, in a run of which these are all the logs and reports.
+
+    `shared_names` are those of tests in several of the checkout's files. Most logs name no test that passed.
+    """
     refusals: dict[int, str] = {}
     for number, quarantine in sorted(quarantines.items()):
         entries = [entry for entry in quarantine.tests if covers([entry], failure, exact=entry in quarantine.exact)]
@@ -62,7 +74,7 @@ def quarantine_finding(
             refusals[number] = f"the quarantine of #{number} ended on {quarantine.until}"
         elif quarantine.kinds and error_kind(failure.error) not in quarantine.kinds:
             refusals[number] = f"#{number} quarantines another kind of error than {failure.error}"
-        elif all(_is_ambiguous(entry, failure, run) for entry in entries):
+        elif all(_is_ambiguous(entry, failure, run, shared_names) for entry in entries):
             refusals[number] = (
                 f"#{number} quarantines {entries[0]}, and more than one test has that name. "
                 "Put the whole id in the issue, and quarantine it again"
@@ -73,10 +85,12 @@ def quarantine_finding(
     return GateFinding(failure.test, why, issue=refused_by)
 
 
-def _is_ambiguous(entry: str, failure: Failure, run: Collection[Reading]) -> bool:
-    """Whether an abbreviated name fits another test of this run too. An entry that ends in `*` is meant to."""
+def _is_ambiguous(entry: str, failure: Failure, run: Collection[Reading], shared_names: Collection[str]) -> bool:
+    """Whether an abbreviated name fits another test too. An entry that ends in `*` is meant to."""
     if entry.endswith("*") or entry == str(failure.id):
         return False
+    if failure.name in shared_names and entry.strip('"').casefold() == failure.name.casefold():
+        return True
     failed = (other for reading in run for other in reading.failures)
     passed = (
         Failure(test.family, failure.name, test.family, failure.runner, scope=test.scope)

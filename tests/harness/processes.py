@@ -11,7 +11,7 @@ import sys
 import warnings
 
 _FORKS = multiprocessing.get_context("forkserver")
-_MODULES = "cli server queue.postgres scan.preview workflow.step gate doctor"
+_MODULES = "cli app.server queue.postgres app.scan app.workflow.step local.repeating app.doctor failures.sources"
 _FORKS.set_forkserver_preload([__name__, *(f"bot.{name}" for name in _MODULES.split())])
 
 

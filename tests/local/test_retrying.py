@@ -87,11 +87,14 @@ async def test_a_quarantined_test_may_fail_every_try_but_its_process_may_not_die
     assert (await run_rig(project, FIRST.replace("exit 3", "kill -9 $$"))).returncode == 137
 
 
-async def test_a_bare_name_is_not_quarantined_beside_a_namesake_that_passed(world, project):
+@pytest.mark.parametrize("shown_by", ["the log", "the checkout"])
+async def test_a_bare_name_is_not_quarantined_beside_a_namesake_that_passed(world, project, shown_by):
     quarantine(world, "test_later")
     project.write("tests/test_other.py", "def test_later():\n    pass\n")
+    if shown_by == "the checkout":
+        project.commit()
 
-    result = await project.test("--retries", 0, *PYTEST, "-v", failing="later:1")
+    result = await project.test("--retries", 0, *PYTEST, "-v" if shown_by == "the log" else "-q", failing="later:1")
 
     assert result.returncode == 1
     assert "more than one test has that name" in result.stderr
