@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 from bot.failures import Failure
 from bot.local.command_lines import recognise
 from bot.local.scripts import left_out_by
+
+needs_make = pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
 
 TESTS = {
     "pytest": Failure("tests/test_a.py::test_x[1]", "test_x", "tests/test_a.py::test_x", "pytest"),
@@ -100,7 +103,7 @@ def test_a_command_that_does_more_than_start_a_runner_is_not_retried(command):
         ("npm run built", "jest"),
         ("sh -c 'cd tests && pytest 2>&1 | tee log'", "pytest"),
         ("./one.sh", "pytest"),
-        ("make one", "pytest"),
+        pytest.param("make one", "pytest", marks=needs_make),
         ("sh two.sh", "pattern"),
         ("./gradlew test --continue", "gradle"),
     ],
@@ -131,7 +134,7 @@ def test_these_commands_leave_nothing_out(command, runner):
         ("./two.sh", "pytest", "mypy"),
         ("env CI=1 ./two.sh", "pytest", "mypy"),
         ("bash -eo pipefail two.sh", "pytest", "mypy"),
-        ("make two", "pytest", "mypy"),
+        pytest.param("make two", "pytest", "mypy", marks=needs_make),
         ("uv run tox", "pytest", "tox"),
     ],
 )

@@ -1,6 +1,7 @@
 """What `samehere test` does to its command's output, status and processes."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +20,8 @@ def samehere(*arguments, **options):
 
 def has_ended(pid):
     """A process that nobody has waited for yet is listed as a zombie."""
+    if not shutil.which("ps"):
+        pytest.skip("ps is not installed")
     for _ in range(100):
         state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
         if state.strip()[:1] in ("", "Z"):
