@@ -75,7 +75,7 @@ class Evidence:
 
     def confirm(self, failing: Experiment, control: Experiment, *, every_time: bool = False) -> Steps[Tally | None]:
         """Run both by turns, until luck cannot explain that only the first fails. None if that is not so."""
-        failed = 0
+        failed, has_run = 0, any(tried == control and result.outcome == "passed" for tried, result in self.results)
         for rounds in range(1, _MOST_ROUNDS + 1):
             if (outcome := (yield from self.outcome(failing))) == "unknown":
                 return None
@@ -83,7 +83,8 @@ class Evidence:
             if failed < rounds and (every_time or rounds >= (failed + 1) * self._rounds):
                 self.has_seen_luck |= every_time or failed > 0
                 return None
-            if (yield from self.outcome(control)) in ("failed", "unknown"):
+            # An earlier pass of the control serves for the first round.
+            if (rounds > 1 or not has_run) and (yield from self.outcome(control)) in ("failed", "unknown"):
                 self.has_seen_luck = True
                 return None
             if failed == rounds:

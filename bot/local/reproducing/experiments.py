@@ -70,6 +70,8 @@ class Result:
     """The test of `before` that hung, or that ended the process."""
     bisected: tuple[str, ...] = ()
     """The tests of `before` that the runner's own bisection has kept."""
+    may_have_drawn: bool = True
+    """False if the test was seen to take no number that `RANDOM_SEED` decides."""
     is_isolated: bool = False
     """The run used no file, socket or program that a second one would use too."""
 

@@ -155,12 +155,13 @@ class PytestLab(Lab):
             last_line = printed.strip().rpartition("\n")[2].strip("= ")
             return Result("unknown", error=f"pytest did not run it as asked: {last_line}")
         own = turns[-len(self._cases) :]
+        has_drawn = any(turn.has_drawn for turn in own)
         if errors := [turn.error for turn in own if turn.error is not None]:
-            return Result("failed", error=errors[0])
+            return Result("failed", error=errors[0], may_have_drawn=has_drawn)
         if not any(turn.has_passed for turn in own):
             return Result("skipped")
         self._note_pass(max(turn.seconds or 0 for turn in own))
-        return Result("passed", is_isolated=not own[-1].has_shared)
+        return Result("passed", may_have_drawn=has_drawn, is_isolated=not own[-1].has_shared)
 
     def _carry_out(self, experiment: Experiment, folder: Path) -> str:
         """Returns the end of what a new process printed."""

@@ -52,12 +52,15 @@ class Search:
 
     def _search(self) -> Steps[Finding | None]:
         yield from self._run_alone()
+        if not any(result.may_have_drawn for _, result in self.evidence.results):
+            names = tuple(name for name in self.suite.seed_names if name != RANDOM_SEED)
+            self.suite = replace(self.suite, seed_names=names)
         copies = self.suite.processors if self._way == "quick" and self.evidence.results[0][1].is_isolated else 1
         fails_alone = self._unusual == "passed"
         self.series = series_for(self.suite, self._way, self._exact, fails_alone=fails_alone, copies=copies)
         waiting = list(self.series)
         while waiting and not self._varies_alone():
-            series = min(waiting, key=lambda series: series.turn)
+            series = min(waiting, key=Series.turn)
             if (experiment := next(series.experiments, None)) is None:
                 series.is_exhausted = True
                 waiting.remove(series)
@@ -71,7 +74,7 @@ class Search:
                 if finding := (yield from self._explain(replace(experiment, before=ran))):
                     return finding
                 self.best = earlier_best
-                series.turn += (self.evidence.seconds - began) / series.share
+                series.seconds += self.evidence.seconds - began
         if self._varies_alone():
             luck = Luck(self.evidence, self.suite, self._budget, self._alone, self._way, self._note)
             return (yield from luck.explain(self._unusual))
@@ -147,7 +150,7 @@ class Search:
         self.doing, found = "against a control", replace(experiment, before=culprits)
         if found.seeds and (yield from evidence.outcome(replace(found, seeds=()))) == self._unusual:
             found = replace(found, seeds=()) if self.suite.takes_any_order else found
-        if self.suite.can_fork and self._way == "quick":
+        if self.suite.can_fork and self._way == "quick" and RANDOM_SEED in self.suite.seed_names:
             # Forks start from one random state, which other tests move on. That would pass for pollution.
             for reseeded in islice(seeded(RANDOM_SEED, "quick", self._exact, UNUSED_SEED), 4):
                 evidence.has_seen_luck |= (yield from evidence.outcome(reseeded)) == self._unusual

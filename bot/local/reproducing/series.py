@@ -22,15 +22,21 @@ class Series:
 
     name: str
     experiments: Iterator[Experiment]
-    turn: float
-    """The series with the lowest goes next."""
+    wait: float
     share: float
+    like: "Series | None" = None
+    """One whose runs take as long as its own, and which goes first."""
+    seconds: float = 0.0
     runs: int = 0
     is_exhausted: bool = False
 
+    def turn(self) -> float:
+        """The series with the lowest goes next."""
+        return self.wait + (self.seconds + (self.like.seconds if self.like else 0)) / self.share
+
     def note(self, experiment: Experiment, result: Result) -> None:
         """Count a run, and queue the tests that it did not get to."""
-        self.turn += result.seconds / self.share
+        self.seconds += result.seconds
         if result.outcome != "unknown":
             self.runs += experiment.count * experiment.copies
         if result.stuck_in:
@@ -46,26 +52,37 @@ def series_for(suite: Suite, way: Way, exact: Way, *, fails_alone: bool, copies:
     most = _RUNS_OF_A_FAILING_TEST if fails_alone else MOST_RUNS
     series = []
 
-    def add(name: str, experiments: Iterable[Experiment], turn: float, share: float) -> None:
-        series.append(Series(name, iter(experiments), turn, share))
+    def add(
+        name: str, experiments: Iterable[Experiment], *, wait: float, share: float, like: Series | None = None
+    ) -> Series:
+        series.append(Series(name, iter(experiments), wait, share, like))
+        return series[-1]
 
-    add("as in CI's log", _as_logged(suite, way, exact), -100, 4)
+    add("as in CI's log", _as_logged(suite, way, exact), wait=-100, share=4)
     if suite.can_repeat and not fails_alone:
-        add("twice", [Experiment((suite.test,), way=way)], -1, 1)
-    add("after other tests", (Experiment(order, way=way) for order in _neighbours_then_all(suite)), 0, 16)
+        add("twice", [Experiment((suite.test,), way=way)], wait=-1, share=1)
+    orders = (Experiment(order, way=way) for order in _neighbours_then_all(suite))
+    after_all = add("after other tests", orders, wait=0, share=16)
     if suite.takes_any_order:
         # Among all the others, a later test may clean up what the culprit left.
-        add("after one other test", (Experiment((test,), way=way) for test in _nearest_first(suite)), 1, 3)
+        add("after one other test", (Experiment((test,), way=way) for test in _nearest_first(suite)), wait=1, share=3)
     for name in suite.seed_names:
-        is_quick = name == RANDOM_SEED and way == "quick"
-        add(_with_seeds(name), islice(seeded(name, way, exact), most), 1.2 if is_quick else 1.5, 6 if is_quick else 1.5)
-    add("in other orders", islice(_shuffles(suite, way), min(most, _SHUFFLES)), 1, 1.5 if suite.takes_any_order else 4)
+        # `RANDOM_SEED` is only here for a test that draws random numbers, and then it is the likeliest cause.
+        wait, share = (1.0, 24.0) if name == RANDOM_SEED else (1.5, 1.5)
+        add(_with_seeds(name), islice(seeded(name, way, exact), most), wait=wait, share=share)
+    shuffles = islice(_shuffles(suite, way), min(most, _SHUFFLES))
+    add("in other orders", shuffles, wait=1, share=1.5 if suite.takes_any_order else 4, like=after_all)
     if not fails_alone:
         if suite.can_detect_races:
-            add("with the race detector", repeat(Experiment(detects_races=True), _RUNS_WITH_RACE_DETECTOR), 2, 2)
-        add("under load", repeat(Experiment(way=way, under_load=True), _RUNS_UNDER_LOAD), 3, 1)
+            add(
+                "with the race detector",
+                repeat(Experiment(detects_races=True), _RUNS_WITH_RACE_DETECTOR),
+                wait=2,
+                share=2,
+            )
+        add("under load", repeat(Experiment(way=way, under_load=True), _RUNS_UNDER_LOAD), wait=3, share=1)
     many = Experiment(way=exact) if fails_alone else Experiment(way=exact, count=suite.count, copies=copies)
-    add("alone", repeat(many, most // many.copies), 3, 1)
+    add("alone", repeat(many, most // many.copies), wait=3, share=1)
     return series
 
 

@@ -16,6 +16,8 @@ class Turn:
     error: str | None = None
     has_passed: bool = False
     has_shared: bool = False
+    has_drawn: bool = False
+    """It took a number from `random` or from NumPy."""
 
 
 def turns_in(rows: Iterable[Mapping[str, Any]]) -> tuple[list[Turn], int]:
@@ -32,5 +34,6 @@ def turns_in(rows: Iterable[Mapping[str, Any]]) -> tuple[list[Turn], int]:
             case "passed" if turns:
                 turns[-1].has_passed = True
             case "ended":
-                turns[-1].seconds, turns[-1].has_shared = row["seconds"], row["has_shared"]
+                turn = turns[-1]
+                turn.seconds, turn.has_shared, turn.has_drawn = row["seconds"], row["has_shared"], row["has_drawn"]
     return turns, left_out

@@ -21,6 +21,7 @@ import threading
 from collections.abc import Generator
 from json import dumps
 from os import write
+from random import getstate
 from time import monotonic, time
 from typing import Any
 
@@ -76,13 +77,24 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
     address, began = _address(item), monotonic()
+    is_own = address in _run.plan["tests"]
+    state = is_own and _random_state()
     _run.tell("started", test=address, at=time())
     # Its timer is no Python thread and no signal, so the tests cannot notice it.
-    limit = _run.plan["seconds" if address in _run.plan["tests"] else "seconds_of_others"]
+    limit = _run.plan["seconds" if is_own else "seconds_of_others"]
     faulthandler.dump_traceback_later(limit, exit=True, file=_NOWHERE)
     yield
     faulthandler.cancel_dump_traceback_later()
-    _run.tell("ended", seconds=monotonic() - began, has_shared=_journal.has_shared)
+    has_drawn = is_own and state != _random_state()
+    _run.tell("ended", seconds=monotonic() - began, has_shared=_journal.has_shared, has_drawn=has_drawn)
+
+
+def _random_state() -> object:
+    """It differs once a number has been drawn from `random` or from NumPy's own generator."""
+    with contextlib.suppress(Exception):  # NumPy is not there, or is a mock.
+        _, key, *position = sys.modules["numpy.random"].get_state()
+        return getstate(), bytes(key), position
+    return getstate()
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -156,7 +168,7 @@ def _serve(items: dict[str, Any]) -> None:
     os.set_blocking(requests, True)
     endings = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
     handlers = {number: signal.signal(number, signal.default_int_handler) for number in endings}
-    state = random.getstate()  # Python reseeds a fork, which would undo a seed that a module has set.
+    state = getstate()  # Python reseeds a fork, which would undo a seed that a module has set.
     while write(replies, b".") and (request := os.read(requests, 4096)):
         has_ended, is_running = os.pipe()
         if not (child := os.fork()):
