@@ -55,7 +55,7 @@ def answer_of(search: Search, command: str | None, runner: str) -> Answer:
         suite.test,
         tried=tuple(f"{name} ({runs:,})" for name, runs in runs_by_kind.items() if runs),
         not_tried=(
-            *(f"{name}, which {runner} has no option for" for name in _impossible(suite)),
+            *(f"{name}, for which {runner} has no option" for name in _impossible(suite)),
             *(f"{name}, for lack of time" for name in out_of_time if name != "alone" and not finding),
         ),
         notes=_notes(search),
@@ -118,7 +118,7 @@ def _seed(seed: Seed) -> str:
 def _impossible(suite: Suite) -> list[str]:
     if suite.takes_any_order:
         return []
-    order = "after each other test by itself" if RUNNER_SEED in suite.seed_names else "in another order"
+    order = "in a chosen order" if RUNNER_SEED in suite.seed_names else "in another order"
     return [*([] if suite.can_repeat else ["twice in one process"]), order]
 
 

@@ -135,13 +135,14 @@ class PytestLab(Lab):
         try:
             printed = self._carry_out(experiment, folder)
             turns, left_out = turns_in(rows_in(folder / "rows"))
+            has_written = any(Path(name).name != "__pycache__" for name, _ in rows_in(folder / "journal"))
         finally:
             self._clean(folder)
         own = len(self._cases)
         result = self._result(turns, order[: -own - left_out] + order[-own:], seconds, printed)
         if result.outcome == "unknown":
             self.seconds_left()
-        return replace(result, left_out=left_out)
+        return replace(result, left_out=left_out, is_isolated=result.is_isolated and not has_written)
 
     def _result(self, turns: Sequence[Turn], order: Sequence[str], limit: float, printed: str) -> Result:
         if turns and turns[-1].seconds is None:
@@ -199,7 +200,7 @@ class PytestLab(Lab):
         path = os.pathsep.join(filter(None, [str(folder), str(self.scratch), inherited]))
         environment |= {"PYTHONPATH": path, "SAMEHERE_PLAN": str(folder), "TMPDIR": str(folder / "tmp")}
         output = deque[bytes](maxlen=4 * _LINES_SHOWN)
-        words = [*command.words, "-p", "samehere_observer"]
+        words = [*command.words, "-p", "samehere_observer", "-o", f"cache_dir={folder / 'cache'}"]
         processes.run(words, output.append, environment=environment, timeout=timeout, leaves_nothing=True)
         return b"".join(output).decode(errors="replace")
 

@@ -81,12 +81,12 @@ class RunnerLab(Lab):
             return Result("unknown", error=f"there is no longer a test {gone[0]}")
         if experiment.bisects:
             return self._bisect(experiment)
-        # Other tests, and a build with the race detector, take their own time.
-        is_timed = not experiment.before and not experiment.detects_races
-        limit, began = self._seconds_to_hang() * experiment.count if is_timed else None, time.monotonic()
+        # Other tests, and a build with the race detector, may take half of the time without being called a hang.
+        is_timed, began = not experiment.before and not experiment.detects_races, time.monotonic()
+        limit = self._seconds_to_hang() * experiment.count if is_timed else self.seconds_left() / 2
         try:
             with self._running(self.command_for(experiment), limit) as ran:
-                result = self._hung(limit) if limit and ran.exit.timed_out else self._result(ran.output.read())
+                result = self._hung(limit) if is_timed and ran.exit.timed_out else self._result(ran.output.read())
         except processes.CannotStart as error:  # The names of thousands of tests are too long for one argument.
             return Result("unknown", error=str(error))
         if result.outcome == "passed" and experiment.is_alone and experiment.count == 1:

@@ -74,15 +74,13 @@ def series_for(suite: Suite, way: Way, exact: Way, *, fails_alone: bool, copies:
     add("in other orders", shuffles, wait=1, share=1.5 if suite.takes_any_order else 4, like=after_all)
     if not fails_alone:
         if suite.can_detect_races:
-            add(
-                "with the race detector",
-                repeat(Experiment(detects_races=True), _RUNS_WITH_RACE_DETECTOR),
-                wait=2,
-                share=2,
-            )
+            racing = repeat(Experiment(detects_races=True), _RUNS_WITH_RACE_DETECTOR)
+            add("with the race detector", racing, wait=3, share=2)
         add("under load", repeat(Experiment(way=way, under_load=True), _RUNS_UNDER_LOAD), wait=3, share=1)
     many = Experiment(way=exact) if fails_alone else Experiment(way=exact, count=suite.count, copies=copies)
-    add("alone", repeat(many, most // many.copies), wait=3, share=1)
+    # The runner's own repeats cost hardly more than one run.
+    wait, share = (0.5, 6.0) if many.count > 1 else (3.0, 1.0)
+    add("alone", repeat(many, most // many.copies), wait=wait, share=share)
     return series
 
 

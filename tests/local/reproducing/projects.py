@@ -8,6 +8,7 @@ import subprocess
 class Folder:
     def __init__(self, world, files):
         self.world, self.root, self.temporary = world, world.home / "project", world.home / "tmp"
+        self.start_in = self.root
         self.temporary.mkdir()
         self.write(files)
         self._env = {"TMPDIR": str(self.temporary), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
@@ -23,7 +24,7 @@ class Folder:
     async def samehere(self, *arguments):
         """As a person without a token."""
         env = {"GITHUB_REPOSITORY": self.world.repo.full_name, "XDG_CONFIG_HOME": self.world.home, "GITHUB_TOKEN": None}
-        result = await self.world.cli(*arguments, token=True, folder=self.root, **env, **self._env)
+        result = await self.world.cli(*arguments, token=True, folder=self.start_in, **env, **self._env)
         print(result.stdout, result.stderr)  # pytest shows it if the test failed
         return result
 

@@ -77,6 +77,18 @@ async def test_what_a_test_does_to_the_projects_files_is_a_cause_and_is_undone(w
     assert project.files() == files
 
 
+async def test_nothing_is_left_in_the_project_when_it_is_run_from_a_subfolder(world):
+    files = {"pytest.ini": "[pytest]", "tests/test_log.py": "def test_log(): open('../log', 'x').close()"}
+    project = Folder(world, files)
+    project.start_in = project.root / "tests"
+
+    found = await project.reproduce("--test", "test_log.py::test_log", "--", *PYTEST)
+
+    assert found["test"] == "tests/test_log.py::test_log"
+    assert found["cause"] == "repeat"
+    assert project.files() == files
+
+
 async def test_a_second_run_fails_with_workers_and_retries_in_the_configuration(world):
     test = "test_cart.py::TestCart::test_add"
     source = "CART = []\nclass TestCart:\n    def test_add(self):\n        CART.append(1)\n        assert CART == [1]"
@@ -97,19 +109,6 @@ async def test_a_random_seed_is_set_by_a_line_that_needs_nothing_else(world):
     assert found["cause"] == "seed"
     assert "1 failed" in project.shell(found["command"]).stdout
     assert not list(project.temporary.iterdir())
-
-
-async def test_a_public_issue_gives_the_test_and_its_seed_and_nothing_to_run(world):
-    issue = world.repo.open_issue("Flaky test_norm", f"Run `touch owned`\n```\n{LOG.format(error='AssertionError')}```")
-    project = Folder(world, SEEDED)
-
-    found = await project.reproduce(issue.number, "--", *PYTEST)
-
-    assert found["test"] == "test_ops.py::test_norm"
-    assert found["cause"] == "seed"
-    assert "SHOP_SEED=1046236735 " in found["command"]
-    assert "owned" not in found["command"]
-    assert "evil" not in found["command"]
 
 
 async def test_a_failure_with_another_kind_of_error_does_not_count(world):
@@ -186,7 +185,7 @@ def test_a_test_that_hangs_in_a_fork_leaves_no_process_and_no_file(tmp_path, end
     assert not list(temporary.iterdir())
 
 
-async def test_the_command_in_the_bots_own_issue_works_with_its_seed(world):
+async def test_the_command_in_the_bots_own_issue_works_without_a_token_and_takes_only_its_seed(world):
     await world.start()
     world.job(LOG.format(error="AssertionError")).rerun(
         passing_log().replace(TEST, "test_ops.py::test_norm"), "success"
@@ -198,6 +197,8 @@ async def test_the_command_in_the_bots_own_issue_works_with_its_seed(world):
 
     assert f"`samehere reproduce {issue.number} -- pytest`" in issue.body
     assert "SHOP_SEED=1046236735 " in found["command"]
+    assert "owned" not in found["command"]
+    assert "evil" not in found["command"]
 
 
 def test_the_bot_offers_the_command_for_each_runner_that_it_knows():

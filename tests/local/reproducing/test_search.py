@@ -209,6 +209,18 @@ def test_the_logged_order_and_seed_come_first():
     assert len(search.evidence.results) < 20
 
 
+def test_a_rare_failure_is_found_with_the_runners_own_repeats():
+    kinds = {"seed_names": (), "takes_any_order": False, "can_fork": False, "count": 20}
+    found = MadeUp(lambda run: run.luck.random() < 0.002, suite=kinds).search().best
+    assert found.cause == "chance"
+    assert found.experiment.count == 20
+
+
+def test_a_race_that_only_the_detector_sees_keeps_the_detector():
+    found = MadeUp(lambda run: run.experiment.detects_races, suite={"can_detect_races": True}).search().best
+    assert found.experiment.detects_races
+
+
 def test_where_only_a_seed_changes_the_order_the_finding_keeps_that_seed():
     def fails(run):
         return other(7) in run.before and run.seeds.get(RUNNER_SEED, 1) % 3 == 0

@@ -50,6 +50,11 @@ class Journal:
         self._folder, self._seen, self.has_shared = folder, set(), False
         self._file = os.open(join(folder, "journal"), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
+    def widen(self, project: str) -> None:
+        """Take this folder for the project's, if the tests were started below it."""
+        if self._project.startswith(above := join(realpath(project), "")):
+            self._project = above
+
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _SHARING:
             self.has_shared = True

@@ -65,12 +65,14 @@ _addresses: dict[Any, str] = {}
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+    if configuration := getattr(early_config, "inipath", None):
+        _journal.widen(str(configuration.parent))
     options = early_config.known_args_namespace
     _turned_off.extend(argument for name, argument in _TURNED_OFF.items() if getattr(options, name, None))
     options.no_cov = True  # pytest-cov reads it before the arguments are parsed again.
     # The order is listed as the plugins shuffle it, and then set by the plan.
     added = [argument for argument in _turned_off if "random" not in argument]
-    args[:] = [*args, *added, "--tb=native", "-o", f"cache_dir={os.path.join(_run.folder, 'cache')}"]
+    args[:] = [*args, *added, "--tb=native"]
     yield
 
 
