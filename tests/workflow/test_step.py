@@ -15,8 +15,12 @@ async def test_a_first_run_learns_from_history_and_reports_only_its_own_event(wo
     report = await step("workflow_run")
     await step()
     (issue,) = [each for each in world.repo.issues.values() if TEST in each.title]
-    assert (links(issue, job), links(issue, old), "Known flaky" in written(pull)[0]) == (1, 0, True)
-    assert (TEST in report.summary, report.notes, report.fault) == (True, [], None)
+    assert links(issue, job) == 1
+    assert links(issue, old) == 0
+    assert "Known flaky" in written(pull)[0]
+    assert TEST in report.summary
+    assert report.notes == []
+    assert report.fault is None
 
 
 async def test_what_had_no_run_of_its_own_is_caught_up_once_and_two_states_are_kept(world, step):
@@ -26,12 +30,14 @@ async def test_what_had_no_run_of_its_own_is_caught_up_once_and_two_states_are_k
     other.comment("@bot add [Flaky]")
     new = world.repo.open_issue("test_resumes_after_reset is flaky again")
     await step()
-    assert (other.labels, f"#{issue.number}" in written(new)[0]) == (["Flaky"], True)
+    assert other.labels == ["Flaky"]
+    assert f"#{issue.number}" in written(new)[0]
     other.remove_label("Flaky")
     await step("issue_comment")
     await step()
     assert [links(issue, each) + links(new, each) for each in (job, build)] == [1, 1]
-    assert (other.labels, len(states(world))) == ([], 3)
+    assert other.labels == []
+    assert len(states(world)) == 3
 
 
 async def test_a_rerun_is_started_and_its_pass_is_found_without_an_event(world, step):
@@ -53,7 +59,8 @@ async def test_a_lost_state_repeats_nothing(world, step, fate):
     state.expired, state.archive = fate == "deleted", state.archive[:-200]
     report = await step("workflow_run")
     (issue,) = world.repo.issues.values()
-    assert (links(issue, first), len(report.notes)) == (1, fate == "damaged")
+    assert links(issue, first) == 1
+    assert len(report.notes) == (1 if fate == "damaged" else 0)
 
 
 async def test_no_other_workflows_state_is_opened(world, step):
@@ -62,13 +69,15 @@ async def test_no_other_workflows_state_is_opened(world, step):
     runs.append(world.run(world.repo.head, workflow=WORKFLOW, path=WORKFLOW_PATH, event="pull_request_target"))
     planted = [run.upload("samehere-state", {"samehere.db": "planted"}) for run in runs]
     assert (await step()).notes == []
-    assert (world.github.received("*", "/artifacts/"), states(world)[:3]) == ([], planted)
+    assert world.github.received("*", "/artifacts/") == []
+    assert states(world)[:3] == planted
 
 
 async def test_a_missing_permission_names_its_cure_and_loses_nothing(world, step):
     issue, job = flaky_issue(world), world.job(pytest_log())
     assert "issues: write" in (await step("workflow_run", issues="read", pull_requests="read")).fault
-    assert ((await step()).fault, links(issue, job)) == (None, 1)
+    assert (await step()).fault is None
+    assert links(issue, job) == 1
 
 
 async def test_a_run_leaves_200_requests_and_the_next_goes_on(world, step):
@@ -77,7 +86,8 @@ async def test_a_run_leaves_200_requests_and_the_next_goes_on(world, step):
     jobs = [world.job(pytest_log(), on=world.repo.open_pull()) for _ in range(3)]
     quota.remaining = 212
     (note,) = (await step("workflow_run")).notes
-    assert ("rate limit" in note, quota.remaining >= 195) == (True, True)
+    assert "rate limit" in note
+    assert quota.remaining >= 200
     quota.remaining = quota.limit
     await step()
     assert [links(issue, job) for job in jobs] == [1, 1, 1]
@@ -105,7 +115,8 @@ async def test_moving_to_the_app_and_back_repeats_nothing(world, step):
     await bot.stop()
     await step("workflow_run")
     (issue,) = [each for each in world.repo.issues.values() if each is not pull]
-    assert ([links(issue, job) for job in jobs], len(written(pull))) == ([1, 1, 1], 1)
+    assert [links(issue, job) for job in jobs] == [1, 1, 1]
+    assert len(written(pull)) == 1
 
 
 async def test_an_event_that_comes_with_few_requests_left_is_kept(world, step):
