@@ -149,7 +149,10 @@ def _may_change(issue: Issue, comment: payloads.Comment) -> bool:
         return True
     remarks = (Remark(body, login_of(comment.user)),)
     if issue.about_tests or issue.profile.claims:
-        return read_thread(Thread("Tests fail in CI", remarks=remarks)) != read_thread(Thread("Tests fail in CI"))
+        # Under a title that names no test, any words may describe one.
+        names_its_test = any(claim.place == "title" and claim.names_a_test for claim in issue.profile.claims)
+        title = "test_one is flaky" if names_its_test else "Tests fail in CI"
+        return read_thread(Thread(title, remarks=remarks)) != read_thread(Thread(title))
     return bool(read_thread(Thread("Something is wrong", remarks=remarks)).claims)
 
 
