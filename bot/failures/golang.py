@@ -38,13 +38,6 @@ _MODULE = regex(r"(?:(?:github\.com|gitlab\.com|bitbucket\.org)/[^/]+/[^/]+(?:/v
 class GoRunner(Runner):
     """A draft's scope is its package. A name that fails in a second package is kept under `package.name`."""
 
-    @property
-    def left_out_tests(self) -> bool:
-        """A subtest that stops its parent keeps the parent's later subtests from running."""
-        return super().left_out_tests or any(
-            "FailNow on a parent test" in draft.error for draft in self.drafts.values()
-        )
-
     def identify(self, test: str) -> tuple[str, str]:
         """Benchmarks, and tests under `-cpu`, end with the number of processors."""
         name = test if test.endswith(".go") else _PROCESSORS.sub("", test.partition("/")[0])
