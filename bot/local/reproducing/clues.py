@@ -54,7 +54,7 @@ def chosen(clues: Clues, tests: Sequence[Failure]) -> list[Failure]:
 
     for name in clues.names:
         named = [test for test in tests if name == test.test] or [test for test in tests if name == test.family]
-        named = named or [test for test in tests if covers([name], test)]
+        named = named or [test for test in tests if name == test.name or covers([name], test)]
         if len(families := list(dict.fromkeys(str(test.id) for test in named))) > 1:
             raise Mistake(f"{name} fits {len(families)} tests. Choose one with --test: {listed(families)}")
         if named:

@@ -42,7 +42,7 @@ class Experiment:
     copies: int = 1
     """How many processes run it at once."""
     seconds_before: float | None = field(default=None, compare=False)
-    """After this time, a quick run leaves out the rest of `before`, and a bisection gives up."""
+    """After this time, a quick run leaves out the rest of `before`. Other runs may give up some time later."""
 
     @property
     def is_alone(self) -> bool:

@@ -9,13 +9,16 @@ from bot.local.reproducing.evidence import Evidence, Steps
 from bot.local.reproducing.experiments import Experiment, Finding, Outcome, Seed, Suite, Way
 from bot.local.reproducing.series import MOST_RUNS, seeded
 
+OnStep = Callable[[str, Finding | None], None]
+"""Is told what is being done, and the best answer so far."""
+
 UNUSED_SEED = 100_000
 _SEEDS_FOR_A_CONTROL = 10
 _FAILURES_FOR_A_RATE = 5
 _RUNS_THAT_SHOW_A_LASTING_CHANGE = 12
 
 
-def confirm_seeds(evidence: Evidence, experiment: Experiment, exact: Way) -> Steps[Finding | None]:
+def confirm_seeds(evidence: Evidence, experiment: Experiment, exact: Way, on_step: OnStep) -> Steps[Finding | None]:
     """For the last experiment. A seed is the cause if the test always fails with it, and never with another."""
     outcome = evidence.results[-1][1].outcome
     if (yield from evidence.outcome(experiment)) != outcome:
@@ -30,6 +33,7 @@ def confirm_seeds(evidence: Evidence, experiment: Experiment, exact: Way) -> Ste
     failing, control = (experiment, other) if outcome == "failed" else (other, experiment)
     for way in experiment.pasteable_ways(exact):
         failing, control = replace(failing, way=way), replace(control, way=way)
+        on_step("against a control", Finding("seed", failing, 1, 1, is_confirmed=False))
         if tally := (yield from evidence.confirm(failing, control, every_time=True)):
             return Finding("seed", failing, *tally)
     return None
@@ -42,8 +46,7 @@ class Luck:
     budget: float
     alone: Experiment
     fastest: Way
-    on_step: Callable[[str, Finding | None], None]
-    """Is told what is being done, and the best answer so far."""
+    on_step: OnStep
     _refuted: set[str] = field(default_factory=set)
     """The kinds of seed with which the test has both failed and passed."""
 
@@ -67,7 +70,7 @@ class Luck:
                 if self.evidence.seconds > until:
                     break
                 if (yield from self.evidence.outcome(experiment)) == "failed":
-                    if finding := (yield from confirm_seeds(self.evidence, experiment, self.alone.way)):
+                    if finding := (yield from confirm_seeds(self.evidence, experiment, self.alone.way, self.on_step)):
                         return finding
                     self._refuted.add(name)
                     break

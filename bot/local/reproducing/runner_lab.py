@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import re
 import time
@@ -21,6 +22,7 @@ from bot.local.reproducing.shell_lines import Command
 from bot.local.runners.base import source_of
 
 _COUNT = 20
+_SLICES_AT_ONCE = 3
 _LINES_SHOWN = 15
 
 
@@ -81,9 +83,10 @@ class RunnerLab(Lab):
             return Result("unknown", error=f"there is no longer a test {gone[0]}")
         if experiment.bisects:
             return self._bisect(experiment)
-        # Other tests, and a build with the race detector, may take half of the time without being called a hang.
+        # Other tests, and a build with the race detector, take their own time. They cannot be cut into slices.
         is_timed, began = not experiment.before and not experiment.detects_races, time.monotonic()
-        limit = self._seconds_to_hang() * experiment.count if is_timed else self.seconds_left() / 2
+        patience = _SLICES_AT_ONCE * experiment.seconds_before if experiment.seconds_before else math.inf
+        limit = self._seconds_to_hang() * experiment.count if is_timed else patience
         try:
             with self._running(self.command_for(experiment), limit) as ran:
                 result = self._hung(limit) if is_timed and ran.exit.timed_out else self._result(ran.output.read())

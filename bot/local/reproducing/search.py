@@ -111,8 +111,7 @@ class Search:
         if experiment.before:
             return (yield from self._explain_order(experiment))
         if experiment.seeds:
-            self.doing = "against a control"
-            return (yield from confirm_seeds(self.evidence, experiment, self._exact))
+            return (yield from confirm_seeds(self.evidence, experiment, self._exact, self._note))
         if experiment.is_alone and experiment.copies == 1:
             return None
         self.doing = "against a control"
@@ -148,8 +147,9 @@ class Search:
         if not (culprits := (yield from Narrowing(evidence, experiment, self._unusual, on_fewer).fewest())):
             return None
         self.doing, found = "against a control", replace(experiment, before=culprits)
-        if found.seeds and (yield from evidence.outcome(replace(found, seeds=()))) == self._unusual:
-            found = replace(found, seeds=()) if self.suite.takes_any_order else found
+        unseeded = replace(found, seeds=())
+        if found.seeds and self.suite.takes_any_order and (yield from evidence.outcome(unseeded)) == self._unusual:
+            found = unseeded
         if self.suite.can_fork and self._way == "quick" and RANDOM_SEED in self.suite.seed_names:
             # Forks start from one random state, which other tests move on. That would pass for pollution.
             for reseeded in islice(seeded(RANDOM_SEED, "quick", self._exact, UNUSED_SEED), 4):

@@ -124,4 +124,6 @@ def _shuffles(suite: Suite, way: Way) -> Iterator[Experiment]:
             shuffler = random.Random(number)
             yield Experiment(tuple(shuffler.sample(others, shuffler.randint(2, len(others)))), way=way)
     elif not suite.takes_any_order and others and RUNNER_SEED in suite.seed_names:
-        yield from (Experiment(others, (Seed(RUNNER_SEED, number),)) for number in count(1))
+        # Jest keeps a file's first test first with any small seed, so these are spread over the whole range.
+        seeds = random.Random(0).sample(range(2**31), _SHUFFLES)
+        yield from (Experiment(others, (Seed(RUNNER_SEED, seed),)) for seed in seeds)

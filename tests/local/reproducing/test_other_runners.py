@@ -19,9 +19,8 @@ func TestFeet(t *testing.T) { unit = "ft" }
 JAVASCRIPT = """\
 let unit = "m";
 describe("Units", () => {
-  test("are feet", () => { unit = "ft"; });
-  test("are many", () => {});
   test("are metres [1]", () => { expect(unit).toBe("m"); });
+  test("are feet", () => { unit = "ft"; });
 });
 """
 UNITTEST = """\
@@ -54,7 +53,7 @@ CASES = {
     "jest": (
         {"package.json": "{}", "units.test.js": JAVASCRIPT},
         ["node_modules/.bin/jest"],
-        "Units › are metres [1]",
+        "are metres [1]",
         "Units › are feet",
     ),
     "vitest": (
