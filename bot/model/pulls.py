@@ -29,6 +29,9 @@ class Pull:
     """Set while its comment waits for checks: the names of those that are known to be unfinished."""
     shown: str = ""
     """A digest of the comment that a dry run last would have written."""
+    advice: str = ""
+    told_at: float = 0.0
+    """The `PullStatus.advice` of its comment, and the end of the repository's newest job when that was written."""
     stale: int = 1
 
     @property

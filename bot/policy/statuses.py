@@ -143,7 +143,11 @@ def pulls_to_compare(timeline: Timeline, findings: Findings) -> list[int]:
 
 def for_verdicts(status: Status) -> object:
     """What triage and verdicts read of a status. No count is among it, so one more failure rewrites no pull request."""
-    return status.evidence, status.episodes, status.outages, status.issue, status.issue_facts
+    evidence = status.evidence
+    if evidence and not (evidence[0].rests_on or evidence[0].is_someones_word):
+        evidence = evidence[:1]  # It holds for every author, so no later sign is ever read.
+    episodes = [episode for episode in status.episodes if episode.is_breakage or not status.evidence]
+    return evidence, episodes, status.outages, status.issue, status.issue_facts
 
 
 def for_issue(status: Status) -> object:

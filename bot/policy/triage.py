@@ -21,6 +21,7 @@ MENDED_LATELY = 6 * HOUR
 REFUSAL_HOLDS = HOUR
 
 # These reasons for leaving a failure are stored with it, and later decisions read them.
+BEING_ASKED = "GitHub is being asked about its issue"
 ISSUE_GONE = "its issue is gone"
 ISSUE_CAME_LATER = "its issue came after it"
 REFUSED = "GitHub refused to open its issue"
@@ -59,11 +60,11 @@ def triage(case: Case, repo: Repo, config: Config, now: float) -> Count | Open |
     if occurrence.note in (ISSUE_GONE, ISSUE_CAME_LATER) and not _was_placed_by_a_person(case):
         return Leave(occurrence.note)
     # Posting old failures on a person's new issue would notify them of things that they have already seen.
-    was_left = occurrence.note not in ("", Open.NOTE) and not _was_placed_by_a_person(case)
+    was_left = occurrence.note not in ("", Open.NOTE, BEING_ASKED) and not _was_placed_by_a_person(case)
     if issue and not issue.own and was_left and occurrence.issue != issue.number:
         return Leave(ISSUE_CAME_LATER)
     if issue and issue.needs_inspection:
-        return Leave("GitHub is being asked about its issue")
+        return Leave(BEING_ASKED)
     doubt = _reason_to_wait(case, config)
     if issue and (issue.is_open or any(hit.reopens and hit.state == "due" for hit in case.hits)):
         if case.has_different_error and doubt:

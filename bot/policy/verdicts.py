@@ -10,6 +10,7 @@ from bot.history.chance import DOUBTFUL, failure_rate
 from bot.history.changed_files import changes_its_file
 from bot.history.episodes import EVERY_ONE_OF, is_part_of
 from bot.history.timeline import PASSES, Timeline
+from bot.model.fingerprints import digest
 from bot.model.issues import Correction
 from bot.model.jobs import Job, is_outside_tests
 from bot.model.pulls import Pull, Rerun
@@ -147,6 +148,14 @@ class PullStatus:
             for job in self.failed
             if (job.unexplained or job.problem if job.key in explained else not only_repeats_others(job, self.failed))
         ]
+
+    @property
+    def advice(self) -> str:
+        """A digest of what the author should do: look or not, update the branch or not, and what they asked for."""
+        needs_a_look = bool(self.unexplained) or any(one.verdict.needs_a_look for one in self.judged)
+        is_mended = any(one.case.breakage and one.case.breakage.is_over for one in self.judged)
+        asked = self.pull.fixes, self.reruns, self.corrections, [one.case.occurrence.flagged_by for one in self.judged]
+        return digest(repr((sorted(job.key for job in self.failed), needs_a_look, is_mended, asked)))
 
     @property
     def left_out_tests(self) -> list[Job]:

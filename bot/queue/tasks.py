@@ -173,13 +173,15 @@ class StartReruns(Work, frozen=True):
 class UpdatePull(Work, frozen=True):
     kind, priority = "update pull", 3
     number: int
+    is_overdue: bool = False
+    """A change to its comment has waited long enough."""
 
 
 class UpdateIssue(Work, frozen=True):
     kind, priority = "update issue", 2
     number: int
     is_overdue: bool = False
-    """Its record's counts have waited long enough."""
+    """Its routine hits and its record's counts have waited long enough."""
 
 
 class CheckConfiguration(Work, frozen=True):

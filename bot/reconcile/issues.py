@@ -10,8 +10,8 @@ from bot.ingest.index import look_if_unclear
 from bot.ingest.issues import absorb_comments, absorb_issues, forget_issue, take_issue
 from bot.messages.issues import HITS_PER_WRITE, only_counts_differ, same_here, with_hits, with_proof, with_record
 from bot.model.issues import Comment, Hit, HitState, Issue
-from bot.model.times import MINUTE
 from bot.policy.hits import placement
+from bot.policy.waiting import WAIT, are_routine, can_counts_wait, have_waited_enough
 from bot.queue.context import RepoContext
 from bot.queue.tasks import DeleteTwin, UpdateIssue
 from bot.reconcile.own_issues import close_if_due, close_if_twin, correct_if_open, record_of
@@ -19,10 +19,6 @@ from bot.reconcile.quarantines import update_quarantine
 from bot.reconcile.writing import GitHubWrite, check_budget, perform
 from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
-
-# After this many hits, a record in which only the counts have changed waits, so that several changes take one edit.
-HITS_RECORDED_AT_ONCE = 10
-COUNTS_WAIT = 30 * MINUTE
 
 
 async def update_issue(repo: RepoContext, work: UpdateIssue) -> None:
@@ -33,7 +29,7 @@ async def update_issue(repo: RepoContext, work: UpdateIssue) -> None:
             return
         await _reopen_if_due(repo, number)
         await correct_if_open(repo, number)
-        while await _post_hits(repo, number):
+        while await _post_hits(repo, number, work.is_overdue):
             pass
         await update_quarantine(repo, number)
         if not await close_if_due(repo, number):
@@ -69,7 +65,7 @@ async def _reopen_if_due(repo: RepoContext, number: int) -> None:
         await perform(repo, write, partial(repo.api.edit_issue, number, state="open"), absorb_issues)
 
 
-async def _post_hits(repo: RepoContext, number: int) -> bool:
+async def _post_hits(repo: RepoContext, number: int, is_overdue: bool) -> bool:
     """One write's worth. Returns whether there may be more to do."""
     issue, hits, comments = await repo.read(
         lambda store: (store.issues.get(number), store.hits.on(number), store.comments.by_bot(number, "hits"))
@@ -78,6 +74,14 @@ async def _post_hits(repo: RepoContext, number: int) -> bool:
     if not due:
         return False
     where = placement(issue, hits, comments, repo.config, time.time()) if issue else "silent"
+    # A scan ends when it has written, so nothing may wait there.
+    can_wait = (repo.services.app or repo.services.own_workflow) and not repo.config.dry_run
+    if issue and can_wait and where != "silent" and are_routine(issue, hits):
+        if not (is_overdue or len(due) == HITS_PER_WRITE or have_waited_enough(due)):
+            await _come_back_later(repo, number)
+            return False
+        if await _append(repo, issue, None, due):
+            return True
     if issue and where == "edit" and not repo.config.dry_run:
         if await _append(repo, issue, comments[-1] if comments else None, due):
             return True
@@ -124,12 +128,16 @@ async def _update_record(repo: RepoContext, number: int, is_overdue: bool) -> No
     stored, record = comment or issue, await record_of(repo, number)
     if not repo.bot.may_edit(stored.author) or with_record(stored.body, record) == stored.body:
         return
-    if len(record.hits) > HITS_RECORDED_AT_ONCE and only_counts_differ(stored.body, record) and not is_overdue:
-        await repo.enqueue(UpdateIssue(number, is_overdue=True), at=time.time() + COUNTS_WAIT)
+    if can_counts_wait(record.hits) and only_counts_differ(stored.body, record) and not is_overdue:
+        await _come_back_later(repo, number)
         return
     text = comment.body if comment else await _current_body(repo, number)
     if (updated := with_record(text, record)) != text:
         await _edit(repo, GitHubWrite("update record", number, Urgency.ISSUE), comment, with_proof(updated, record))
+
+
+async def _come_back_later(repo: RepoContext, number: int) -> None:
+    await repo.enqueue(UpdateIssue(number, is_overdue=True), at=time.time() + WAIT)
 
 
 async def _current_body(repo: RepoContext, number: int) -> str:

@@ -17,8 +17,10 @@ from bot.model.jobs import Job
 from bot.model.pulls import Pull
 from bot.model.statuses import Status
 from bot.policy.attempts import standing_attempts
+from bot.policy.authors import BotUser
 from bot.policy.reruns import automatic_reruns, is_wanted
 from bot.policy.verdicts import PullStatus, deserves_a_comment, fix_progress, have_all_passed, pull_status_of
+from bot.policy.waiting import WAIT, can_comment_wait
 from bot.queue.context import RepoContext
 from bot.queue.tasks import CheckConfiguration, StartReruns, UpdatePull
 from bot.reconcile.cases import Cases
@@ -59,7 +61,7 @@ async def update_pull(repo: RepoContext, work: UpdatePull) -> None:
     # The comment tells of a new re-run, and is written once that has been tried.
     if repo.config.pulls.comment and pull.is_open and not have_reruns_changed:
         await look_if_unclear(repo)
-        await _write_comment(repo, status)
+        await _write_comment(repo, status, work.is_overdue)
 
 
 def _has_overdue_reruns(pull: Pull, store: Store) -> bool:
@@ -91,16 +93,25 @@ def _note(repo: RepoContext, status: PullStatus, store: Store) -> bool:
     return bool(new or undeserved)
 
 
-async def _write_comment(repo: RepoContext, status: PullStatus) -> None:
+async def _write_comment(repo: RepoContext, status: PullStatus, is_overdue: bool) -> None:
     pull, number = status.pull, status.pull.number
-    comments = await repo.read(lambda store: store.comments.by_bot(number, "pull"))
+    comments, latest_at = await repo.read(lambda store: (store.comments.by_bot(number, "pull"), store.jobs.latest_at()))
     if not (comments or (repo.config.dry_run and pull.shown) or deserves_a_comment(status)):
         return
     awaited = None if status.failed or status.judged else await _awaited_checks(repo, pull)
-    await repo.write(lambda store: store.pulls.change(number, awaited=awaited))
+    if awaited != pull.awaited or not (status.failed or status.judged):
+        await repo.write(lambda store: store.pulls.change(number, awaited=awaited))
     text = pull_comment(status, awaited is None, repo.handle, repo.row, repo.config)
     if (comments and comments[0].body == text) or (repo.config.dry_run and pull.shown == digest(text)):
         return
+    if comments and not is_overdue and can_comment_wait(status, pull.advice, latest_at):
+        await repo.enqueue(UpdatePull(number, is_overdue=True), at=time.time() + WAIT)
+        return
+
+    def note_written(bot: BotUser, written: list[payloads.Comment], store: Store) -> None:
+        absorb_comments(bot, written, store)
+        store.pulls.change(number, advice=status.advice, told_at=latest_at)
+
     why = f"the checks on {pull.head_sha[:7]}"
     if comments:
         call = partial(repo.api.edit_comment, comments[0].id, text)
@@ -108,12 +119,12 @@ async def _write_comment(repo: RepoContext, status: PullStatus) -> None:
         call = partial(repo.api.create_comment, number, text)
     try:
         write = GitHubWrite("tell author", number, Urgency.PULL, why, text, creates=not comments)
-        if await perform(repo, write, call, absorb_comments) is None:
+        if await perform(repo, write, call, note_written) is None:
             await repo.change(lambda store: store.pulls.change(number, shown=digest(text)), had_dry_run=True)
     except Refused as refusal:
         if refusal.is_gone and comments:
             await repo.write(partial(forget_comment, comments[0].id, number))
-            await _write_comment(repo, status)
+            await _write_comment(repo, status, is_overdue)
         elif not (refusal.is_gone or refusal.is_closed_to_comments):
             raise
 

@@ -39,7 +39,7 @@ async def test_an_upgrade_that_one_of_two_authors_drops_is_still_what_they_share
 @pytest.mark.parametrize(("step", "is_a_pass"), [(2, False), (3, True)])
 async def test_a_rerun_that_stops_in_an_earlier_step_is_no_pass(world, step, is_a_pass):
     job = await fail(world, BUG, on=(pull := world.repo.open_pull()), step=3)
-    job.rerun(pytest_log(), step=step)
+    job.rerun(pytest_log(unnamed_passes=9), step=step)
     await world.settle()
     assert ("test_total" not in verdict(pull), bool(world.opened)) == (is_a_pass, is_a_pass)
 

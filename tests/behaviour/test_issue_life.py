@@ -256,7 +256,7 @@ async def test_an_issue_closes_only_after_enough_passes_of_its_own_job(world):
     assert issue.state == "open"
     await passes(1)
     assert (issue.state, issue.state_reason, theirs.state) == ("closed", "completed", "open")
-    assert "passed 5 times" in said(issue)[-1]
+    assert "the logs show 5 passes" in said(issue)[-1]
     issue.reopen()
     await passes(1)
     assert issue.state == "open"

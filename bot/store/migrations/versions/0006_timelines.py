@@ -14,6 +14,7 @@ INT, REAL, FLAG, TEXT, BYTES = sa.BigInteger, sa.Double, sa.Boolean, sa.Text, sa
 # Each column with its type, and the SQL for its value in the rows that exist. None makes it nullable.
 ADDED: dict[str, dict[str, tuple[Any, str | None]]] = {
     "repos": {"next_batch_at": (REAL, "0")},
+    "pulls": {"advice": (TEXT, "''"), "told_at": (REAL, "0")},
     "issues": {"siblings": (TEXT, "'[]'")},
     "hits": {"message": (TEXT, None), "place": (TEXT, None), "follows_fix": (FLAG, "false")},
     "occurrences": {"status": (TEXT, "''")},
