@@ -22,8 +22,8 @@ from tests.harness.logs import pytest_log
 from tests.harness.world import World
 
 ROOT = Path(__file__).parent.parent
-FLAKES, TURNS = 30, 3
-JOBS, FAILED_TESTS, GIVE_UP_AFTER = 6, 2000, 60.0
+FLAKES, TURNS = 15, 3
+JOBS, FAILED_TESTS, GIVE_UP_AFTER = 6, 2000, 30.0
 
 
 def cpu_seconds(bot: BotProcess) -> float:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -37,6 +37,7 @@ from bot.reconcile.statuses import refresh_batch, refresh_stale
 from bot.reconcile.suggestions import suggest_labels
 from bot.runtime.errors import Refused
 from bot.store import operations
+from bot.store.operations import InstallationState
 from bot.store.repo_store import Store
 
 
@@ -93,12 +94,26 @@ async def handle(repo: RepoContext, work: Work) -> None:
         if not isinstance(work, tasks.Reconcile | tasks.RefreshBatch):
             await queue_reconciling(repo)
         raise
-    await queue_reconciling(repo)
+    if repo.has_written or isinstance(work, tasks.Reconcile):
+        await queue_reconciling(repo)
 
 
 async def queue_reconciling(repo: RepoContext) -> None:
     if repo.services.reconciles:
         await repo.enqueue(*await repo.read(work_due))
+
+
+class Known(NamedTuple):
+    """What every task needs of the store, read in one go."""
+
+    app: InstallationState
+    row: Repo | None
+    installation: InstallationState
+
+
+def _known_of(repo: int, connection: sa.Connection) -> Known:
+    row, state_of = Store(connection, repo).repo(), partial(operations.installation_state, connection)
+    return Known(state_of(operations.THE_APP), row, state_of(row.installation) if row else InstallationState())
 
 
 class AppDispatcher:
@@ -109,32 +124,37 @@ class AppDispatcher:
         self._app = app
 
     async def __call__(self, taken: TakenTask) -> None:
+        services = self._services
+        known = await services.database.read(partial(_known_of, taken.task.repo))
         try:
-            async with installations.shared_pause(self._services, operations.THE_APP, self._app.allowance):
-                await self._dispatch(taken, work_of(taken.task))
+            async with installations.shared_pause(services, operations.THE_APP, self._app.allowance, known.app):
+                await self._dispatch(taken, work_of(taken.task), known)
         except Uninstalled as gone:
             await installations.forget_installation(self._services, gone.installation)
         except RepoDeleted:
             return
 
-    async def _dispatch(self, taken: TakenTask, work: Work) -> None:
+    async def _dispatch(self, taken: TakenTask, work: Work, known: Known) -> None:
         task, services = taken.task, self._services
         if isinstance(work, Webhook) and work.event in INSTALLATION_EVENTS:
             await installations.installation_changed(services, task, work.delivery)
         elif isinstance(work, Webhook) and (work.event, work.delivery.action) == ("repository", "deleted"):
             await installations.forget_repositories(services, [task.repo], task.created_at)
         elif task.repo:
-            await self._in_repository(taken, work)
+            await self._in_repository(taken, work, known)
         else:
             await HANDLERS[type(work)](services, work)
 
-    async def _in_repository(self, taken: TakenTask, work: Work) -> None:
+    async def _in_repository(self, taken: TakenTask, work: Work, known: Known) -> None:
         services, app = self._services, self._app
         told = work.delivery.repository if isinstance(work, Webhook) else None
-        row = await self._row(taken.task, told)
+        row = await self._row(taken.task, told, known.row)
+        if known.row is None or known.row.installation != row.installation:
+            known = await services.database.read(partial(_known_of, row.id))
         access = app.access(row.installation)
-        async with installations.shared_pause(services, row.installation, access.allowance) as suspended:
-            if suspended and not await installations.resume_unless_suspended(services, row.installation):
+        async with installations.shared_pause(services, row.installation, access.allowance, known.installation):
+            is_suspended = known.installation.suspended
+            if is_suspended and not await installations.resume_unless_suspended(services, row.installation):
                 raise Refused(403, "the installation is suspended")
             repo = RepoContext(services, row, access, BotUser(f"{await app.slug()}[bot]"), taken)
             if told and any(getattr(row, name) != value for name, value in description(told).items()):
@@ -146,9 +166,8 @@ class AppDispatcher:
                 await repo.enqueue(past_results.learning())
                 await repo.change(learned=True)
 
-    async def _row(self, task: Task, told: payloads.Repository | None) -> Repo:
+    async def _row(self, task: Task, told: payloads.Repository | None, row: Repo | None) -> Repo:
         database = self._services.database
-        row = await database.read(lambda connection: Store(connection, task.repo).repo())
         if told and row and told.private and not row.private:
             # A repository that has turned private leaves the public pages at once, even if GitHub is down.
             row = await database.write(partial(_noted, told, row.installation), scope=task.repo)

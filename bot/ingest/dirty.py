@@ -16,7 +16,7 @@ from bot.history.attempts import matrix_of
 from bot.history.signs import SHARED_WITHIN
 from bot.model.jobs import Job
 from bot.store.repo_store import Store
-from bot.store.tables import failed_tests, jobs, pulls, statuses
+from bot.store.tables import failed_tests, jobs, statuses
 
 
 def result_changed(store: Store, job: Job, dropped: Collection[str] = ()) -> None:
@@ -32,7 +32,7 @@ def result_changed(store: Store, job: Job, dropped: Collection[str] = ()) -> Non
             stale.add(fingerprint)
         elif is_failing or may_share_tests(runs_in):  # Any later result may show that a failing job no longer runs.
             behind.add(fingerprint)
-    store.failed_tests.mark_all(stale)
+    store.failed_tests.mark(*stale)
     if behind := behind - stale:
         store.failed_tests.mark_behind(failed_tests.c.fingerprint.in_(behind))
     if job.finished_at < store.jobs.latest_at():  # A result that comes late may lie between any test's failures.
@@ -40,9 +40,9 @@ def result_changed(store: Store, job: Job, dropped: Collection[str] = ()) -> Non
     if job.silent:
         return
     if beside or job.marked:
-        store.jobs.mark_where(jobs.c.key.in_([*beside, job.key]), ~jobs.c.silent)
+        store.jobs.mark(*beside, job.key)
     if numbers := {pull for pull in (*beside.values(), None if job.passed else job.pull) if pull}:
-        store.pulls.mark_where(pulls.c.number.in_(numbers))
+        store.pulls.mark(*numbers)
     elif job.pull and (pull := store.pulls.get(job.pull)) and (pull.fixes or store.jobs.has_failed(pull, job.identity)):
         store.pulls.mark(pull.number)
 
@@ -51,7 +51,7 @@ def pull_changed(store: Store, number: int) -> None:
     """More is known of a pull request, such as its files. That is news of each of its results."""
     keys = store.jobs.keys_of_pull(number)
     if fingerprints := store.occurrences.jobs_by_fingerprint(keys):
-        store.failed_tests.mark_all(fingerprints)
+        store.failed_tests.mark(*fingerprints)
         store.jobs.mark_uncounted(jobs.c.pull == number)
         store.pulls.mark(number)
 

@@ -105,7 +105,7 @@ def forget_issue(store: Store, number: int, note: str = ISSUE_GONE) -> None:
     unposted = [hit.job for hit in store.hits.due_on(number)]
     store.occurrences.detach(occurrences.c.issue == number, occurrences.c.job.in_(unposted), note="")
     store.occurrences.detach(occurrences.c.issue == number, note=note)
-    store.jobs.mark_keys(unposted)
+    store.jobs.mark(*unposted)
     dirty.other_fact_changed(store, issues=[number])
     store.issues.drop(number)
     store.comments.drop_thread(number)

@@ -13,6 +13,7 @@ from bot.queue.context import Services
 from bot.queue.interface import Task
 from bot.queue.worker import retry_stuck
 from bot.store import operations
+from bot.store.operations import InstallationState
 from bot.store.repo_store import Store
 
 
@@ -49,12 +50,13 @@ async def resume(services: Services, installation: int) -> None:
 
 
 @contextlib.asynccontextmanager
-async def shared_pause(services: Services, installation: int, allowance: Allowance) -> AsyncIterator[bool]:
-    """Other processes, and this one after a restart, wait out a rate limit too. Yields whether it is suspended."""
-    state = await services.database.read(partial(operations.installation_state, installation=installation))
+async def shared_pause(
+    services: Services, installation: int, allowance: Allowance, state: InstallationState
+) -> AsyncIterator[None]:
+    """Take over the stored wait for a rate limit, and store a new one, for other processes and after a restart."""
     allowance.pause(state.paused_until)
     try:
-        yield state.suspended
+        yield
     finally:
         if allowance.limit:
             services.metrics.rate_limit.labels(installation).set(allowance.remaining)

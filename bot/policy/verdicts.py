@@ -155,7 +155,9 @@ class PullStatus:
         needs_a_look = bool(self.unexplained) or any(one.verdict.needs_a_look for one in self.judged)
         is_mended = any(one.case.breakage and one.case.breakage.is_over for one in self.judged)
         asked = self.pull.fixes, self.reruns, self.corrections, [one.case.occurrence.flagged_by for one in self.judged]
-        return digest(repr((sorted(job.key for job in self.failed), needs_a_look, is_mended, asked)))
+        return digest(
+            repr((self.pull.head_sha, sorted(job.key for job in self.failed), needs_a_look, is_mended, asked))
+        )
 
     @property
     def left_out_tests(self) -> list[Job]:

@@ -21,13 +21,14 @@ def is_busy(hits: Sequence[Hit]) -> bool:
     return len(hits) > FEW_HITS and _span(hits) > FRESH_FOR
 
 
-def are_routine(issue: Issue, hits: Sequence[Hit]) -> bool:
-    """Whether the hits that are due merely repeat, in pull requests, the error of one of the bot's own busy issues.
+def are_routine(hits: Sequence[Hit]) -> bool:
+    """Whether the hits that are due merely repeat an error that a busy issue has shown before."""
+    return is_busy(hits) and not any(hit.excerpt or hit.reopens for hit in hits if hit.state == "due")
 
-    Each author has been told in their pull request. Such hits join the issue's body, which notifies nobody.
-    """
-    due = [hit for hit in hits if hit.state == "due"]
-    return issue.own and is_busy(hits) and all(hit.pull and not (hit.excerpt or hit.reopens) for hit in due)
+
+def belong_in_body(issue: Issue, due: Sequence[Hit]) -> bool:
+    """Whether routine hits join the body of the bot's own issue, which notifies nobody. Each author has been told."""
+    return issue.own and all(hit.pull for hit in due)
 
 
 def have_waited_enough(due: Sequence[Hit]) -> bool:

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import aiohttp
 import sqlalchemy as sa
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
-from bot.config import OperatorConfig, matches_any, merge
+from bot.config import Config, OperatorConfig, matches_any, merge
 from bot.github import payloads
 from bot.github.api import RepoApi
 from bot.github.auth import Access, GitHubApp
@@ -51,6 +51,8 @@ class Services:
     reconciles: bool = True
     """False while `scan` or `run` reads history, which is judged only once all of it is in."""
     metrics: Metrics = field(default_factory=Metrics)
+    configs: LRUCache[str, Config] = field(default_factory=lambda: LRUCache(256))
+    """The configuration in force for each set of layers."""
     answers: TTLCache[tuple[Any, ...], Any] = field(default_factory=lambda: TTLCache(1000, 10 * MINUTE))
     """Small answers of GitHub's that many jobs need, by repository id and question."""
     steps: TTLCache[tuple[Any, ...], int | None] = field(default_factory=lambda: TTLCache(5000, 6 * HOUR))
@@ -85,12 +87,17 @@ class RepoContext:
         self.row = row
         self.bot = bot
         self.taken = taken
+        self.has_written = False
+        """Whether this task has changed the store, and so may have made something dirty."""
         self.allowance = access.allowance
         self.api = RepoApi(access, row.name, row.id, self.describe_as)
         self.configure()
 
     def configure(self) -> None:
-        self.config = merge(self.services.operator, *self.row.layers_in_order, self.services.overrides)
+        layers, configs = [*self.row.layers_in_order, self.services.overrides], self.services.configs
+        if (key := repr(layers)) not in configs:
+            configs[key] = merge(self.services.operator, *layers)
+        self.config: Config = configs[key]
 
     @property
     def url(self) -> str:
@@ -123,13 +130,15 @@ class RepoContext:
                 raise RepoDeleted
             return work(store)
 
+        self.has_written = True
         return await self.services.database.write(unless_deleted, scope=self.row.id)
 
     async def change(self, along_with: Callable[[Store], object] | None = None, /, **values: Any) -> None:
         """Change the repository's own row, in one transaction with other work if there is any."""
 
         def work(store: Store) -> None:
-            store.change_repo(**values)
+            if values:
+                store.change_repo(**values)
             if along_with:
                 along_with(store)
 

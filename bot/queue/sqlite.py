@@ -17,6 +17,8 @@ INSERT INTO inbox (lane, key, priority, chore, due_at, created_at, task) VALUES 
 ON CONFLICT (key) WHERE key IS NOT NULL DO NOTHING
 """
 ROWS_PER_INSERT = 128
+RELEASE_KEY = "UPDATE inbox SET key = NULL WHERE id = ?"
+DELETE = "DELETE FROM inbox WHERE id = ? AND created_at = ?"
 # Hops through the index from lane to lane, so that a long backlog in a busy lane costs nothing.
 NEXT = """
 WITH RECURSIVE lanes(name) AS (
@@ -56,8 +58,7 @@ class SqliteQueue(Queue):
             return None
         if row.key is not None:
             # From here on, a task with the same key has to run again and must not be dropped.
-            release = inbox.update().where(inbox.c.id == row.id).values(key=None)
-            await self._database.write(lambda connection: connection.execute(release))
+            await self._database.write(lambda connection: connection.exec_driver_sql(RELEASE_KEY, (row.id,)))
         taken = TakenTask(row.id, msgspec.json.decode(row.task, type=Task))
         self._running[taken.task.lane] = taken
         return taken
@@ -69,7 +70,7 @@ class SqliteQueue(Queue):
                 if successor.key is not None:
                     connection.execute(inbox.delete().where(inbox.c.key == successor.key))
                 _insert(connection, [successor])
-            return connection.execute(inbox.delete().where(_is_row_of([taken]))).rowcount > 0
+            return connection.exec_driver_sql(DELETE, (taken.id, taken.task.created_at)).rowcount > 0
 
         was_queued = await self._database.write(replace)
         self._running.pop(taken.task.lane, None)

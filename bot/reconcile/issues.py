@@ -11,7 +11,7 @@ from bot.ingest.issues import absorb_comments, absorb_issues, forget_issue, take
 from bot.messages.issues import HITS_PER_WRITE, only_counts_differ, same_here, with_hits, with_proof, with_record
 from bot.model.issues import Comment, Hit, HitState, Issue
 from bot.policy.hits import placement
-from bot.policy.waiting import WAIT, are_routine, can_counts_wait, have_waited_enough
+from bot.policy.waiting import WAIT, are_routine, belong_in_body, can_counts_wait, have_waited_enough
 from bot.queue.context import RepoContext
 from bot.queue.tasks import DeleteTwin, UpdateIssue
 from bot.reconcile.own_issues import close_if_due, close_if_twin, correct_if_open, record_of
@@ -76,23 +76,25 @@ async def _post_hits(repo: RepoContext, number: int, is_overdue: bool) -> bool:
     where = placement(issue, hits, comments, repo.config, time.time()) if issue else "silent"
     # A scan ends when it has written, so nothing may wait there.
     can_wait = (repo.services.app or repo.services.own_workflow) and not repo.config.dry_run
-    if issue and can_wait and where != "silent" and are_routine(issue, hits):
-        if not (is_overdue or len(due) == HITS_PER_WRITE or have_waited_enough(due)):
+    if issue and can_wait and where != "silent" and are_routine(hits):
+        in_body = belong_in_body(issue, due)
+        is_time = is_overdue or len(due) == HITS_PER_WRITE or have_waited_enough(due)
+        if (in_body or where == "edit") and not is_time:
             await _come_back_later(repo, number)
             return False
-        if await _append(repo, issue, None, due):
+        if in_body and await _append(repo, issue, None, due):
             return True
     if issue and where == "edit" and not repo.config.dry_run:
         if await _append(repo, issue, comments[-1] if comments else None, due):
             return True
         where = "silent" if issue.full else "comment"
+    state: HitState = "dry run" if repo.config.dry_run else "settled"
     if issue and where != "silent":
         # The bot's own issue has its record in its body.
         record = await record_of(repo, number)
         text = with_proof(same_here(due) if issue.own else with_record(same_here(due), record), record)
         write = GitHubWrite("same here", number, Urgency.ISSUE, due[0].reason, text, creates=True)
         await perform(repo, write, partial(repo.api.create_comment, number, text), absorb_comments)
-    state: HitState = "dry run" if repo.config.dry_run else "settled"
     had_dry_run = repo.row.had_dry_run or repo.config.dry_run
     await repo.change(
         lambda store: store.hits.set_state(number, [hit.job for hit in due], state), had_dry_run=had_dry_run

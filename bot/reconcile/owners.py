@@ -22,7 +22,7 @@ async def find_owners(repo: RepoContext, work: FindOwners) -> None:
 def _save(owners: Mapping[str, tuple[str, ...]], store: Store) -> None:
     store.failed_tests.change_each([((fingerprint,), {"owners": names}) for fingerprint, names in owners.items()])
     shown = store.statuses.having(fingerprint=owners)
-    store.failed_tests.mark_all({status.fingerprint for status in shown if status.owners != owners[status.fingerprint]})
+    store.failed_tests.mark(*{status.fingerprint for status in shown if status.owners != owners[status.fingerprint]})
 
 
 async def codeowners_file(repo: RepoContext) -> bytes:

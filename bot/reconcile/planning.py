@@ -40,7 +40,7 @@ from bot.reconcile.matches import candidates_for
 from bot.reconcile.statuses import refresh_stale
 from bot.store import operations
 from bot.store.repo_store import Store
-from bot.store.tables import issues, jobs
+from bot.store.tables import jobs
 
 JOBS_PER_PASS = 200
 REFRESHES_PER_PASS = 15
@@ -177,9 +177,9 @@ def _save_hit(cases: Sequence[Case], count: Count, config: Config, store: Store)
     if hit.pull:
         store.pulls.mark(hit.pull)
     if teaches_a_new_error(hit, cases[0].hits) or hit.reopens:
-        store.failed_tests.mark_all([status.fingerprint for status in store.statuses.having(issue=[hit.issue])])
+        store.failed_tests.mark(*[status.fingerprint for status in store.statuses.having(issue=[hit.issue])])
     changed = (case for case in cases if job.passed or not (case.status and case.status.listed and case.status.issue))
-    store.failed_tests.mark_all({case.occurrence.fingerprint for case in changed})
+    store.failed_tests.mark(*{case.occurrence.fingerprint for case in changed})
 
 
 async def _queue_updates(repo: RepoContext) -> None:
@@ -195,8 +195,7 @@ async def _queue_updates(repo: RepoContext) -> None:
 
     def unmark(store: Store) -> None:
         store.pulls.unmark(*pulls)
-        if numbers:
-            store.issues.update(issues.c.number.in_(numbers), update_due=False)
+        store.issues.change_each([((number,), {"update_due": False}) for number in numbers])
         for work in others:
             if isinstance(work, DeleteTwin):
                 store.comments.change(work.comment, role="deleted")

@@ -98,8 +98,10 @@ async def _write_comment(repo: RepoContext, status: PullStatus, is_overdue: bool
     comments, latest_at = await repo.read(lambda store: (store.comments.by_bot(number, "pull"), store.jobs.latest_at()))
     if not (comments or (repo.config.dry_run and pull.shown) or deserves_a_comment(status)):
         return
-    awaited = None if status.failed or status.judged else await _awaited_checks(repo, pull)
-    if awaited != pull.awaited or not (status.failed or status.judged):
+    has_said_all_passed = bool(comments) and pull.awaited is None and pull.advice == status.advice
+    has_answer = status.failed or status.judged or has_said_all_passed
+    awaited = None if has_answer else await _awaited_checks(repo, pull)
+    if awaited != pull.awaited or not has_answer:
         await repo.write(lambda store: store.pulls.change(number, awaited=awaited))
     text = pull_comment(status, awaited is None, repo.handle, repo.row, repo.config)
     if (comments and comments[0].body == text) or (repo.config.dry_run and pull.shown == digest(text)):

@@ -35,7 +35,7 @@ from bot.store.timelines import Timelines
 TESTS_PER_TRANSACTION = 200
 MATCHES_TRIED = 10
 # A batch of more tests than this keeps the next one waiting.
-SMALL_BATCH = 50
+SMALL_BATCH = 20
 BATCH_EVERY = MINUTE
 
 
@@ -159,7 +159,7 @@ def save_statuses(refreshed: Sequence[Refreshed], store: Store) -> None:
         if not store.issues.of_breakage(key):
             store.issues.change(number, breakage=key, update_due=True)
             struck = [status.fingerprint for status in store.statuses.struck_by(key)]
-            store.failed_tests.mark_all(struck)
+            store.failed_tests.mark(*struck)
             store.issues.update(issues.c.fingerprint.in_(struck), update_due=True)
 
 

@@ -20,6 +20,12 @@ _CLAIMING = sa.union(
         issues.c.repo == sa.bindparam("repo"), issues.c.fingerprint == sa.bindparam("fingerprint")
     ),
 )
+_HITS_ON = (
+    sa.select(hits)
+    .where(hits.c.repo == sa.bindparam("repo"), hits.c.issue == sa.bindparam("issue"))
+    .order_by(hits.c.at.desc(), hits.c.job.desc())
+    .limit(sa.bindparam("limit"))
+)
 
 
 class Issues(StaleRows[Issue]):
@@ -137,16 +143,16 @@ class Comments(Rows[Comment]):
 class Hits(Rows[Hit]):
     table, row_type = hits, Hit
 
-    def on(self, issue: int, limit: int | None = None) -> list[Hit]:
+    def on(self, issue: int, limit: int = 2**31 - 1) -> list[Hit]:
         """The newest hits, oldest first."""
-        return self.select(hits.c.issue == issue, order=[hits.c.at.desc(), hits.c.job.desc()], limit=limit)[::-1]
+        return self._rows(self.connection.execute(_HITS_ON, {"repo": self.repo, "issue": issue, "limit": limit}))[::-1]
 
     def due_on(self, issue: int) -> list[Hit]:
         return self.having(state=["due"], issue=[issue])
 
     def set_state(self, issue: int, jobs: Collection[str], state: HitState) -> None:
         # Only a hit that is still to be written needs its excerpt.
-        self.update(hits.c.issue == issue, hits.c.job.in_(jobs), state=state, excerpt="")
+        self.change_each([((issue, job), {"state": state, "excerpt": ""}) for job in jobs])
 
     def drop_dry_run(self) -> None:
         self.delete(hits.c.state == "dry run")

@@ -49,6 +49,11 @@ _NEWEST_ATTEMPTS = (
 _LATEST_END = sa.select(sa.func.max(jobs.c.finished_at)).where(
     jobs.c.repo == sa.bindparam("repo"), jobs.c.finished_at > 0
 )
+_STALE = sa.select(jobs).where(jobs.c.repo == sa.bindparam("repo"), jobs.c.stale > 0).limit(sa.bindparam("limit"))
+_WITH_MARKED_LINES = _STALE.where(jobs.c.marked != ())
+_TO_JUDGE = _STALE.where(is_all_read(sa.bindparam("repo"), jobs.c.sha, sa.bindparam("lately"))).order_by(
+    unindexed(jobs.c.finished_at), jobs.c.sequence
+)
 
 
 def _attempts(rows: sa.CursorResult[Any]) -> list[Attempt]:
@@ -92,13 +97,11 @@ class Jobs(StaleRows[Job]):
     table, row_type = jobs, Job
 
     def to_judge(self, now: float, limit: int) -> list[Job]:
-        is_ready = is_all_read(self.repo, jobs.c.sha, now - UNREAD_HOLDS_FOR)
-        return self.select(
-            jobs.c.stale > 0, is_ready, order=[unindexed(jobs.c.finished_at), jobs.c.sequence], limit=limit
-        )
+        asked = {"repo": self.repo, "lately": now - UNREAD_HOLDS_FOR, "limit": limit}
+        return self._rows(self.connection.execute(_TO_JUDGE, asked))
 
     def with_marked_lines(self, limit: int) -> list[Job]:
-        return self.select(jobs.c.stale > 0, jobs.c.marked != (), limit=limit)
+        return self._rows(self.connection.execute(_WITH_MARKED_LINES, {"repo": self.repo, "limit": limit}))
 
     def keyed(self, keys: Collection[str]) -> dict[str, Job]:
         return {job.key: job for job in self.having(key=keys)}
@@ -157,9 +160,6 @@ class Jobs(StaleRows[Job]):
 
     def latest_at(self) -> float:
         return self.connection.scalar(_LATEST_END, {"repo": self.repo}) or 0.0
-
-    def mark_keys(self, keys: Collection[str]) -> None:
-        self.mark_where(jobs.c.key.in_(keys))
 
     def mark_uncounted(self, *where: Condition) -> None:
         """Mark those of these jobs that have a failure which is on no issue yet."""

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from bot.model.repos import Repo
 from bot.model.times import HOUR
-from bot.store.rows import insert_into, upsert
+from bot.store.rows import by_key, insert_into, upsert
 from bot.store.tables import inbox, installations, moments, repos, stuck, writes
 
 THE_APP = 0
@@ -17,6 +17,14 @@ THE_APP = 0
 def scope_of(installation: int) -> int:
     """For the transactions that change what an installation's repositories share. It is no repository's id."""
     return 2**60 + installation
+
+
+_OF_INSTALLATION = writes.c.installation == sa.bindparam("of")
+_WRITES = sa.select(writes.c.at).where(_OF_INSTALLATION).order_by(writes.c.at)
+_FORGET_WRITES = writes.delete().where(_OF_INSTALLATION, writes.c.at < sa.bindparam("before"))
+_IS_STUCK = sa.select(stuck.c.id).where(
+    stuck.c.repo == sa.bindparam("repo"), stuck.c.kind == sa.bindparam("kind"), stuck.c.at > sa.bindparam("since")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +56,8 @@ def doubt_indexes(connection: sa.Connection) -> None:
 
 
 def installation_state(connection: sa.Connection, installation: int) -> InstallationState:
-    query = sa.select(installations.c.suspended, installations.c.paused_until)
-    return InstallationState(*(connection.execute(query.where(installations.c.id == installation)).first() or ()))
+    row = connection.execute(by_key(installations), {"id": installation}).first()
+    return InstallationState(row.suspended, row.paused_until) if row else InstallationState()
 
 
 def set_installation(connection: sa.Connection, installation: int, **values: bool | float) -> None:
@@ -73,9 +81,8 @@ def forget_installation(connection: sa.Connection, installation: int) -> None:
 
 def recent_writes(connection: sa.Connection, installation: int, now: float) -> list[float]:
     """The times of the last hour's writes, oldest first."""
-    mine = writes.c.installation == installation
-    connection.execute(writes.delete().where(mine, writes.c.at < now - HOUR))
-    return list(connection.scalars(sa.select(writes.c.at).where(mine).order_by(writes.c.at)))
+    connection.execute(_FORGET_WRITES, {"of": installation, "before": now - HOUR})
+    return list(connection.scalars(_WRITES, {"of": installation}))
 
 
 def record_write(connection: sa.Connection, installation: int, at: float) -> None:
@@ -111,14 +118,11 @@ def stuck_work(connection: sa.Connection) -> list[Stuck]:
 
 
 def stuck_by_id(connection: sa.Connection, id: str) -> list[Stuck]:
-    return [Stuck(**row) for row in connection.execute(stuck.select().where(stuck.c.id == id)).mappings()]
+    return [Stuck(**row) for row in connection.execute(by_key(stuck), {"id": id}).mappings()]
 
 
 def is_stuck(connection: sa.Connection, repo: int, kind: str, since: float) -> bool:
-    return (
-        connection.scalar(sa.select(sa.exists().where(stuck.c.repo == repo, stuck.c.kind == kind, stuck.c.at > since)))
-        is True
-    )
+    return connection.scalar(_IS_STUCK, {"repo": repo, "kind": kind, "since": since}) is not None
 
 
 def prune_stuck(connection: sa.Connection, before: float) -> None:

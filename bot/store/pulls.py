@@ -34,7 +34,7 @@ class Reruns(Rows[Rerun]):
     table, row_type = reruns, Rerun
 
     def waiting(self) -> list[Rerun]:
-        return self.select(reruns.c.state == "waiting", order=[reruns.c.at])
+        return sorted(self.having(state=["waiting"]), key=lambda rerun: rerun.at)
 
     def of_commit(self, sha: str) -> list[Rerun]:
         return self.having(sha=[sha])

@@ -13,7 +13,7 @@ from bot.store.jobs import UNREAD_HOLDS_FOR, Commits, Jobs, Runs, UnreadResults,
 from bot.store.occurrences import Occurrences
 from bot.store.pulls import Pulls, Reruns
 from bot.store.rosters import BYTES_KEPT, Rosters
-from bot.store.rows import Rows, by_key, insert_into
+from bot.store.rows import Rows, by_key, insert_into, update_rows
 from bot.store.run_counts import RunCounts
 from bot.store.statuses import FailedTests, Statuses
 from bot.store.tables import repos
@@ -26,6 +26,7 @@ def _any_in(table: sa.Table, *where: sa.ColumnElement[bool]) -> sa.Exists:
 
 
 _REPO, _NOW = sa.bindparam("id", type_=sa.BigInteger), sa.bindparam("now", type_=sa.Double)
+_EXISTS = sa.select(repos.c.id).where(repos.c.id == _REPO)
 _LATELY = _NOW - UNREAD_HOLDS_FOR
 _HAS_THREADS_TO_UPDATE = (
     _any_in(tables.jobs, tables.jobs.c.stale > 0, is_all_read(_REPO, tables.jobs.c.sha, _LATELY))
@@ -103,7 +104,7 @@ class Store:
         return Repo(**row) if row else None
 
     def exists(self) -> bool:
-        return self.connection.scalar(by_key(repos), {"id": self.repo_id}) is not None
+        return self.connection.scalar(_EXISTS, {"id": self.repo_id}) is not None
 
     def work_due(self, now: float) -> WorkDue:
         return WorkDue(*map(bool, self.connection.execute(_WORK_DUE, {"id": self.repo_id, "now": now}).first() or ()))
@@ -112,13 +113,16 @@ class Store:
         self.connection.execute(insert_into(self.connection, repos).on_conflict_do_nothing(), dataclasses.asdict(repo))
 
     def change_repo(self, **values: Any) -> None:
-        self.connection.execute(repos.update().where(repos.c.id == self.repo_id).values(values))
+        update_rows(self.connection, repos, [((self.repo_id,), values)])
 
     def mark_config(self) -> None:
-        self.change_repo(config_stale=repos.c.config_stale + 1)
+        self._set_config_stale(repos.c.config_stale + 1)
 
     def unmark_config(self, seen: int) -> None:
-        self.change_repo(config_stale=sa.case((repos.c.config_stale == seen, 0), else_=repos.c.config_stale))
+        self._set_config_stale(sa.case((repos.c.config_stale == seen, 0), else_=repos.c.config_stale))
+
+    def _set_config_stale(self, value: sa.ColumnElement[int]) -> None:
+        self.connection.execute(repos.update().where(repos.c.id == self.repo_id).values(config_stale=value))
 
     def forget(self) -> None:
         for table in [*tables.BY_REPOSITORY, tables.stuck]:

@@ -42,6 +42,38 @@ def by_key(table: sa.Table) -> sa.Select[Any]:
 
 
 @cache
+def _update_by_key(table: sa.Table) -> sa.Update:
+    return table.update().where(*(column == sa.bindparam(f"key_{column.name}") for column in table.primary_key))
+
+
+def update_rows(
+    connection: sa.Connection, table: sa.Table, changes: Sequence[tuple[Sequence[object], dict[str, Any]]]
+) -> None:
+    """For each pair of a whole key and new values, change that row. All pairs name the same columns."""
+    names = [f"key_{column.name}" for column in table.primary_key]
+    if changes:
+        keyed = [values | dict(zip(names, key, strict=True)) for key, values in changes]
+        connection.execute(_update_by_key(table), keyed)
+
+
+@cache
+def _marking(table: sa.Table) -> sa.Update:
+    key = list(table.primary_key)[1]
+    among = table.c.repo == sa.bindparam("of_repo"), key.in_(sa.bindparam("keys", expanding=True))
+    return table.update().where(*among).values(stale=table.c.stale + 1)
+
+
+@cache
+def _unmarking(table: sa.Table) -> sa.Update:
+    return _update_by_key(table).where(table.c.stale == sa.bindparam("seen")).values(stale=0)
+
+
+@cache
+def _marked(table: sa.Table) -> sa.Select[Any]:
+    return sa.select(table).where(table.c.repo == sa.bindparam("repo"), table.c.stale > 0).limit(sa.bindparam("limit"))
+
+
+@cache
 def _having(table: sa.Table, names: tuple[str, ...]) -> sa.Select[Any]:
     among = (table.c[name].in_(sa.bindparam(name, expanding=True)) for name in names)
     return sa.select(table).where(table.c.repo == sa.bindparam("repo"), *among)
@@ -69,7 +101,7 @@ class Rows(Generic[T]):
         return next(iter(self._rows(self.connection.execute(by_key(self.table), values))), None)
 
     def all(self) -> list[T]:
-        return self.select()
+        return self._rows(self.connection.execute(_having(self.table, ()), {"repo": self.repo}))
 
     def having(self, **among: Collection[object]) -> list[T]:
         """The rows in which each of these columns has one of these values."""
@@ -84,14 +116,7 @@ class Rows(Generic[T]):
 
     def change_each(self, changes: Sequence[tuple[Sequence[object], dict[str, Any]]]) -> None:
         """For each pair of a key and new values, change that row. All pairs name the same columns."""
-        columns = list(self.table.primary_key)[1:]
-        same = [column == sa.bindparam(f"key_{column.name}") for column in columns]
-        keyed = [
-            values | {f"key_{column.name}": part for column, part in zip(columns, key, strict=True)}
-            for key, values in changes
-        ]
-        if keyed:
-            self.connection.execute(self.table.update().where(self.mine, *same), keyed)
+        update_rows(self.connection, self.table, [((self.repo, *key), values) for key, values in changes])
 
     def put(self, row: T) -> None:
         upsert(self.connection, self.table, self._values(row))
@@ -102,7 +127,7 @@ class Rows(Generic[T]):
             self.connection.execute(insert_into(self.connection, self.table).on_conflict_do_nothing(), values)
 
     def change(self, *key: object, **values: Any) -> None:
-        self.update(*self._is(key), **values)
+        self.change_each([(key, values)])
 
     def remove(self, *key: object) -> None:
         """Delete the row with this key, or the rows whose keys start with it."""
@@ -138,25 +163,25 @@ class Rows(Generic[T]):
 class StaleRows(Rows[T]):
     """Rows that are marked when something about them changes, and unmarked once that has been acted on."""
 
-    def mark(self, *key: object) -> None:
-        self.mark_where(*self._is(key))
+    def mark(self, *keys: object) -> None:
+        if keys:
+            self.connection.execute(_marking(self.table), {"of_repo": self.repo, "keys": list(keys)})
 
     def mark_where(self, *where: Condition) -> None:
         self.update(*where, stale=self.table.c.stale + 1)
 
     def unmark(self, *rows: T) -> None:
         """Clear the marks, except on rows that were marked again after they were read."""
-        key, stale = list(self.table.primary_key)[1], self.table.c.stale
-        seen = [{"which": getattr(row, key.name), "seen": getattr(row, stale.name)} for row in rows]
-        same = [self.mine, key == sa.bindparam("which"), stale == sa.bindparam("seen")]
+        key = list(self.table.primary_key)[1].name
+        seen = [{"key_repo": self.repo, f"key_{key}": getattr(row, key), "seen": row.stale} for row in rows]  # type: ignore[attr-defined]
         if seen:
-            self.connection.execute(self.table.update().where(*same).values(stale=0), seen)
+            self.connection.execute(_unmarking(self.table), seen)
 
     def any_marked(self) -> bool:
-        return self.exists(self.table.c.stale > 0)
+        return bool(self.marked(1))
 
     def count_marked(self) -> int:
         return self.count(self.table.c.stale > 0)
 
-    def marked(self, limit: int | None = None) -> list[T]:
-        return self.select(self.table.c.stale > 0, limit=limit)
+    def marked(self, limit: int = 2**31 - 1) -> list[T]:
+        return self._rows(self.connection.execute(_marked(self.table), {"repo": self.repo, "limit": limit}))

@@ -12,6 +12,26 @@ from bot.model.statuses import FailedTest, Status
 from bot.store.rows import Condition, Rows, StaleRows
 from bot.store.tables import failed_tests, statuses
 
+_REPO, _TESTS = sa.bindparam("repo", type_=sa.BigInteger), failed_tests.c
+_BEHIND = sa.select(_TESTS.fingerprint).where(_TESTS.repo == _REPO, _TESTS.behind > 0)
+_REFRESHED = (
+    failed_tests.update()
+    .where(_TESTS.repo == sa.bindparam("of_repo"), _TESTS.fingerprint == sa.bindparam("which"))
+    .values(
+        stale=sa.case((_TESTS.stale == sa.bindparam("seen_stale"), 0), else_=_TESTS.stale),
+        behind=sa.case((_TESTS.behind == sa.bindparam("seen_behind"), 0), else_=_TESTS.behind),
+    )
+)
+_LISTED = sa.select(statuses.c.fingerprint).where(statuses.c.repo == _REPO, statuses.c.listed == sa.true())
+_WITHOUT_OWNERS = (
+    sa.select(failed_tests)
+    .where(_TESTS.repo == _REPO, _TESTS.fingerprint.in_(_LISTED), _TESTS.owners.is_(None), _TESTS.cause.is_(None))
+    .limit(sa.bindparam("limit"))
+)
+_FOLLOWING_PASSES = sa.select(*statuses.c["fingerprint", "state", "is_failing", "runs_in"]).where(
+    statuses.c.repo == _REPO, statuses.c.follows_passes == sa.true()
+)
+
 
 class FailedTests(StaleRows[FailedTest]):
     table, row_type = failed_tests, FailedTest
@@ -31,43 +51,28 @@ class FailedTests(StaleRows[FailedTest]):
     def named(self, fingerprints: Collection[str]) -> dict[str, FailedTest]:
         return {test.fingerprint: test for test in self.having(fingerprint=fingerprints)}
 
-    def mark_all(self, fingerprints: Collection[str]) -> None:
-        if fingerprints:
-            self.mark_where(failed_tests.c.fingerprint.in_(fingerprints))
-
     def mark_behind(self, *where: Condition) -> None:
         self.update(*where, behind=failed_tests.c.behind + 1)
 
     def behind(self) -> list[str]:
-        query = sa.select(failed_tests.c.fingerprint).where(self.mine, failed_tests.c.behind > 0)
-        return list(self.connection.scalars(query))
+        return list(self.connection.scalars(_BEHIND, {"repo": self.repo}))
 
     def save_refreshed(self, tests: Sequence[FailedTest]) -> None:
         """Store the latest failure of each, and take off those marks that it had when it was read."""
-        columns, saved = failed_tests.c, ("failure", "cause", "quotable", "last_seen")
-        marks = {
-            name: sa.case((columns[name] == sa.bindparam(f"seen_{name}"), 0), else_=columns[name])
-            for name in ("stale", "behind")
-        }
         values = [
-            {"which": test.fingerprint, "seen_stale": test.stale, "seen_behind": test.behind}
-            | {name: getattr(test, name) for name in saved}
+            {"of_repo": self.repo, "which": test.fingerprint, "seen_stale": test.stale, "seen_behind": test.behind}
+            | {name: getattr(test, name) for name in ("failure", "cause", "quotable", "last_seen")}
             for test in tests
         ]
         if values:
-            statement = failed_tests.update().where(self.mine, columns.fingerprint == sa.bindparam("which"))
-            self.connection.execute(statement.values(marks), values)
+            self.connection.execute(_REFRESHED, values)
 
     def remove_unless_marked_again(self, test: FailedTest) -> None:
         self.delete(failed_tests.c.fingerprint == test.fingerprint, failed_tests.c.stale == test.stale)
 
     def without_owners(self, limit: int) -> list[FailedTest]:
         """The tests with a listed status for which CODEOWNERS has not been read."""
-        listed = sa.select(statuses.c.fingerprint).where(statuses.c.repo == self.repo, statuses.c.listed == sa.true())
-        columns = failed_tests.c
-        return self.select(
-            columns.fingerprint.in_(listed), columns.owners.is_(None), columns.cause.is_(None), limit=limit
-        )
+        return self._rows(self.connection.execute(_WITHOUT_OWNERS, {"repo": self.repo, "limit": limit}))
 
 
 class Statuses(Rows[Status]):
@@ -104,9 +109,7 @@ class Statuses(Rows[Status]):
 
     def following_passes(self) -> list[tuple[str, str, bool, dict[str, int]]]:
         """The fingerprint, the state, `is_failing` and `runs_in` of each status that a pass may change."""
-        columns = statuses.c
-        query = sa.select(*columns["fingerprint", "state", "is_failing", "runs_in"]).where(self.mine)
-        return list(self.connection.execute(query.where(columns.follows_passes == sa.true())).tuples())
+        return list(self.connection.execute(_FOLLOWING_PASSES, {"repo": self.repo}).tuples())
 
     def with_partners(self, shown: Sequence[Status]) -> list[Status]:
         """These statuses with the name and the issue of each flake that fails with them. Other tests are left out."""
