@@ -39,11 +39,11 @@ async def server_from(tree: Path) -> AsyncIterator[tuple[World, BotProcess]]:
             yield world, await world.spawn_new(PYTHONPATH=tree, DATABASE_URL=f"sqlite:///{folder}/own.db")
 
 
-async def known_flakes(tree: Path) -> float:
-    """Seconds for each failure, from its delivery until both comments are written and nothing is pending."""
+async def known_flakes(tree: Path) -> tuple[float, float]:
+    """Seconds for each failure: from its run's first delivery to both comments, and until nothing is pending."""
     async with server_from(tree) as (world, bot):
         issues = [world.repo.open_issue(f"test_step_{n} is flaky", labels=["Flaky"]) for n in range(FLAKES + 1)]
-        seconds = []
+        to_comment, in_all = [], []
         for number, issue in enumerate(issues):
             pull = world.repo.open_pull({f"src/part_{number}.py": ""})
             await world.settle()
@@ -51,9 +51,10 @@ async def known_flakes(tree: Path) -> float:
             world.job(pytest_log(f"tests/test_steps.py::test_step_{number}"), on=pull)
             # Asking /healthz meanwhile would cost the server time.
             await world.until(lambda issue=issue, pull=pull: issue.bot_comments and pull.bot_comments)
+            to_comment.append(cpu_seconds(bot) - before)
             await world.settle()
-            seconds.append(cpu_seconds(bot) - before)
-        return statistics.mean(seconds[1:])  # The first one warms up.
+            in_all.append(cpu_seconds(bot) - before)
+        return statistics.mean(to_comment[1:]), statistics.mean(in_all[1:])  # The first one warms up.
 
 
 async def large_matrix(tree: Path) -> float:
@@ -76,8 +77,9 @@ async def large_matrix(tree: Path) -> float:
 async def measure(trees: dict[str, Path]) -> None:
     turns = [{name: await known_flakes(tree) for name, tree in trees.items()} for _ in range(TURNS)]
     for name, tree in trees.items():
-        flake, matrix = statistics.median(turn[name] for turn in turns), await large_matrix(tree)
-        print(f"{name}: {flake * 1000:.0f} ms for a known flake; ", end="")
+        to_comment, in_all = (statistics.median(turn[name][part] for turn in turns) * 1000 for part in (0, 1))
+        matrix = await large_matrix(tree)
+        print(f"{name}: a known flake takes {to_comment:.0f} ms to the comments, {in_all:.0f} ms in all; ", end="")
         print(f"{'over ' if matrix >= GIVE_UP_AFTER else ''}{matrix:.1f} s for the matrix", flush=True)
 
 

@@ -1,5 +1,6 @@
 """`samehere serve`."""
 
+import gc
 import sys
 
 
@@ -16,6 +17,9 @@ def serve() -> None:
     else:
         from uvloop import run
 
+    # The collector would otherwise walk all modules, and all rows of a large run, again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
     with configured() as (settings, operator):
         secrets = [
             settings.app.webhook_secret if settings.app else None,

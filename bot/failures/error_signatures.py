@@ -1,7 +1,7 @@
 """Compare errors: which are the same, which say something, and what kind each is."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 REMARK = "The step said: "
 """Opens a cause that is only a checker's finding or a step's last words. Unrelated mistakes get the same ones."""
@@ -101,6 +101,7 @@ def _compiled(source: str) -> re.Pattern[str]:
     return re.compile(source)
 
 
+@lru_cache(maxsize=4096)
 def signature(error: str) -> str:
     """The error with times, paths, addresses, ids and numbers masked. Two sightings of one error share it."""
     text = error[:_MAX_LENGTH]
@@ -109,6 +110,7 @@ def signature(error: str) -> str:
     return text.strip(" .")
 
 
+@lru_cache(maxsize=4096)
 def is_distinctive(error: str) -> bool:
     """Whether the error says enough to tell one problem from another. A bare assertion, timeout or crash does not."""
     if error.startswith(REMARK):
@@ -126,6 +128,7 @@ def is_distinctive(error: str) -> bool:
     return len(words) + bool(kind) + is_rare >= 3 or (len(words) == 2 and len(message) >= 18)
 
 
+@lru_cache(maxsize=4096)
 def error_kind(error: str) -> str:
     """`assertion`, `timeout`, `crash`, `data race`, `panic`, an exception's type without its module, or nothing."""
     text = error[:_MAX_LENGTH].strip()

@@ -1,7 +1,7 @@
 """Hide secrets in text from logs. CI services mask only the secrets that they were told about."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from bot.failures.named_secrets import NAME_HINTS, named_secrets
 
@@ -68,16 +68,25 @@ _SECRETS = {
     _SHORT_OPTION: ("login", "sshpass", "mysql", "mariadb", "redis-cli"),
     _LOGIN_PAIR: ("auth",),
 }
+_LONGEST_CACHED = 200
 _compiled = cache(re.compile)
 
 
 def redact(text: str) -> str:
     """The text with tokens, keys, passwords and credentials in URLs and headers replaced by `[redacted]`."""
+    return _redact_line(text) if len(text) <= _LONGEST_CACHED else _redact(text)
+
+
+def _redact(text: str) -> str:
     lower = text.lower()
     for source, words in _SECRETS.items():
         if any(word in lower for word in words):
             text = _compiled(source).sub(rf"\g<keep>{HIDDEN}", text)
     return _hide_named(text) if any(word in lower for word in NAME_HINTS) else text
+
+
+# A test's id is redacted several times in one log, and again for each job of a matrix.
+_redact_line = lru_cache(maxsize=16_384)(_redact)
 
 
 def _hide_named(text: str) -> str:

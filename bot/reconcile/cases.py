@@ -32,6 +32,7 @@ class Cases:
         failed = [(one, job) for job in jobs for one in self._on_commit(job.sha)[1].get(job.key, ()) if wanted(one)]
         tests = self._store.failed_tests.named({occurrence.fingerprint for occurrence, _ in failed})
         statuses = self._store.statuses.with_ids({occurrence.status for occurrence, _ in failed})
+        self._matcher.look_up(occurrence.found for occurrence, _ in failed)
         timelines: dict[tuple[str, str, str], Timeline] = {}
         cases = []
         for occurrence, job in failed:

@@ -1,7 +1,10 @@
 """Finds the issue for a failure in the stored index."""
 
-from collections.abc import Collection, Sequence
+import threading
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import cache
+
+from cachetools import LRUCache, cached
 
 from bot.failures import Cause, Failure, MarkedLine
 from bot.matching import Candidate, lookup_keys
@@ -33,33 +36,50 @@ class Matcher:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._watches: list[Watch] = store.watches.all()
-        self._corrections: list[Correction] = store.corrections.all()
-        self._claiming: dict[tuple[str, str, str], tuple[tuple[str, str], frozenset[int]]] = {}
+        self._corrections: dict[str, list[Correction]] = {}
+        for correction in store.corrections.all():
+            self._corrections.setdefault(correction.fingerprint, []).append(correction)
+        self._claiming: dict[Failure | Cause, frozenset[int]] = {}
         self._with_originals = cache(lambda numbers: with_originals(store, numbers))
         self._hits = cache(lambda number: store.hits.on(number, HITS_CONSIDERED))
-        self._matches = cache(self._match)
+        self._matches: dict[tuple[Failure | Cause, str, float], MatchedIssue | None] = {}
         self.breakage_issue = cache(store.issues.of_breakage)
         self.issue = cache(store.issues.get)
 
     def hits_on(self, issue: Issue | None) -> Sequence[Hit]:
         return self._hits(issue.number) if issue else ()
 
+    def look_up(self, failures: Iterable[Failure | Cause]) -> None:
+        """Fetch the candidates for many failures at once, which takes far less than a query for each."""
+        keys = {found: _index_keys(found) for found in failures if found not in self._claiming}
+        by_key = self._store.issues.by_index_key({key for index_keys, _ in keys.values() for key in index_keys})
+        opened = self._store.issues.by_fingerprint({fingerprints[0] for _, fingerprints in keys.values()})
+        for found, (index_keys, fingerprints) in keys.items():
+            claiming = (number for key in index_keys for number in by_key.get(key, ()))
+            self._claiming[found] = frozenset((*claiming, *opened.get(fingerprints[0], ())))
+
     def match(self, found: Failure | Cause, job_name: str, at: float) -> MatchedIssue | None:
         """The issue for a failure in the job of this name, which ended at this time."""
-        return self._matches(found, job_name, at)
-
-    def _match(self, found: Failure | Cause, job_name: str, at: float) -> MatchedIssue | None:
-        key = found.scope, found.test if isinstance(found, Failure) else "", found.error
-        if key not in self._claiming:
-            fingerprints = fingerprints_of(found)
-            self._claiming[key] = (
-                fingerprints,
-                frozenset(self._store.issues.claiming(lookup_keys(found), fingerprints[0])),
-            )
-        fingerprints, candidates = self._claiming[key]
-        corrections = [correction for correction in self._corrections if correction.fingerprint in fingerprints]
+        if (candidates := self._claiming.get(found)) is None:
+            self.look_up([found])
+            candidates = self._claiming[found]
+        corrections = [one for key in set(_index_keys(found)[1]) for one in self._corrections.get(key, ())]
         watches = [watch for watch in self._watches if holds(watch, found.error)]
         numbers = candidates | {correction.issue for correction in corrections} | {watch.issue for watch in watches}
         if not numbers:
             return None
-        return find_issue(found, self._with_originals(numbers), candidates, corrections, watches, job_name, at)
+        if (asked := (found, job_name, at)) not in self._matches:
+            issues = self._with_originals(numbers)
+            self._matches[asked] = find_issue(found, issues, candidates, corrections, watches, job_name, at)
+        return self._matches[asked]
+
+
+def _all_but_its_line(found: Failure | Cause) -> Hashable:
+    test = (found.runner, found.test, found.family, found.file) if isinstance(found, Failure) else None
+    return test, found.scope, found.error, found.excerpt
+
+
+@cached(LRUCache(4096), _all_but_its_line, threading.Lock())  # Each stage asks again, for each job that has it.
+def _index_keys(found: Failure | Cause) -> tuple[tuple[str, ...], tuple[str, str]]:
+    """The keys under which issues may claim a failure, and its two fingerprints."""
+    return tuple(lookup_keys(found)), fingerprints_of(found)

@@ -89,6 +89,7 @@ def worked_out_afresh(tests: Sequence[FailedTest], repo: Repo, config: Config, s
         return []
     matcher, timelines = Matcher(store), Timelines(store, lambda branch: is_trusted_branch(branch, repo, config))
     latest = timelines.latest_failures([test.fingerprint for test in tests])
+    matcher.look_up(failures[-1][0].found for failures in latest.values() if failures)
     return [_refreshed(test, latest[test.fingerprint], matcher, timelines, repo, config) for test in tests]
 
 

@@ -12,13 +12,12 @@ from bot.store.rows import Rows, StaleRows
 from bot.store.tables import claims, comments, corrections, hits, issues
 
 _FOR_FAILURES = (issues.c.own == sa.true(), issues.c.topic.is_distinct_from("overview"))
-_CLAIMING = sa.union(
-    sa.select(claims.c.issue).where(
-        claims.c.repo == sa.bindparam("repo"), claims.c.key.in_(sa.bindparam("keys", expanding=True))
-    ),
-    sa.select(issues.c.number).where(
-        issues.c.repo == sa.bindparam("repo"), issues.c.fingerprint == sa.bindparam("fingerprint")
-    ),
+KEYS_PER_QUERY = 5000
+_BY_INDEX_KEY = sa.select(claims.c.key, claims.c.issue).where(
+    claims.c.repo == sa.bindparam("repo"), claims.c.key.in_(sa.bindparam("keys", expanding=True))
+)
+_BY_FINGERPRINT = sa.select(issues.c.fingerprint, issues.c.number).where(
+    issues.c.repo == sa.bindparam("repo"), issues.c.fingerprint.in_(sa.bindparam("keys", expanding=True))
 )
 _HITS_ON = (
     sa.select(hits)
@@ -34,10 +33,24 @@ class Issues(StaleRows[Issue]):
     def numbered(self, numbers: Collection[int]) -> dict[int, Issue]:
         return {issue.number: issue for issue in self.having(number=numbers)}
 
-    def claiming(self, keys: Collection[str], fingerprint: str = "") -> set[int]:
-        """The issues that hold one of these index keys, or that the bot opened for this fingerprint."""
-        asked = {"repo": self.repo, "keys": list(keys), "fingerprint": fingerprint}
-        return set(self.connection.scalars(_CLAIMING, asked))
+    def claiming(self, keys: Collection[str]) -> set[int]:
+        """The issues that hold one of these index keys."""
+        return {number for numbers in self.by_index_key(keys).values() for number in numbers}
+
+    def by_index_key(self, keys: Collection[str]) -> dict[str, list[int]]:
+        return self._numbers_by(_BY_INDEX_KEY, list(keys))
+
+    def by_fingerprint(self, fingerprints: Collection[str]) -> dict[str, list[int]]:
+        """The issues that the bot has opened for each of these."""
+        return self._numbers_by(_BY_FINGERPRINT, list(fingerprints))
+
+    def _numbers_by(self, query: sa.Select[str, int], keys: list[str]) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for start in range(0, len(keys), KEYS_PER_QUERY):
+            asked = {"repo": self.repo, "keys": keys[start : start + KEYS_PER_QUERY]}
+            for key, number in self.connection.execute(query, asked):
+                numbers[key].append(number)
+        return numbers
 
     def real(self) -> list[Issue]:
         return self.select(issues.c.number > 0)

@@ -31,7 +31,8 @@ def insert_for(dialect: str, table: sa.Table) -> postgresql.Insert | sqlite.Inse
 @cache
 def _upsert(dialect: str, table: sa.Table, names: tuple[str, ...]) -> sa.Insert:
     statement = insert_for(dialect, table)
-    changes = {name: statement.excluded[name] for name in names}
+    excluded = statement.excluded
+    changes = {name: excluded[name] for name in names}
     return statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
 
 

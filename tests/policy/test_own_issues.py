@@ -115,7 +115,7 @@ def test_only_an_untouched_issue_of_the_same_hour_is_a_twin():
         (own("flaky"), "." * 99, False),
         (own("flaky"), "s" * 99, False),
         (own("flaky"), "v" * 13 + "g" + "v" * 5, False),
-        (own("flaky", labels=("quarantined",)), "v" * 99, False),
+        (own("flaky", labels=("quarantined",)), "v" * 99, True),
         (own(None, own=False), "v" * 99, False),
     ],
 )
