@@ -64,6 +64,9 @@ class Cases:
         for failure in by_test.get(occurrence.fingerprint, ()):
             (alike if failure[0].status == occurrence.status else other).occurrences.append(failure)
         failed_in = {job.identity: job.coverage.failed_step for _, job in alike.occurrences}
+        # A case outlives its transaction, so the rosters are asked now.
+        sighting_in = self._timelines.sighting_in(occurrence.found)
+        sightings = {roster: sighting_in(roster) for roster in {job.roster for job in jobs} if roster}
         return Timeline(
             found=occurrence.found,
             kind=alike.kind,
@@ -71,7 +74,7 @@ class Cases:
             other_failures=other.failed_jobs,
             nearby=jobs,
             runs_in=failed_in | status.runs_in if status else failed_in,
-            sighting_in=self._timelines.sighting_in(occurrence.found),
+            sighting_in=sightings.__getitem__,
         )
 
     def _load_commit(self, sha: str) -> tuple[list[Job], dict[str, list[Occurrence]], dict[str, list[JobFailure]]]:

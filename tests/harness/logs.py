@@ -1,4 +1,4 @@
-"""pytest's output in a line, for tests that are about what happens after a log is read."""
+"""pytest's and Maven's output in a line, for tests that are about what happens after a log is read."""
 
 TEST = "tests/test_upload.py::test_resumes_after_reset"
 ERROR = "ConnectionResetError: the peer closed the upload stream"
@@ -33,6 +33,31 @@ def pytest_log(*failures, error=ERROR, passed=(), flaky=(), unnamed_passes=0):
 
 def passing_log():
     return pytest_log(passed=[TEST])
+
+
+def maven_log(classes, failures=(), dead_fork=False):
+    """A run of these classes of three tests each. A failure is (class, method, error, line).
+
+    With `dead_fork`, a later class never ends, and Surefire gives up on its fork.
+    """
+    lines = ["[INFO] Scanning for projects...", "[INFO]  T E S T S"]
+    for name in classes:
+        failed = [failure for failure in failures if failure[0] == name]
+        counts = f"Tests run: 3, Failures: {len(failed)}, Errors: 0, Skipped: 0, Time elapsed: 2.1 s"
+        ending = f"[ERROR] {counts} <<< FAILURE! - in {name}" if failed else f"[INFO] {counts} - in {name}"
+        lines += [f"[INFO] Running {name}", ending]
+        for _, method, error, line in failed:
+            frame = f"\tat {name}.{method}({name.rpartition('.')[2]}.java:{line})"
+            lines += [f"[ERROR] {name}.{method}  Time elapsed: 0.4 s  <<< FAILURE!", error, frame, ""]
+    if dead_fork:
+        lines.append("[INFO] Running org.acme.SoakTest")
+    totals = f"Tests run: {3 * len(classes)}, Failures: {len(failures)}, Errors: 0, Skipped: 0"
+    lines += ["[INFO] Results:", f"[{'ERROR' if failures else 'INFO'}] {totals}"]
+    if not (failures or dead_fork):
+        return "\n".join([*lines, "[INFO] BUILD SUCCESS", ""])
+    why = "There was a timeout or other error in the fork" if dead_fork else "There are test failures."
+    goal = "org.apache.maven.plugins:maven-surefire-plugin:3.2.5:test (default-test) on project ledger"
+    return "\n".join([*lines, "[INFO] BUILD FAILURE", f"[ERROR] Failed to execute goal {goal}: {why} -> [Help 1]", ""])
 
 
 def _traceback(test, error):

@@ -8,7 +8,7 @@ from bot.config import Config
 from bot.model.fingerprints import fingerprint_of
 from bot.model.issues import Issue
 from bot.model.times import DAY
-from bot.policy.own_issues import WantedIssue, corrected_labels, issue_update, original_of
+from bot.policy.own_issues import WantedIssue, corrected_labels, issue_update, may_close_as_fixed, original_of
 from bot.policy.triage import Count, Leave, Open, triage
 from tests.policy.facts import BUILD_ERROR, NO_NETWORK, NOON, REPO, Results, failure, matched, sha_of
 
@@ -115,7 +115,6 @@ def test_only_an_untouched_issue_of_the_same_hour_is_a_twin():
         (own("flaky"), "." * 99, False),
         (own("flaky"), "s" * 99, False),
         (own("flaky"), "v" * 13 + "g" + "v" * 5, False),
-        (own("flaky", labels=("quarantined",)), "v" * 99, True),
         (own(None, own=False), "v" * 99, False),
     ],
 )
@@ -124,6 +123,15 @@ def test_only_seen_passes_make_a_flake_look_fixed(issue, passes, looks_fixed):
     on_issue, outcomes = replace(matched(), issue=issue), "x..x..x..x" + passes
     assert Results(issue=on_issue, config=closing).main(outcomes).status.looks_fixed is looks_fixed
     assert not Results(issue=on_issue).main(outcomes).status.looks_fixed
+
+
+def test_a_quarantined_flake_can_look_fixed_but_its_issue_is_not_closed():
+    issue, closing = (
+        own("flaky", labels=("quarantined",)),
+        Config.model_validate({"issues": {"close_when_fixed": True}}),
+    )
+    assert Results(issue=replace(matched(), issue=issue)).main("x..x..x..x" + "v" * 14).status.looks_fixed
+    assert not may_close_as_fixed(issue, closing)
 
 
 def test_an_issue_whose_evidence_is_refuted_is_closed_unless_a_person_has_touched_it():
