@@ -78,7 +78,15 @@ def title_of(
         if len(longer := f"{name}, {short[0] if short else sibling.name}") <= TITLE_LIMIT - len(" and 99 more"):
             name, unnamed = longer, unnamed - 1
     more = f" and {unnamed} more" if unnamed else ""
-    return shortened(" ".join(name.split()), TITLE_LIMIT - len(more)) + more
+    return _cut_to_fit(" ".join(name.split()), TITLE_LIMIT - len(more)) + more
+
+
+def _cut_to_fit(title: str, length: int) -> str:
+    """Cut the middle out of a long title. Its end and a digest of the whole keep two similar tests apart."""
+    if len(title) <= length:
+        return title
+    end = f"{title[-length // 3 :]} ({digest(title)[:6]})"
+    return shortened(title, length - len(end)) + end
 
 
 def new_issue(issue: NewIssue, record: Record, quote: bool, related: Sequence[Match]) -> tuple[str, str]:
