@@ -19,6 +19,7 @@ def is_same_attempt(one: Attempt, other: Attempt) -> bool:
 
 
 def later_attempts(job: Attempt, on_commit: Iterable[A]) -> list[A]:
+    """The attempts that ran the same job again on the same commit."""
     return [
         other
         for other in on_commit
@@ -29,9 +30,9 @@ def later_attempts(job: Attempt, on_commit: Iterable[A]) -> list[A]:
 
 
 def same_matrix(failed_in: Collection[str], identities: Iterable[str]) -> set[str]:
-    """Those of these jobs that run a test which has failed in `failed_in`, as far as their names tell.
+    """The jobs that run a test which has failed in `failed_in`, as far as their names tell.
 
-    They are the jobs of the same matrix. A whole number that all of its failures share may name a shard, and so
+    They are the jobs of the same matrix. A whole number that all of the test's failures share may name a shard, and so
     has to be the same.
     """
     matrices = {matrix_of(identity) for identity in failed_in}

@@ -4,9 +4,9 @@ import bisect
 import math
 
 UNLIKELY = 0.001
-"""Below this, the bot states a thing as a fact."""
+"""The probability below which the bot states a thing as a fact."""
 DOUBTFUL = 0.01
-"""Below this, it is enough to ask an author to look, or to call a flake fixed."""
+"""The probability below which the bot asks an author to look, or calls a flake fixed."""
 # Before anything is known, a flaky test counts as having failed once in ten runs.
 _ASSUMED_FAILURES, _ASSUMED_RUNS = 1, 10
 _MOST_PASSES = 10**6

@@ -27,5 +27,10 @@ def is_test_file(path: str) -> bool:
     return bool(_IN_TEST_FOLDER.search(path) or _NAMED_AS_TEST.search(path))
 
 
-def changes_its_file(pull: Pull | None, found: Failure | Cause) -> bool:
-    return pull is not None and isinstance(found, Failure) and any(is_file_of(path, found) for path in pull.files or ())
+def changes_its_file(pull: Pull | None, failure: Failure | Cause) -> bool:
+    """Whether the pull request changes the file of the test that failed."""
+    return (
+        pull is not None
+        and isinstance(failure, Failure)
+        and any(is_file_of(path, failure) for path in pull.files or ())
+    )

@@ -30,7 +30,7 @@ def always_failing(timeline: Timeline) -> set[str]:
         if not failure.is_disregarded:
             by_commit[failure.job.sha].append(failure)
     keys, commits_of_pull = set[str](), defaultdict[int, dict[str, None]](dict)
-    for attempt in sorted((*timeline.nearby, *(one.job for one in timeline.failures)), key=lambda one: one.ended):
+    for attempt in sorted((*timeline.nearby, *(one.job for one in timeline.failures)), key=lambda result: result.ended):
         if attempt.pull and timeline.outcome_in(attempt) in ("failed", *PASSES):
             commits_of_pull[attempt.pull][attempt.sha] = None
     without_pass = {sha for sha, failures in by_commit.items() if _fails_each_try(failures, timeline)}
@@ -65,7 +65,9 @@ class FailedStretch:
 
 
 @dataclass(frozen=True, slots=True)
-class _InARow:
+class _JobStreak:
+    """One job's failures in a row, with the results before and after them."""
+
     last_pass: Attempt | None
     failed: Sequence[Job]
     ended_by: Attempt | None
@@ -80,7 +82,7 @@ def failed_stretches(timeline: Timeline) -> list[FailedStretch]:
         if job.trusted and job.finished_at >= timeline.history_of(job.identity).whole_since:
             by_branch[job.branch or ""].append(job)
     for branch, failed in by_branch.items():
-        overlapping: list[list[_InARow]] = []
+        overlapping: list[list[_JobStreak]] = []
         for streak in sorted(_streaks(branch, failed, timeline), key=lambda streak: streak.failed[0].order):
             if overlapping and any(_overlaps(earlier, streak) for earlier in overlapping[-1]):
                 overlapping[-1].append(streak)
@@ -90,7 +92,7 @@ def failed_stretches(timeline: Timeline) -> list[FailedStretch]:
     return sorted(stretches, key=lambda stretch: stretch.failed[0].order)
 
 
-def _streaks(branch: str, failed: Sequence[Job], timeline: Timeline) -> Iterator[_InARow]:
+def _streaks(branch: str, failed: Sequence[Job], timeline: Timeline) -> Iterator[_JobStreak]:
     by_key = {job.key: job for job in failed}
     for identity in {job.identity for job in failed}:
         attempts = timeline.history_of(identity).by_branch.get(branch, ())
@@ -102,10 +104,10 @@ def _streaks(branch: str, failed: Sequence[Job], timeline: Timeline) -> Iterator
                 is_gone = timeline.latest_at - group[-1].finished_at > JOB_GONE_AFTER
                 end = after[0].order if after else group[-1].order if is_gone else None
                 jobs = [by_key[attempt.key] for attempt in group]
-                yield _InARow(before[-1] if before else None, jobs, after[0] if after else None, end)
+                yield _JobStreak(before[-1] if before else None, jobs, after[0] if after else None, end)
 
 
-def _overlaps(earlier: _InARow, later: _InARow) -> bool:
+def _overlaps(earlier: _JobStreak, later: _JobStreak) -> bool:
     """Whether the later streak began on a commit on which the earlier one had not ended yet."""
     start = later.failed[0]
     if earlier.end is None or start.sha in {job.sha for job in earlier.failed}:
@@ -113,13 +115,17 @@ def _overlaps(earlier: _InARow, later: _InARow) -> bool:
     return start.order < earlier.end and (earlier.ended_by is None or earlier.ended_by.sha != start.sha)
 
 
-def _stretch(branch: str, streaks: Sequence[_InARow], timeline: Timeline) -> FailedStretch:
+def _stretch(branch: str, streaks: Sequence[_JobStreak], timeline: Timeline) -> FailedStretch:
     failed = sorted((job for streak in streaks for job in streak.failed), key=lambda job: job.order)
     first, keys = failed[0], {job.key for job in failed}
     before = [streak.last_pass for streak in streaks if streak.last_pass and streak.last_pass.order < first.order]
-    last_pass = max((one for one in before if one.sha != first.sha), key=lambda one: one.order, default=None)
+    last_pass = max(
+        (attempt for attempt in before if attempt.sha != first.sha), key=lambda attempt: attempt.order, default=None
+    )
     after = [streak.ended_by for streak in streaks if streak.ended_by]
-    mend = max(after, key=lambda one: one.order, default=None) if all(streak.end for streak in streaks) else None
+    mend = (
+        max(after, key=lambda attempt: attempt.order, default=None) if all(streak.end for streak in streaks) else None
+    )
     tests = {test for failure in timeline.failures if failure.job.key in keys for test in failure.tests}
     episode = Episode(
         branch=branch,
@@ -127,8 +133,13 @@ def _stretch(branch: str, streaks: Sequence[_InARow], timeline: Timeline) -> Fai
         by=first.sha,
         url=first.url,
         streaks=tuple(
-            Streak(one.failed[0].identity, one.failed[0].order, one.end, one.last_pass.order if one.last_pass else None)
-            for one in sorted(streaks, key=lambda streak: (streak.failed[0].order, streak.failed[0].identity))
+            Streak(
+                streak.failed[0].identity,
+                streak.failed[0].order,
+                streak.end,
+                streak.last_pass.order if streak.last_pass else None,
+            )
+            for streak in sorted(streaks, key=lambda streak: (streak.failed[0].order, streak.failed[0].identity))
         ),
         mended_by=mend.sha if mend else None,
         tests=tuple(sorted(map(_test_digest, tests))),
@@ -139,7 +150,9 @@ def _stretch(branch: str, streaks: Sequence[_InARow], timeline: Timeline) -> Fai
         longest_streak=max(len(streak.failed) for streak in streaks),
         was_reverted=mend is not None and mend.reverts == first.sha,
         has_passed_again=mend is not None and all(map(timeline.has_passed, after)),
-        has_passed_unchanged=all(one.ended_by and one.ended_by.sha == one.failed[-1].sha for one in streaks),
+        has_passed_unchanged=all(
+            streak.ended_by and streak.ended_by.sha == streak.failed[-1].sha for streak in streaks
+        ),
     )
 
 
@@ -162,9 +175,9 @@ def is_after_last_pass(job: Job, streak: Streak) -> bool:
     return streak.after is None or streak.after[1:] < job.order[1:]
 
 
-def is_part_of(episode: Episode, found: Failure | Cause) -> bool:
+def is_part_of(episode: Episode, failure: Failure | Cause) -> bool:
     """Whether this very test failed in the episode. One parameter that fails on a branch does not excuse the others."""
-    return not (episode.tests and isinstance(found, Failure)) or _test_digest(found.test) in episode.tests
+    return not (episode.tests and isinstance(failure, Failure)) or _test_digest(failure.test) in episode.tests
 
 
 def _test_digest(test: str) -> str:
@@ -205,9 +218,15 @@ def _are_unrelated_runs(one: Job, other: Job, pulls: Mapping[int, Pull]) -> bool
 
 
 def _end_of_outage(burst: Sequence[Job], timeline: Timeline) -> str | None:
-    """The commit on which all its jobs had passed again. After six hours one job is enough, as some run seldom."""
+    """The commit on which all of an outage's jobs had passed again.
+
+    After six hours one job is enough, as some run seldom.
+    """
     last, struck = burst[-1], {job.identity for job in burst}
-    later = ((one for one in timeline.history_of(identity).attempts if one.ended > last.ended) for identity in struck)
+    later = (
+        (later_attempt for later_attempt in timeline.history_of(identity).attempts if later_attempt.ended > last.ended)
+        for identity in struck
+    )
     firsts = (next(filter(timeline.has_passed, attempts), None) for attempts in later)
     passes = sorted((attempt for attempt in firsts if attempt), key=lambda attempt: attempt.ended)
     if len(passes) == len(struck):

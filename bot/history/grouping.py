@@ -19,13 +19,13 @@ class KindGroup:
 
     kind: ErrorKind
     occurrences: list[JobFailure] = field(default_factory=list)
-    """The oldest first."""
+    """The stored failures with their jobs, the oldest first."""
     hits: list[Hit] = field(default_factory=list)
-    """Of job attempts that were pruned, or recorded in a database that is lost."""
+    """The hits of job attempts that were pruned, or recorded in a database that is lost."""
 
     @property
     def failed_jobs(self) -> list[FailedJob]:
-        """One for each job attempt that is evidence, the oldest first. A test's parameters are one failure."""
+        """A failure for each job attempt that is evidence, the oldest first. A test's parameters are one failure."""
         by_job = defaultdict(list)
         for occurrence, job in self.occurrences:
             if job.is_evidence:
@@ -62,7 +62,9 @@ def by_kind(occurrences: Sequence[JobFailure], hits: Sequence[Hit] = ()) -> list
     for kind, pair in zip(kinds, occurrences, strict=True):
         # Some runners print no error for a try that they repeat. It counts for the first kind that the test shows.
         is_unprinted = kind == ErrorKind() and pair[0].passed_on_retry
-        group_for(next((one for one in kinds if one != kind), kind) if is_unprinted else kind).occurrences.append(pair)
+        group_for(next((other for other in kinds if other != kind), kind) if is_unprinted else kind).occurrences.append(
+            pair
+        )
     for hit in hits:
         is_unprinted = hit.retried and hit.error_kind == ErrorKind()
         group_for(next(iter(groups), ErrorKind()) if is_unprinted else hit.error_kind).hits.append(hit)
@@ -76,9 +78,12 @@ def _from_occurrences(in_job: Sequence[JobFailure]) -> FailedJob:
         job,
         retried=retried,
         is_disregarded=job.passed and not retried and not any(occurrence.counted for occurrence in occurrences),
-        flagged_by=next((one.flagged_by for one in occurrences if one.flagged_by), None),
-        tests=frozenset(test for one in occurrences for test in _tests_of(one)),
-        seed=next((one.failure.seed for one in occurrences if one.failure and one.failure.seed), None),
+        flagged_by=next((occurrence.flagged_by for occurrence in occurrences if occurrence.flagged_by), None),
+        tests=frozenset(test for occurrence in occurrences for test in _tests_of(occurrence)),
+        seed=next(
+            (occurrence.failure.seed for occurrence in occurrences if occurrence.failure and occurrence.failure.seed),
+            None,
+        ),
     )
 
 
@@ -87,7 +92,10 @@ def _tests_of(occurrence: Occurrence) -> tuple[str, ...]:
 
 
 def _from_hit(hit: Hit) -> FailedJob:
-    """The passes between such failures are not known, so only a breakage's count as a streak on its branch."""
+    """Rebuild a failure from its hit on an issue.
+
+    The passes between such failures are not known, so only a breakage's count as a streak on its branch.
+    """
     job = Job(
         key=hit.job,
         name=hit.job_name,

@@ -23,9 +23,9 @@ class KnownJob:
 @dataclass(frozen=True)
 class JobHistory:
     counts: Sequence[RunCount] = ()
-    """All of them, the oldest first."""
+    """The job's counts for every day, the oldest first."""
     attempts: Sequence[Attempt] = ()
-    """The newest of those that are evidence, in the order in which they ended."""
+    """The newest attempts that are evidence, in the order in which they ended."""
     whole_since: float = 0.0
     """`attempts` lacks no trusted attempt that ended after this time."""
 
@@ -37,7 +37,7 @@ class JobHistory:
     def by_branch(self) -> Mapping[str, list[Attempt]]:
         """The trusted attempts of each branch, in the order of commits."""
         by_branch = defaultdict(list)
-        for attempt in sorted((one for one in self.attempts if one.trusted), key=lambda one: one.order):
+        for attempt in sorted((result for result in self.attempts if result.trusted), key=lambda result: result.order):
             by_branch[attempt.branch or ""].append(attempt)
         return dict(by_branch)
 
@@ -52,8 +52,8 @@ class JobHistory:
     def rest_of_day(self, ended: tuple[float, int]) -> Sequence[Attempt]:
         """The attempts that ended after this one on the same day, which the daily counts cannot tell apart."""
         midnight = ((day_of(ended[0]) + 1) * DAY, 0)
-        start = bisect.bisect(self.attempts, ended, key=lambda one: one.ended)
-        return self.attempts[start : bisect.bisect_left(self.attempts, midnight, key=lambda one: one.ended)]
+        start = bisect.bisect(self.attempts, ended, key=lambda attempt: attempt.ended)
+        return self.attempts[start : bisect.bisect_left(self.attempts, midnight, key=lambda attempt: attempt.ended)]
 
     @cached_property
     def _running_sums(self) -> Mapping[bool, Mapping[Coverage, tuple[list[int], list[int]]]]:

@@ -27,7 +27,7 @@ LASTING_STREAK = 4
 
 @dataclass(frozen=True, slots=True)
 class CalledFlaky:
-    """People say that it is flaky, by an issue's words or labels."""
+    """People's word that a test is flaky, by an issue's text or labels."""
 
     evidence: Evidence
     kinds: Sequence[ErrorKind] = ()
@@ -47,7 +47,7 @@ class Signs:
 def signs_in(
     timeline: Timeline, stretches: Sequence[FailedStretch], always: set[str], called_flaky: CalledFlaky | None
 ) -> Signs:
-    """`always` has the keys of the failures on code that failed every time."""
+    """Collect the signs that a test is flaky. `always` has the keys of the failures on code that failed every time."""
     failures, found = [failure for failure in timeline.failures if not failure.is_disregarded], timeline.found
     signs = [Evidence("flagged", (one.flagged_by,), _pull_of(one.job)) for one in failures if one.flagged_by]
     word = _evidence_from_issue(timeline, stretches, called_flaky)
@@ -72,24 +72,24 @@ def signs_in(
     if _may_come_by_chance(found) or not is_outside_tests(found):
         signs += _came_and_went(stretches, always)
     pair = two_unrelated_pulls(unexplained, timeline)
-    if pair and not _was_one_spell(timeline):
+    if pair and not _came_in_one_burst(timeline):
         signs.append(Evidence("two pulls", pulls=pair))
     evidence = _strongest([*signs, *word])
     return Signs(evidence, is_refuted=not evidence and two_unrelated_pulls(in_pulls, timeline) is not None)
 
 
-def is_infrastructure(found: Failure | Cause) -> bool:
-    """Whether it is an error about the machine or the network, outside any test or behind ten of them."""
-    return isinstance(found, Cause) and is_about_infrastructure(found.error)
+def is_infrastructure(failure: Failure | Cause) -> bool:
+    """Whether the failure is an error about the machine or the network, outside any test or behind ten of them."""
+    return isinstance(failure, Cause) and is_about_infrastructure(failure.error)
 
 
-def _may_come_by_chance(found: Failure | Cause) -> bool:
-    """Whether it is a test, an error about the machine, or a hang or a crash of the module that it names.
+def _may_come_by_chance(failure: Failure | Cause) -> bool:
+    """Whether the failure is a test's, an error about the machine, or a hang or a crash of the module that it names.
 
     People make and mend any other error all the time, with the same message, so only a pass on the same code counts.
     """
-    is_hang_or_crash = bool(found.scope) and error_kind(found.error) in ("timeout", "crash")
-    return isinstance(found, Failure) or is_infrastructure(found) or is_hang_or_crash
+    is_hang_or_crash = bool(failure.scope) and error_kind(failure.error) in ("timeout", "crash")
+    return isinstance(failure, Failure) or is_infrastructure(failure) or is_hang_or_crash
 
 
 def gap_of(job: Job, base: str | None, stretches: Iterable[FailedStretch]) -> FailedStretch | None:
@@ -106,7 +106,10 @@ def gap_of(job: Job, base: str | None, stretches: Iterable[FailedStretch]) -> Fa
 
 
 def _passed_on_same_code(failure: FailedJob, timeline: Timeline, may_have_changed: bool) -> Evidence | None:
-    """`may_have_changed`: a new run on this commit is merged with a base that may have been mended meanwhile."""
+    """The sign that the test passed on the code that it failed on, in a retry or a re-run.
+
+    `may_have_changed`: a new run on this commit is merged with a base that may have been mended meanwhile.
+    """
     job = failure.job
     passes = [] if failure.retried else later_attempts(job, timeline.passes_on(job.sha))
     passes = [other for other in passes if len({job.merged_with, other.merged_with} - {None}) < 2]
@@ -120,6 +123,7 @@ def _passed_on_same_code(failure: FailedJob, timeline: Timeline, may_have_change
 
 
 def _came_and_went(stretches: Sequence[FailedStretch], always: set[str]) -> Iterator[Evidence]:
+    """A sign for each trusted branch on which the test has twice failed briefly and then passed."""
     by_branch = defaultdict(list)
     for stretch in stretches:
         was_broken = stretch.was_reverted or any(job.key in always for job in stretch.failed)
@@ -137,7 +141,10 @@ def _is_behind_a_failure(job: Job, timeline: Timeline) -> bool:
 
 
 def two_unrelated_pulls(failed: Sequence[FailedJob], timeline: Timeline) -> tuple[int, int] | None:
-    """The first two unrelated pull requests that it struck. An error behind many tests has to strike the same ones."""
+    """The first two unrelated pull requests that had the failure.
+
+    An error behind many tests has to strike the same ones.
+    """
     found = timeline.found
     victims = defaultdict[int | None, set[str]](set)
     for failure in failed:
@@ -165,7 +172,7 @@ def pairs_of_pulls(failed: Sequence[Job], pulls: Mapping[int, Pull]) -> Iterator
         last_failed[pull.number] = job.finished_at
 
 
-def _was_one_spell(timeline: Timeline) -> bool:
+def _came_in_one_burst(timeline: Timeline) -> bool:
     """Whether all its failures came in one row, with passes since, more tightly than chance would bunch them.
 
     Then the base was broken and mended between two of its own runs.
@@ -188,7 +195,10 @@ def _have_nothing_in_common(one: Sequence[str] | None, other: Sequence[str] | No
 def _evidence_from_issue(
     timeline: Timeline, stretches: Sequence[FailedStretch], called_flaky: CalledFlaky | None
 ) -> list[Evidence]:
-    """People's word, unless it is about other errors. Closing the issue as fixed ends their word."""
+    """The sign that an issue calls the test flaky.
+
+    It does not cover other errors, nor failures after the issue was closed.
+    """
     if called_flaky is None:
         return []
     kinds, closed_at = called_flaky.kinds, called_flaky.closed_at
@@ -216,5 +226,5 @@ def _pull_of(job: Job) -> tuple[int, ...]:
     return (job.pull,) if job.pull else ()
 
 
-def _is_doctest(found: Failure | Cause) -> bool:
-    return isinstance(found, Failure) and is_documentation([found.file or ""])
+def _is_doctest(failure: Failure | Cause) -> bool:
+    return isinstance(failure, Failure) and is_documentation([failure.file or ""])

@@ -22,7 +22,7 @@ class Findings:
 
     assessment: Assessment
     usual: Sequence[FailedJob]
-    """The failures that tell how often it flakes."""
+    """The failures that tell how often the test flakes."""
     always: set[str]
     """The keys of the failures on code that failed every time."""
 
@@ -35,7 +35,7 @@ def assess(timeline: Timeline, called_flaky: CalledFlaky | None = None) -> Findi
     episodes = [
         stretch.episode
         if _was_an_outage(stretch, outages)
-        else _judged(stretch, stretches, timeline, always, is_flaky=bool(signs.evidence))
+        else _judge_breakage(stretch, stretches, timeline, always, is_flaky=bool(signs.evidence))
         for stretch in stretches
     ]
     usual = _usual_failures(timeline, [episode for episode in episodes if episode.is_breakage], always)
@@ -65,14 +65,14 @@ def _state(assessment: Assessment, timeline: Timeline) -> State:
 def _was_an_outage(stretch: FailedStretch, outages: Sequence[Outage]) -> bool:
     """Whether an outage that is over explains the stretch. Then no commit is to blame for it."""
     ended = [outage for outage in outages if outage.mended_by]
-    is_within = all(any(one.first <= job.finished_at <= one.last for one in ended) for job in stretch.failed)
+    is_within = all(any(outage.first <= job.finished_at <= outage.last for outage in ended) for job in stretch.failed)
     return is_within and not stretch.was_reverted
 
 
-def _judged(
+def _judge_breakage(
     stretch: FailedStretch, stretches: Sequence[FailedStretch], timeline: Timeline, always: set[str], is_flaky: bool
 ) -> Episode:
-    """The stretch's episode, which now says whether it is a breakage."""
+    """The stretch's episode, with `is_breakage` and `is_beyond_chance` filled in."""
     in_every_job = sum(job.key in always for job in stretch.failed)
     is_streak = stretch.longest_streak >= BROKEN_STREAK and not stretch.has_passed_unchanged
     if not (stretch.was_reverted or in_every_job or is_streak):
@@ -113,7 +113,7 @@ def _rate_after_a_failure(stretches: Sequence[FailedStretch], always: set[str], 
 
 
 def _usual_failures(timeline: Timeline, breakages: Sequence[Episode], always: set[str]) -> list[FailedJob]:
-    """The failures that tell how often it flakes: none of a breakage, and none from before runs were counted."""
+    """The failures that tell how often a test flakes: none of a breakage, and none from before runs were counted."""
     return [
         failure
         for failure in timeline.failures

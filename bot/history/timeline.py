@@ -60,14 +60,17 @@ class FailedJob:
     retried: bool = False
     """The test runner's own retry passed."""
     is_disregarded: bool = False
-    """Its job passed, and no issue counts it. That is no pass, but a green log can print a failure for many reasons."""
+    """The job passed, and no issue counts the failure.
+
+    That is no pass, but a green log can print a failure for many reasons.
+    """
     flagged_by: str | None = None
     seed: str | None = None
     is_pruned: bool = False
     """Only its hit on an issue is left."""
     was_flaky: bool = False
     was_broken: bool = False
-    """These two are what that hit says."""
+    """`was_flaky` and `was_broken` are what the hit of a pruned failure says."""
     tests: frozenset[str] = frozenset()
     """What failed, as the runner prints it: the test with each of its parameters, or an error's victims."""
 
@@ -79,13 +82,13 @@ class Timeline:
     found: Failure | Cause
     kind: ErrorKind = field(default_factory=ErrorKind)
     failures: Sequence[FailedJob]
-    """On trusted branches and pull requests, the oldest first."""
+    """The failures on trusted branches and in pull requests, the oldest first."""
     other_failures: Sequence[FailedJob] = ()
-    """The same test's, with other kinds of error. Such an attempt is neither a pass nor a failure here."""
+    """The test's failures with other kinds of error. Such an attempt is neither a pass nor a failure here."""
     nearby: Sequence[Attempt] = ()
     """The attempts on the commits where it failed, and all those of the pull requests in which it did."""
     histories: Mapping[str, JobHistory] = field(default_factory=dict)
-    """By identity. Only the jobs that it has failed in have their `attempts`."""
+    """Each job's history, by identity. Only the jobs that the test has failed in have their `attempts`."""
     runs_in: Mapping[str, int] = field(default_factory=dict)
     jobs: Mapping[str, KnownJob] = field(default_factory=dict)
     sighting_in: Callable[[str], Sighting] = lambda roster: "unknown"
@@ -94,14 +97,17 @@ class Timeline:
     """Failures before this time were not loaded, so the passes of that time are left out too."""
     pulls: Mapping[int, Pull] = field(default_factory=dict)
     untrusted_bases: Collection[str] = ()
-    """Those branches that `pulls` are for whose own results are not recorded."""
+    """The base branches of `pulls` whose own results are not recorded."""
     merged_commits: Collection[str] = ()
-    """Those commits that its merge-queue runs were built on which are on a trusted branch."""
+    """The commits that merge-queue runs were built on, and that have reached a trusted branch."""
     latest_at: float = 0.0
     """The end of the repository's newest job."""
 
     def outcome_in(self, attempt: Attempt) -> Outcome:
-        """A failure that the runner's retry cured is a failure in counts, and a pass of that commit."""
+        """What the test did in this attempt.
+
+        A failure that the runner's retry cured is a failure in counts, and a pass of that commit.
+        """
         if failure := self._failures_by_job.get(attempt.key):
             return "seen to pass" if failure.retried else "failed"
         return self._outcome(attempt.coverage)
@@ -139,7 +145,9 @@ class Timeline:
             count = sum(number for coverage, number in runs.items() if self._outcome(coverage) in wanted)
             count -= sum(day_of(job.finished_at) > day and is_wanted(job) for job in self._failed_jobs[identity])
             same_day = history.rest_of_day(after) if after else ()
-            passes += max(0, count) + sum(one.key not in self._failures_by_job and is_wanted(one) for one in same_day)
+            passes += max(0, count) + sum(
+                attempt.key not in self._failures_by_job and is_wanted(attempt) for attempt in same_day
+            )
         return passes
 
     @cached_property
@@ -171,7 +179,10 @@ class Timeline:
 
     @cached_property
     def _failures_by_job(self) -> Mapping[str, FailedJob]:
-        """Where an attempt has several kinds of error, one that stood comes last and so counts."""
+        """The failure of each attempt, by key.
+
+        Where an attempt has several kinds of error, one that no retry cured counts.
+        """
         failures = sorted((*self.other_failures, *self.failures), key=lambda failure: not failure.retried)
         return {failure.job.key: failure for failure in failures}
 
@@ -185,7 +196,9 @@ class Timeline:
     @cached_property
     def _by_commit(self) -> Mapping[str, list[Attempt]]:
         by_commit = defaultdict(list)
-        for attempt in {one.key: one for one in (*self.nearby, *(failure.job for failure in self.failures))}.values():
+        for attempt in {
+            result.key: result for result in (*self.nearby, *(failure.job for failure in self.failures))
+        }.values():
             by_commit[attempt.sha].append(attempt)
         return by_commit
 

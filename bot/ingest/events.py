@@ -93,12 +93,14 @@ async def check_finished(event: Event, delivery: Delivery, repo: RepoContext) ->
 @router.register("status", state="error")
 async def status_posted(event: Event, delivery: Delivery, repo: RepoContext) -> None:
     if (status := delivery.status) and delivery.commit:
-        await _queue_result(repo, result_of_status(status, delivery.commit, [each.name for each in delivery.branches]))
+        await _queue_result(
+            repo, result_of_status(status, delivery.commit, [branch.name for branch in delivery.branches])
+        )
 
 
 @router.register("workflow_run", action="requested")
 async def workflow_started(event: Event, delivery: Delivery, repo: RepoContext) -> None:
-    """Knowing the run now saves a request when its first job ends."""
+    """Store a workflow run that has begun. Knowing the run now saves a request when its first job ends."""
     if payload := delivery.workflow_run:
         await repo.write(lambda store: store.runs.note(run_of(payload, repo.row.id)))
 
@@ -107,13 +109,16 @@ async def workflow_started(event: Event, delivery: Delivery, repo: RepoContext) 
 async def workflow_ended(event: Event, delivery: Delivery, repo: RepoContext) -> None:
     if payload := delivery.workflow_run:
         run = replace(run_of(payload, repo.row.id), done=True, delivered=True)
-        if await repo.write(partial(_note_end, run)):
+        if await repo.write(partial(_note_run_ended, run)):
             await repo.enqueue(RecordRun(payload, again=True))
         await repo.enqueue(*await repo.read(partial(reruns_waiting_for, run.id)))
 
 
-def _note_end(run: Run, store: Store) -> bool:
-    """Returns whether a failed job is worth reading again, since logs and reports can come late."""
+def _note_run_ended(run: Run, store: Store) -> bool:
+    """Store the end of a run.
+
+    Returns whether a failed job is worth reading again, since logs and reports can come late.
+    """
     store.runs.note(run)
     waits.run_ended(store, run)
     if is_incomplete := store.jobs.any_incomplete(run):
@@ -196,10 +201,16 @@ async def pushed(event: Event, delivery: Delivery, repo: RepoContext) -> None:
         await repo.write(partial(absorb_commits, [commit]))
     if branch != repo.row.default_branch:
         return
-    touched = {path for each in delivery.commits for path in (*each.added, *each.modified, *each.removed)}
+    touched = {
+        path
+        for pushed_commit in delivery.commits
+        for path in (*pushed_commit.added, *pushed_commit.modified, *pushed_commit.removed)
+    }
     if CONFIG_PATH in touched or delivery.forced or not 0 < len(delivery.commits) < COMMITS_LISTED:
         affected = await repo.write(partial(_mark_configuration, repo.row))
-        await repo.services.queue.put([task_of(LoadConfiguration(), each.installation, each.id) for each in affected])
+        await repo.services.queue.put(
+            [task_of(LoadConfiguration(), target.installation, target.id) for target in affected]
+        )
     if not touched.isdisjoint(CODEOWNERS_PATHS):
         repo.services.answers.pop((repo.row.id, "codeowners"), None)
         await repo.write(lambda store: store.failed_tests.update(owners=None))
@@ -209,7 +220,10 @@ async def pushed(event: Event, delivery: Delivery, repo: RepoContext) -> None:
 @router.register("label", action="edited")
 @router.register("label", action="deleted")
 async def label_changed(event: Event, delivery: Delivery, repo: RepoContext) -> None:
-    """GitHub changes the label on every issue without counting that as a change to the issue."""
+    """Rename or remove a label on the stored issues.
+
+    GitHub changes the label on every issue without counting that as a change to the issue.
+    """
     if delivery.label and delivery.action == "deleted":
         await repo.write(partial(_rename_label, delivery.label.name, None))
     elif delivery.label and delivery.changes and delivery.changes.name and delivery.changes.name.before:
@@ -218,7 +232,10 @@ async def label_changed(event: Event, delivery: Delivery, repo: RepoContext) -> 
 
 @router.register("repository")
 async def repository_changed(event: Event, delivery: Delivery, repo: RepoContext) -> None:
-    """Its name and visibility are up to date by now. A new owner or default branch has other files."""
+    """Have the configuration read again, since a new owner or default branch has other files.
+
+    The name and the visibility are up to date by now.
+    """
     await repo.write(Store.mark_config)
 
 
@@ -237,7 +254,10 @@ async def _queue_result(repo: RepoContext, result: Result) -> None:
 
 
 async def _take_if_news(repo: RepoContext, issue: payloads.Issue, sender: payloads.User) -> None:
-    """Changes within one second cannot be put in order, so where they disagree GitHub is asked."""
+    """Store the issue that an event carries.
+
+    Changes within one second cannot be put in order, so where they disagree GitHub is asked.
+    """
     if issue.pull_request is not None:
         return
     stored = await repo.read(lambda store: store.issues.get(issue.number))
@@ -295,20 +315,26 @@ async def queue_commands(
 
 
 def _is_obeyed(repo: RepoContext, user: payloads.User, body: str) -> bool:
-    """People are, and the bots of `commands.bots`. The bot itself never is, also not under an earlier login."""
+    """Whether this user's commands are run.
+
+    People are, and the bots of `commands.bots`. The bot itself never is, also not under an earlier login.
+    """
     if not user.is_bot:
         return True
     return repo.config.commands.lists_as_bot(user.login) and user.login != repo.bot.login and not marker_in(body)
 
 
 def _mark_configuration(changed: Repo, store: Store) -> list[Repo]:
-    """Returns the repositories that its file applies to."""
+    """Mark the configuration as stale in each repository that this one's file applies to.
+
+    Returns those repositories.
+    """
     owner, _, name = changed.name.partition("/")
     affected = [changed]
     if name == SHARED_REPOSITORY:
-        affected = [each for each in operations.all_repos(store.connection) if each.name.partition("/")[0] == owner]
-    for each in affected:
-        Store(store.connection, each.id).mark_config()
+        affected = [repo for repo in operations.all_repos(store.connection) if repo.name.partition("/")[0] == owner]
+    for repo in affected:
+        Store(store.connection, repo.id).mark_config()
     return affected
 
 

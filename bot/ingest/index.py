@@ -28,11 +28,14 @@ SLICE_SECONDS = 10.0
 OVERLAP_SECONDS = 120.0
 PROFILE_BATCH = 200
 INDEXING_STOPS_AT = 0.3
-"""Of the rate limit, so that other repositories and commands are still served."""
+"""The share of the rate limit that indexing leaves, so that other repositories and commands are still served."""
 
 
 async def ensure_index(repo: RepoContext) -> None:
-    """A first indexing gives way after each slice, so that label commands need not wait for it."""
+    """Build or refresh the index of issues.
+
+    A first indexing gives way after each slice, so that label commands need not wait for it.
+    """
     if repo.row.profile_version != PROFILE_VERSION:
         await repo.change(lambda store: store.issues.mark_where(), profile_version=PROFILE_VERSION)
     if not repo.row.indexed:
@@ -49,7 +52,7 @@ def _leave_some_requests(repo: RepoContext) -> None:
 
 
 async def look_if_unclear(repo: RepoContext) -> None:
-    """Before anything is written: find what an earlier write may have made, although no answer said so."""
+    """Find what an earlier write may have made, although no answer said so. Call this before any write."""
     if repo.row.unclear_until is not None:
         # A request whose answer was lost may still be on its way.
         await asyncio.sleep(max(0.0, repo.row.unclear_until - time.time()))

@@ -39,7 +39,10 @@ def login_of(user: payloads.User | None) -> str:
 
 
 def own_marker(bot: BotUser, author: str, text: str) -> Marker | None:
-    """A workflow that repeats a stranger's text usually adds words of its own, and the bot never does."""
+    """The marker in a text, if the bot may have written that text.
+
+    A workflow that repeats a stranger's text usually adds words of its own, and the bot never does.
+    """
     _, marker, after = split_at_marker(text) if bot.may_have_written(author) else ("", None, "")
     return None if author == WORKFLOW_LOGIN and after.strip() else marker
 
@@ -68,7 +71,7 @@ def absorb_issues(bot: BotUser, listed: Iterable[payloads.Issue], store: Store) 
     store.issues.add(new)
     for issue in new:
         if issue.fingerprint:
-            struck = {each for hit in store.hits.on(issue.number) for each in hit.fingerprints}
+            struck = {fingerprint for hit in store.hits.on(issue.number) for fingerprint in hit.fingerprints}
             note_own_issue(store, issue, {issue.fingerprint, *struck})
 
 
@@ -89,7 +92,7 @@ def absorb_comments(bot: BotUser, listed: Iterable[payloads.Comment], store: Sto
 
 
 def note_own_issue(store: Store, issue: Issue, fingerprints: Collection[str]) -> None:
-    """The bot has opened an issue for these tests, or has found one of its own on GitHub."""
+    """Make the tests dirty for which the bot has opened an issue, or has found one of its own on GitHub."""
     if issue.found and issue.fingerprint and issue.is_open and issue.topic in ("broken", "outage"):
         # After a lost database the test may never fail again, and nothing else would close its issue.
         unscoped = unscoped_fingerprint_of(issue.found)
@@ -119,7 +122,10 @@ def forget_comment(id: int, thread: int, store: Store) -> None:
 
 
 def note_labelling(seen: payloads.Issue, labels: Iterable[str], by: str, store: Store) -> None:
-    """`seen` is the issue as it was when they labelled it."""
+    """Record who set these labels, and whether that endorses the issue.
+
+    `seen` is the issue as it was when they labelled it.
+    """
     if (issue := store.issues.get(seen.number)) is None:
         return
     comments = store.comments.by_people([issue.number])[issue.number]
@@ -154,7 +160,10 @@ async def inspect_issue(repo: RepoContext, work: InspectIssue) -> None:
 
 
 async def verify_commenters(repo: RepoContext, number: int) -> None:
-    """A member whose membership is private comes as a stranger, so GitHub is asked about those who matter."""
+    """Trust those of an issue's commenters who have the triage role.
+
+    A member whose membership is private comes as a stranger, so GitHub is asked about those who matter.
+    """
     await restore_text(repo, number)
     issue, comments = await repo.read(lambda store: (store.issues.get(number), store.comments.by_people([number])))
     for login in await asyncio.to_thread(commenters_who_matter, issue, comments[number], repo.handles) if issue else ():
@@ -254,7 +263,7 @@ def _text_digest(title: str, body: str) -> str:
 
 
 def _digest_of(issue: Issue) -> str:
-    """Rows of earlier releases have their text and no digest."""
+    """The digest of an issue's text. Rows of earlier releases have their text and no digest."""
     return issue.text_digest or _text_digest(issue.title, issue.body)
 
 
@@ -281,7 +290,7 @@ def _comment(payload: payloads.Comment) -> Comment:
 
 
 def _absorb_remark(store: Store, comment: Comment, old: Comment | None) -> None:
-    """People's comments on pull requests claim nothing, and are not kept."""
+    """Store a person's comment on an issue. People's comments on pull requests claim nothing, and are not kept."""
     comment = replace(comment, trusted=comment.trusted or (old is not None and old.trusted))
     if old and not old.body and old.updated_at == comment.updated_at:
         store.comments.put(comment)  # it has been read already, and only its text was dropped
@@ -331,7 +340,7 @@ def _repeats(one: Marker, other: Marker) -> bool:
 
 def _absorb_marker(store: Store, thread: int, author: str, marker: Marker) -> None:
     hits, corrections = (
-        [each.as_hit(thread) for each in marker.hits],
+        [hit.as_hit(thread) for hit in marker.hits],
         [each.as_correction() for each in marker.corrections],
     )
     if author == WORKFLOW_LOGIN:

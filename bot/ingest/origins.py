@@ -20,7 +20,10 @@ PULLS_SEARCHED = 300
 
 
 async def with_origin(repo: RepoContext, job: Job, trigger: Trigger) -> Job:
-    """Passes come by the dozen, and share one look-up."""
+    """The job with whose run it is, and its commit's place on a trusted branch.
+
+    Passes come by the dozen, and share one look-up.
+    """
     answers, key = repo.services.answers, (repo.row.id, "origin", job.sha, trigger.run.id if trigger.run else trigger)
     origin: Origin | None = answers.get(key) if job.passed else None
     if origin is None:
@@ -61,7 +64,7 @@ async def _origin_of_commit(repo: RepoContext, sha: str, trigger: Trigger) -> Or
     if queued := await _queued(repo, [*containing, trigger.branch or ""]):
         return queued
     stored = await repo.read(lambda store: store.pulls.with_head(sha))
-    if pull := trust.likeliest_pull(stored) or await _search(repo, sha):
+    if pull := trust.likeliest_pull(stored) or await _search_open_pulls(repo, sha):
         return Origin(pull=pull)
     return Origin(containing[0] if len(containing) == 1 else None)
 
@@ -73,8 +76,8 @@ async def _queued(repo: RepoContext, branches: Sequence[str]) -> Origin | None:
     return Origin(pull=pull, queued_behind=entry[1]) if pull else None
 
 
-async def _search(repo: RepoContext, sha: str) -> Pull | None:
-    """GitHub's own look-up by commit leaves out forks."""
+async def _search_open_pulls(repo: RepoContext, sha: str) -> Pull | None:
+    """Find the open pull request with this head by listing them. GitHub's own look-up by commit leaves out forks."""
     async with contextlib.aclosing(repo.api.pulls("open")) as listed:
         for _ in range(PULLS_SEARCHED):
             payload = await anext(listed, None)
@@ -86,7 +89,10 @@ async def _search(repo: RepoContext, sha: str) -> Pull | None:
 
 
 async def _known_commit(repo: RepoContext, job: Job) -> Commit:
-    """Its push or a listing has usually told of it. Otherwise its date has to do, which a check run does not give."""
+    """The commit of a trusted job.
+
+    Its push or a listing has usually told of it. Otherwise its date has to do, which a check run does not give.
+    """
     if commit := await repo.read(lambda store: store.commits.get(job.sha)):
         return commit
     if job.committed_at is not None:
@@ -96,11 +102,11 @@ async def _known_commit(repo: RepoContext, job: Job) -> Commit:
 
 
 def absorb_commits(oldest_first: Iterable[payloads.Commit], store: Store) -> None:
-    for each in oldest_first:
-        if each.committed_at is None or store.commits.get(each.sha):
+    for payload in oldest_first:
+        if payload.committed_at is None or store.commits.get(payload.sha):
             continue
-        parent = store.commits.get(each.parents[0].sha) if each.parents else None
-        commit = trust.commit_after(parent, each.sha, each.committed_at, each.commit.message, time.time())
+        parent = store.commits.get(payload.parents[0].sha) if payload.parents else None
+        commit = trust.commit_after(parent, payload.sha, payload.committed_at, payload.commit.message, time.time())
         store.commits.add([commit])
         for job in store.jobs.place(commit):
             dirty.result_changed(store, job)

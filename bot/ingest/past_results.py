@@ -35,7 +35,7 @@ RUNS_LISTED = 1000
 
 
 def learning() -> ListHistory:
-    """What a repository that the bot has never seen needs, so that its first verdicts have evidence."""
+    """The task that reads a new repository's recent history, so that the first verdicts have evidence."""
     return ListHistory(time.time() - LEARNED_DAYS * DAY, silent=True)
 
 
@@ -72,7 +72,7 @@ async def _history(repo: RepoContext, work: ListHistory) -> list[Work]:
 
 
 async def _runs(repo: RepoContext, start: float, end: float, limit: int | None) -> list[payloads.WorkflowRun]:
-    """Newest first."""
+    """The workflow runs that were created between these times, the newest first."""
     runs = {run.id: run for run in await _first(repo.api.runs(start, end), limit)}
     if len(runs) >= RUNS_LISTED and (oldest := min(run.created_at.timestamp() for run in runs.values())) < end:
         runs |= {run.id: run for run in await _runs(repo, start, oldest, limit)}
@@ -93,7 +93,7 @@ async def take_commits(repo: RepoContext, since: float, limit: int | None = None
 
 
 def bare_commit(commit: payloads.Commit) -> payloads.Commit:
-    """Its id and date, which is all that a queued task needs."""
+    """A commit with only its id and date, which is all that a queued task needs."""
     return payloads.Commit(commit.sha, payloads.GitCommit(commit.commit.committer))
 
 
@@ -174,7 +174,7 @@ def _is_failed_report(result: Result) -> bool:
 
 
 def reruns_waiting_for(run: int, store: Store) -> list[StartReruns]:
-    return [StartReruns(pull) for pull in {each.pull for each in store.reruns.waiting() if each.run == run}]
+    return [StartReruns(pull) for pull in {rerun.pull for rerun in store.reruns.waiting() if rerun.run == run}]
 
 
 async def record_commit(repo: RepoContext, work: RecordCommit) -> None:
@@ -182,7 +182,7 @@ async def record_commit(repo: RepoContext, work: RecordCommit) -> None:
         return
     statuses, checks = await repo.api.statuses(work.commit.sha), await repo.api.check_runs(work.commit.sha)
     results = [*(result_of_status(status, work.commit) for status in statuses), *map(result_of_check, checks)]
-    for result in sorted(results, key=lambda each: (each.finished_at, each.id)):
+    for result in sorted(results, key=lambda outcome: (outcome.finished_at, outcome.id)):
         if result.finished_at >= work.since and (result.app != APP_SLUG or _is_failed_report(result)):
             await _record(repo, result, work.silent or result.finished_at < work.reports_since)
 

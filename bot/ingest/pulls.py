@@ -59,7 +59,10 @@ def _shown_in_comment(pull: Pull) -> object:
 
 
 async def inspect_pull(repo: RepoContext, work: InspectPull) -> None:
-    """Add the files of its newest commit. Where GitHub cannot list them, they stay unknown and show nothing."""
+    """Store the files of a pull request's newest commit.
+
+    Where GitHub cannot list them, they stay unknown and show nothing.
+    """
     pull = await repo.read(lambda store: store.pulls.get(work.number))
     if pull is None or pull.listed_sha == pull.head_sha:
         return
@@ -83,12 +86,12 @@ async def inspect_pull(repo: RepoContext, work: InspectPull) -> None:
 
 
 async def compare_pull(repo: RepoContext, work: ComparePull) -> None:
-    """Fetch its commits, and how new its base is."""
+    """Fetch a pull request's commits, and how new its base is."""
     pull = await repo.read(lambda store: store.pulls.get(work.number))
     if pull is None or pull.compared_sha == pull.head_sha:
         return
     comparison = await repo.api.compare(pull.base, pull.head_sha)
-    commits = tuple(each.sha for each in comparison.commits) if comparison else None
+    commits = tuple(commit.sha for commit in comparison.commits) if comparison else None
     based_at = comparison.merge_base_commit.committed_at if comparison and comparison.merge_base_commit else None
 
     def save(store: Store) -> None:

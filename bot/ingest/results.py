@@ -33,7 +33,7 @@ PATIENT_ATTEMPTS = 5
 PATIENT_SECONDS = 45.0
 LATE_RETRIES = (MINUTE, 10 * MINUTE, HOUR, 4 * HOUR)
 GREEN_LOGS_STOP_AT = 0.5
-"""Of the rate limit."""
+"""The share of the rate limit below which no log of a passed job is read."""
 
 
 async def record_delivered(repo: RepoContext, work: RecordResult) -> None:
@@ -57,13 +57,16 @@ def _needs_second_read(result: Result, store: Store) -> bool:
 
     Incomplete jobs are read again when their run ends. This one was not stored by then, and may have missed a report.
     """
-    job = next((each for each in store.jobs.failed_on(result.sha) if each.sequence == result.id), None)
+    job = next((failed for failed in store.jobs.failed_on(result.sha) if failed.sequence == result.id), None)
     run = store.runs.get(job.run) if job and job.run and not job.complete and not job.problem else None
     return run is not None and run.done
 
 
 async def retry_later(repo: RepoContext, work: RecordResult, outage: ServiceUnavailable) -> None:
-    """A workflow's pass is recorded whole, and lacks only its log. Another service has yet to say which jobs passed."""
+    """Queue a result again, since its CI service did not answer.
+
+    A workflow's pass is recorded whole, and lacks only its log. Another service has yet to say which jobs passed.
+    """
     is_worth_it = not work.result.passed or isinstance(service_of(repo, work.result), ConfiguredService)
     if work.late < len(LATE_RETRIES) and is_worth_it:
         at = time.time() + max(LATE_RETRIES[work.late], outage.wait)
@@ -71,9 +74,12 @@ async def retry_later(repo: RepoContext, work: RecordResult, outage: ServiceUnav
 
 
 def waiting_reruns(result: Result, store: Store) -> list[StartReruns]:
-    """Those of builds, whose end only a result tells of. A workflow run's end has an event of its own."""
-    waiting = [each for each in store.reruns.of_commit(result.sha) if each.state == "waiting" and not each.run]
-    return [StartReruns(pull) for pull in {each.pull for each in waiting}]
+    """The tasks for the re-runs of builds on this commit.
+
+    Only a result tells of a build's end; a workflow run's end has an event of its own.
+    """
+    waiting = [rerun for rerun in store.reruns.of_commit(result.sha) if rerun.state == "waiting" and not rerun.run]
+    return [StartReruns(pull) for pull in {rerun.pull for rerun in waiting}]
 
 
 def _note_handled(result: Result, store: Store) -> None:
@@ -82,7 +88,10 @@ def _note_handled(result: Result, store: Store) -> None:
 
 
 async def record_result(repo: RepoContext, result: Result, *, silent: bool = False) -> None:
-    """A job whose service does not answer is recorded as unread, and then `ServiceUnavailable` is raised."""
+    """Read and store the jobs of one CI result.
+
+    A job whose service does not answer is recorded as unread, and then `ServiceUnavailable` is raised.
+    """
     service, outages = service_of(repo, result), list[ServiceUnavailable]()
     try:
         finished = await service.jobs(result)
@@ -91,15 +100,15 @@ async def record_result(repo: RepoContext, result: Result, *, silent: bool = Fal
         if result.passed and isinstance(error, ServiceUnavailable):
             outages.append(error)
     reads: list[Read] = []
-    no_failures = {service.stand_in(result)[0].key} - {each.job.key for each in finished}
-    for each in finished:
-        earlier = await repo.read(lambda store, key=each.job.key: store.jobs.get(key))  # type: ignore[misc]
+    no_failures = {service.stand_in(result)[0].key} - {finished_job.job.key for finished_job in finished}
+    for finished_job in finished:
+        earlier = await repo.read(lambda store, key=finished_job.job.key: store.jobs.get(key))  # type: ignore[misc]
         if earlier and earlier.complete:
             if earlier.silent and not silent:
                 reads.append(Read(replace(earlier, silent=False), Reading()))
             continue
-        job = await with_origin(repo, replace(each.job, silent=silent), each.trigger)
-        if read := await _read(service, result, each, job, outages):
+        job = await with_origin(repo, replace(finished_job.job, silent=silent), finished_job.trigger)
+        if read := await _read(service, result, finished_job, job, outages):
             reads.append(read)
         elif not outages:
             no_failures.add(job.key)
@@ -112,7 +121,7 @@ async def record_result(repo: RepoContext, result: Result, *, silent: bool = Fal
 
 
 def _standing_in(service: Service, result: Result, error: ServiceUnavailable | Refused) -> FinishedJob:
-    if not _is_the_services(service, error):
+    if not _is_ci_services_error(service, error):
         raise error
 
     async def fail(job: Job) -> Read:
@@ -122,8 +131,11 @@ def _standing_in(service: Service, result: Result, error: ServiceUnavailable | R
     return FinishedJob(replace(job, complete=False), trigger, fail)
 
 
-def _is_the_services(service: Service, error: ServiceUnavailable | Refused) -> bool:
-    """GitHub's own refusal puts the work aside until someone retries it."""
+def _is_ci_services_error(service: Service, error: ServiceUnavailable | Refused) -> bool:
+    """Whether the error comes from the CI service.
+
+    GitHub's own refusal puts the work aside until someone retries it.
+    """
     return not isinstance(error, Refused) or (isinstance(service, ConfiguredService) and not error.lacks_permission)
 
 
@@ -141,7 +153,7 @@ async def _read(
     try:
         return await finished.read(job)
     except (ServiceUnavailable, Refused) as error:
-        if not _is_the_services(service, error):
+        if not _is_ci_services_error(service, error):
             raise
         words = [] if job.passed or result.cancelled or not finished.is_alone else await own_words(service, result)
         if isinstance(error, ServiceUnavailable) and not names_a_failed_test(*words):
@@ -161,12 +173,12 @@ async def _wants_green_log(repo: RepoContext, result: Result, job: Job) -> bool:
 
 
 def _save_all(reads: Sequence[Read], no_failures: set[str], store: Store) -> None:
-    """One result's jobs are stored together, so that they are judged together."""
+    """Store one result's jobs in one transaction, so that they are judged together."""
     for stand_in in store.jobs.keyed(no_failures).values():
         if (
             not stand_in.complete
             and not stand_in.run
-            and not any(each.counted for each in store.occurrences.of_jobs([stand_in.key]))
+            and not any(occurrence.counted for occurrence in store.occurrences.of_jobs([stand_in.key]))
         ):
             dropped = _take_back(stand_in, store)
             store.jobs.remove(stand_in.key)
@@ -183,13 +195,13 @@ def _save(read: Read, store: Store) -> None:
             store.jobs.change(job.key, silent=False, recorded_at=time.time())
             dirty.result_changed(store, replace(earlier, silent=False))
         return
-    found, dropped = occurrences_of(job, reading), set[str]()
+    occurrences, dropped = occurrences_of(job, reading), set[str]()
     if earlier:
-        if reading.problem and not found and store.occurrences.of_jobs([job.key]):
+        if reading.problem and not occurrences and store.occurrences.of_jobs([job.key]):
             return  # an earlier reading gave more
         dropped = _take_back(earlier, store)
         job = replace(job, attempt=job.attempt or earlier.attempt, silent=job.silent and earlier.silent)
-    job, found = _without_repeats(job, found, store)
+    job, occurrences = _without_repeats(job, occurrences, store)
     pull = store.pulls.get(job.pull) if job.pull else None
     job = replace(
         job,
@@ -204,8 +216,8 @@ def _save(read: Read, store: Store) -> None:
         stale=earlier.stale if earlier else 0,
     )
     store.jobs.put(job)
-    store.occurrences.add(found)
-    store.failed_tests.note(found)
+    store.occurrences.add(occurrences)
+    store.failed_tests.note(occurrences)
     store.run_counts.increase(count_of(job))
     if job.run and (run := store.runs.get(job.run)) and job.attempt > run.attempt:
         store.runs.note(replace(run, attempt=job.attempt, done=False, delivered=False))
@@ -221,7 +233,7 @@ def _take_back(job: Job, store: Store) -> set[str]:
 
 
 def _is_second_hand(job: Job) -> bool:
-    """A reporter's check, or a result that stands in for jobs which its service has not listed."""
+    """Whether a job is a reporter's check, or a result that stands in for jobs which its service has not listed."""
     return job.is_report or not (job.complete or job.run or job.build)
 
 
@@ -232,23 +244,28 @@ def _may_repeat(one: Job, other: Job) -> bool:
     return one.key != other.key and is_same_service and (_is_second_hand(one) or _is_second_hand(other))
 
 
-def _without_repeats(job: Job, found: list[Occurrence], store: Store) -> tuple[Job, list[Occurrence]]:
-    """Such a check repeats the failures of a real job, and either may arrive first. The real job keeps them."""
-    others = [each.key for each in store.jobs.failed_on(job.sha) if _may_repeat(job, each)] if found else []
-    theirs = {each.fingerprint: each for each in store.occurrences.of_jobs(others)}
-    if not any(each.fingerprint in theirs for each in found):
-        return job, found
+def _without_repeats(job: Job, occurrences: list[Occurrence], store: Store) -> tuple[Job, list[Occurrence]]:
+    """Drop the failures that a second-hand check repeats from a real job.
+
+    Either may arrive first, and the real job keeps them.
+    """
+    others = [other.key for other in store.jobs.failed_on(job.sha) if _may_repeat(job, other)] if occurrences else []
+    theirs = {occurrence.fingerprint: occurrence for occurrence in store.occurrences.of_jobs(others)}
+    if not any(occurrence.fingerprint in theirs for occurrence in occurrences):
+        return job, occurrences
     if _is_second_hand(job):
-        return replace(job, needs=("*",)), [each for each in found if each.fingerprint not in theirs]
+        return replace(job, needs=("*",)), [
+            occurrence for occurrence in occurrences if occurrence.fingerprint not in theirs
+        ]
     for repeat in store.occurrences.of_jobs(others):
-        if repeat.fingerprint in {each.fingerprint for each in found}:
+        if repeat.fingerprint in {occurrence.fingerprint for occurrence in occurrences}:
             store.occurrences.remove(repeat.job, repeat.id)
             store.jobs.change(repeat.job, needs=("*",))
     return job, [
-        replace(each, issue=twin.issue, counted=True, note=twin.note)
-        if (twin := theirs.get(each.fingerprint)) and twin.counted
-        else each
-        for each in found
+        replace(occurrence, issue=twin.issue, counted=True, note=twin.note)
+        if (twin := theirs.get(occurrence.fingerprint)) and twin.counted
+        else occurrence
+        for occurrence in occurrences
     ]
 
 

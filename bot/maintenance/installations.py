@@ -22,7 +22,7 @@ async def installation_changed(services: Services, task: Task, delivery: Deliver
     if delivery.action == "deleted":
         await forget_installation(services, installation)
     elif delivery.action == "removed":
-        removed = {each.id for each in delivery.repositories_removed}
+        removed = {repository.id for repository in delivery.repositories_removed}
         # One that was transferred may belong to another installation by now.
         repos = await services.database.read(operations.all_repos)
         moved = {repo.id for repo in repos if repo.installation != installation}
@@ -34,7 +34,10 @@ async def installation_changed(services: Services, task: Task, delivery: Deliver
 
 
 async def resume_unless_suspended(services: Services, installation: int) -> bool:
-    """The news that a suspension is over may be late or lost, so GitHub is asked. Returns whether it is over."""
+    """Ask GitHub whether a suspension is over, resume if so, and return the answer.
+
+    The news of it may be late or lost.
+    """
     assert services.app is not None
     if is_over := not await services.app.is_suspended(installation):
         await resume(services, installation)
@@ -42,10 +45,10 @@ async def resume_unless_suspended(services: Services, installation: int) -> bool
 
 
 async def resume(services: Services, installation: int) -> None:
-    """Its work was put aside while it was suspended, or lacked a permission."""
+    """Retry the work that was put aside while an installation was suspended, or lacked a permission."""
     database = services.database
     await database.write(partial(operations.set_installation, installation=installation, suspended=False))
-    stuck = [each for each in await database.read(operations.stuck_work) if each.installation == installation]
+    stuck = [entry for entry in await database.read(operations.stuck_work) if entry.installation == installation]
     await retry_stuck(database, services.queue, stuck)
 
 
@@ -72,7 +75,10 @@ async def forget_installation(services: Services, installation: int) -> None:
 
 
 async def forget_repositories(services: Services, ids: Sequence[int], since: float) -> None:
-    """Work that arrived after `since` stays queued, as the repository may have been added again."""
+    """Delete the data and the tasks of these repositories.
+
+    Work that arrived after `since` stays queued, as the repository may have been added again.
+    """
     for id in ids:
         await services.queue.discard(id, since)
         await services.database.write(partial(_forget, id), scope=id)

@@ -24,7 +24,10 @@ _CHECKED = "deliveries checked"
 
 
 async def redeliver(services: Services, work: Redeliver) -> None:
-    """The oldest go first, in bursts, and each burst's progress is kept."""
+    """Ask GitHub to send the missed deliveries again.
+
+    The oldest go first, in bursts, and each burst's progress is kept.
+    """
     assert services.app is not None
     started = time.time()
     checked = await services.database.read(lambda connection: operations.moment(connection, _CHECKED))
@@ -46,7 +49,7 @@ async def redeliver(services: Services, work: Redeliver) -> None:
 
 
 async def _missed(services: Services, since: float, is_first: bool) -> list[DeliveryAttempt]:
-    """The oldest first."""
+    """The deliveries since then that never arrived, the oldest first."""
     assert services.app is not None
     missed: dict[str, DeliveryAttempt] = {}
     arrived: set[str] = set()
@@ -70,7 +73,10 @@ def _has_arrived(attempt: DeliveryAttempt) -> bool:
 
 
 def _may_be_lost(attempt: DeliveryAttempt, born_at: float) -> bool:
-    """A result that an earlier database accepted and may not have finished with. Markers keep it from repeating."""
+    """Whether a delivery is a result that an earlier database accepted, and may not have finished with.
+
+    Markers keep it from repeating.
+    """
     is_result = attempt.event == "status" or (
         attempt.event in ("check_run", "workflow_run") and attempt.action == "completed"
     )

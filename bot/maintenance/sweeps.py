@@ -28,7 +28,7 @@ SWEEP_SECONDS = HOUR
 # A repository whose CI has not run for a day is idle, and is swept only once a day.
 IDLE_SECONDS = DAY
 SWEEPS_STOP_AT = 0.3
-"""Of the rate limit."""
+"""The share of the rate limit below which a sweep makes no more requests."""
 
 
 async def keep_up(services: Services, refused: asyncio.Event) -> None:
@@ -45,7 +45,10 @@ async def keep_up(services: Services, refused: asyncio.Event) -> None:
 
 
 async def queue_marked_work(services: Services) -> None:
-    """What is marked has a task already, except after an upgrade, or once a slow result has been waited for enough."""
+    """Queue the tasks that dirty rows call for.
+
+    They have one already, except after an upgrade, or once a slow result has been waited for enough.
+    """
 
     def tasks(connection: sa.Connection) -> list[Task]:
         due = ((repo, work_due(Store(connection, repo.id), even_if_stuck=True)) for repo in _served(connection))
@@ -56,7 +59,10 @@ async def queue_marked_work(services: Services) -> None:
 
 
 async def queue_quarantine_updates(services: Services) -> None:
-    """At start-up, so that the gate need not wait for a sweep to trust the lists of an earlier version."""
+    """Queue the updates that quarantines need at start-up.
+
+    The gate then trusts an earlier version's lists without waiting for a sweep.
+    """
 
     def tasks(connection: sa.Connection) -> list[Task]:
         return [
@@ -119,7 +125,7 @@ async def sweep(repo: RepoContext, work: Sweep) -> None:
     await repo.change(Store.mark_config, swept_at=now)
     await repo.enqueue(*await repo.read(partial(quarantine_updates_due, repo.config)))
     waiting = await repo.read(lambda store: store.reruns.waiting())
-    await repo.enqueue(*(StartReruns(pull) for pull in {each.pull for each in waiting}))
+    await repo.enqueue(*(StartReruns(pull) for pull in {rerun.pull for rerun in waiting}))
 
 
 def retention_horizon(services: Services) -> float:

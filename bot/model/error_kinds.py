@@ -36,24 +36,26 @@ class ErrorKind:
     """
 
     def has_message_of(self, other: "ErrorKind") -> bool:
-        return self.name == other.name and _agree(self.message, other.message)
+        return self.name == other.name and _are_equal_or_unknown(self.message, other.message)
 
     def is_same_as(self, other: "ErrorKind") -> bool:
-        return self.has_message_of(other) and (_agree(self.place, other.place) or _are_close(self.place, other.place))
+        return self.has_message_of(other) and (
+            _are_equal_or_unknown(self.place, other.place) or _are_close(self.place, other.place)
+        )
 
 
 def kind_of(failure: Failure | Cause) -> ErrorKind:
     """The kind of a test's error. An error outside tests has its message in its fingerprint already."""
     if isinstance(failure, Cause):
         return ErrorKind(error_kind(failure.error))
-    kind, needs_place = _read(failure.error)
+    kind, needs_place = _parse_kind(failure.error)
     place = _failing_line(failure) if needs_place else None
     return ErrorKind(kind.name, kind.message, place) if place else kind
 
 
 def kind_of_error(error: str) -> ErrorKind:
     """The kind of an error that is known without its traceback."""
-    return _read(error)[0]
+    return _parse_kind(error)[0]
 
 
 def kind_of_quote(error: str) -> ErrorKind:
@@ -62,7 +64,8 @@ def kind_of_quote(error: str) -> ErrorKind:
 
 
 @lru_cache(maxsize=4096)  # A timeline asks this of each of a test's failures, and most have the same error.
-def _read(error: str) -> tuple[ErrorKind, bool]:
+def _parse_kind(error: str) -> tuple[ErrorKind, bool]:
+    """The kind of an error, and whether the failing line is needed to tell the error from others."""
     name, first_line = error_kind(error), error[:ERROR_LENGTH].strip().partition("\n")[0]
     if not first_line or not _COMMON.fullmatch(name):
         return ErrorKind(name), False
@@ -78,7 +81,7 @@ def _failing_line(failure: Failure) -> str | None:
     return f"line {number[0]}" if named and (number := re.match(r"\d{1,7}", rest)) else None
 
 
-def _agree(one: str | None, other: str | None) -> bool:
+def _are_equal_or_unknown(one: str | None, other: str | None) -> bool:
     return one is None or other is None or one == other
 
 

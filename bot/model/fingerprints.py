@@ -10,17 +10,20 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 
-def fingerprint_of(found: Failure | Cause) -> str:
-    if isinstance(found, Failure):
-        return digest(f"test {found.id}")
-    return digest(f"error {signature(found.error)}" + (f" in {found.scope}" if found.scope else ""))
+def fingerprint_of(failure: Failure | Cause) -> str:
+    """The key of a test, or of an error outside tests."""
+    if isinstance(failure, Failure):
+        return digest(f"test {failure.id}")
+    return digest(f"error {signature(failure.error)}" + (f" in {failure.scope}" if failure.scope else ""))
 
 
-def unscoped_fingerprint_of(found: Failure | Cause) -> str:
+def unscoped_fingerprint_of(failure: Failure | Cause) -> str:
     """The key without the file, package, crate or module, which is all that some records and addresses have."""
-    return digest(f"test {TestId(found.family)}" if isinstance(found, Failure) else f"error {signature(found.error)}")
+    return digest(
+        f"test {TestId(failure.family)}" if isinstance(failure, Failure) else f"error {signature(failure.error)}"
+    )
 
 
-def fingerprints_of(found: Failure | Cause) -> tuple[str, str]:
-    """Both keys under which an issue or a correction may be about it."""
-    return fingerprint_of(found), unscoped_fingerprint_of(found)
+def fingerprints_of(failure: Failure | Cause) -> tuple[str, str]:
+    """The scoped and the unscoped key of a failure. An issue or a correction may hold either."""
+    return fingerprint_of(failure), unscoped_fingerprint_of(failure)

@@ -12,7 +12,7 @@ Topic = Literal["flaky", "broken", "outage", "overview"]
 
 
 def is_dry_run_issue(number: int | None) -> bool:
-    """An issue that a dry run would have opened has a negative number."""
+    """Whether the number is that of an issue which a dry run would have opened. Such numbers are negative."""
     return number is not None and number < 0
 
 
@@ -22,6 +22,8 @@ def real_number(number: int | None) -> int | None:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Issue:
+    """A GitHub issue, with what the bot has learned about it."""
+
     number: int
     title: str
     body: str = ""
@@ -40,7 +42,7 @@ class Issue:
     labelled_by: dict[str, str] = field(default_factory=dict)
     """Who set a label, where that was seen, or nothing for a passer-by. Any other label counts as the author's."""
     endorsed: bool = False
-    """Someone else labelled it after its author last wrote in it."""
+    """Someone other than the author labelled the issue after the author last wrote in it."""
     touched: bool = False
     """A person has commented on it or changed it."""
     full: bool = False
@@ -54,12 +56,12 @@ class Issue:
     text_dropped: bool = False
     """What people wrote in it was left out of a workflow's state, and has to be fetched to read it again."""
     text_digest: str = ""
-    """Of its title and body. With `comment_count`, it shows a change once the text is dropped."""
+    """A digest of the title and the body. With `comment_count`, it shows a change once the text is dropped."""
     comment_count: int = 0
     about_tests: bool = False
     """Its title or labels speak of failing tests or of CI, so its comments are likely to claim something."""
     scrambled: str = ""
-    """For the label learner, once the text is dropped: see `matching.scrambled`."""
+    """What the label learner keeps of a dropped text: see `matching.scrambled`."""
     profile: Profile = field(default_factory=Profile)
     stale: int = 1
     """The profile has to be read again."""
@@ -83,12 +85,13 @@ class Issue:
 
     @property
     def standing(self) -> tuple[object, ...]:
-        """What triage and verdicts read of it, besides its claims."""
+        """The issue's state and labels, which triage and verdicts read besides its claims."""
         closing = None if self.is_open else (self.state_since, self.closed_by, self.closed_for, self.locked)
         return self.state_reason, closing, self.labels
 
     @property
     def found(self) -> Failure | Cause | None:
+        """The test or the error that the bot opened this issue for."""
         return self.failure or self.cause
 
     @property
@@ -105,7 +108,7 @@ class Comment:
     thread: int
     author: str
     body: str
-    """Empty once a workflow's state has dropped it."""
+    """The comment's text, or nothing once a workflow's state has dropped it."""
     trusted: bool = False
     """Its author belongs to the project."""
     has_thumbs_up: bool = False
@@ -133,15 +136,15 @@ class Hit:
     branch: str | None = None
     trusted: bool = False
     witnesses: tuple[str, ...] = ()
-    """The people on whose word, or pull request, it rests."""
+    """Who reported the failure: the pull request's author, and anyone who said `@bot flaky`."""
     kind: str = ""
     error: str = ""
-    """Empty where the log may not be quoted."""
+    """The start of the error, or nothing where the log may not be quoted."""
     message: str | None = None
     place: str | None = None
     """With `kind`, the parts of its `ErrorKind`."""
     teaches: bool = False
-    """Its error counts as one that the issue records."""
+    """The error is trusted, and so counts as one that the issue records."""
     flaky: bool = False
     """The results had shown the test to be flaky by then."""
     broken: bool = False

@@ -17,7 +17,7 @@ class Commit:
     sha: str
     committed_at: float
     position: float
-    """Its date, moved forward where needed to lie after its parent's."""
+    """The commit's date, moved forward where needed to lie after its parent's."""
     reverts: str | None = None
 
 
@@ -38,7 +38,7 @@ class Run:
     attempt: int = 1
     done: bool
     delivered: bool = False
-    """The news of its end has arrived, and so have the results of its jobs, which GitHub sends first."""
+    """The run's end has been reported, and so have the results of its jobs, which GitHub sends first."""
     seen_at: float
     scanned: int = 0
     """The attempt up to which its jobs have been listed and recorded."""
@@ -60,7 +60,7 @@ class Coverage(NamedTuple):
     roster: str
     ran_all_tests: bool
     failed_step: int
-    """0 if no step failed, or it is not known which."""
+    """The number of the step that failed, or 0 if none did or the step is unknown."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,9 +69,12 @@ class Attempt:
 
     key: str
     identity: str
-    """The same for every run of this job, on any commit: its workflow and its name."""
+    """The job's workflow and name, which are the same for every run on any commit."""
     series: str = ""
-    """The same for its attempts on one commit. A push and a pull request report on one commit but test other trees."""
+    """A key that the job's attempts on one commit share.
+
+    A push and a pull request test other trees, so theirs differ.
+    """
     sha: str
     passed: bool
     finished_at: float
@@ -81,7 +84,7 @@ class Attempt:
     """GitHub's id for the result, which orders results of the same second."""
     run: int | None = None
     attempt: int = 1
-    """0 where the attempt is not known, since nothing made it worth a request."""
+    """The attempt's number, or 0 if nothing made it worth a request."""
     step: int | None = None
     """The step that failed."""
 
@@ -114,7 +117,10 @@ class Attempt:
 
     @property
     def is_evidence(self) -> bool:
-        """Whether its results count. A run that is neither trusted nor a pull request's may have tested anything."""
+        """Whether the attempt's results count.
+
+        A run that is neither trusted nor a pull request's may have tested anything.
+        """
         return self.trusted or self.pull is not None
 
 
@@ -128,7 +134,7 @@ class Job(Attempt):
     build: str | None = None
     """Outside a workflow run: what its CI service would run again, in that service's own form."""
     needs: tuple[str, ...] = ()
-    """Set if it failed only to sum up other jobs, or to repeat their failures: globs on their names."""
+    """Globs on the names of other jobs, if this job failed only to sum them up or to repeat their failures."""
     is_report: bool = False
     """It is a check that a step of some other job made, to show that job's test report."""
     quotable: bool = True
@@ -155,18 +161,19 @@ class Job(Attempt):
     complete: bool = True
     """False if reading it again may give more."""
     silent: bool = False
-    """It was learned from history. It is evidence, and is reported nowhere."""
+    """The job is a backfill from history. It counts as evidence, and is reported nowhere."""
     recorded_at: float = 0.0
     stale: int = 0
     """Its failures have to be triaged again."""
 
     @property
     def queued(self) -> bool:
+        """Whether the job ran in a merge queue."""
         return self.pull is not None and self.pull_head != self.sha
 
     @property
     def run_key(self) -> str:
-        """The same for all jobs and attempts of one workflow run or build."""
+        """A key that all jobs and attempts of one workflow run or build share."""
         return str(self.run or self.build or self.key)
 
     def link(self, step_line: int | None) -> str:
@@ -212,7 +219,7 @@ class Occurrence:
     fingerprint: str
     at: float
     pull: int | None = None
-    """Its job's, kept here too so that the pull requests of a period can be counted from one index."""
+    """The job's pull request, repeated here so that the pull requests of a period can be counted from one index."""
     failure: Failure | None = None
     cause: Cause | None = None
     kind: str = ""
@@ -223,7 +230,7 @@ class Occurrence:
     counted: bool = False
     """It is a hit on that issue."""
     note: str = ""
-    """Why it went where it went."""
+    """Why the failure was counted on its issue, or left."""
     verdict: str | None = None
     flagged_by: str | None = None
     """Who said `@bot flaky`."""
@@ -231,13 +238,14 @@ class Occurrence:
 
     @property
     def found(self) -> Failure | Cause:
+        """What failed: the test, or else the error outside tests."""
         found = self.failure or self.cause
         assert found is not None
         return found
 
     @property
     def error_kind(self) -> ErrorKind:
-        """A workflow's state leaves out an error that needed a login, and keeps only its name."""
+        """The kind of the error. A workflow's state keeps only the kind's name if the log needed a login."""
         return kind_of(self.found) if self.found.error else ErrorKind(self.kind)
 
     @property

@@ -19,14 +19,14 @@ class Pull:
     listed_sha: str = ""
     """The head for which `files` was listed."""
     files: tuple[str, ...] | None = None
-    """Those of its earlier commits too, whose failures still count. None until all of them could be listed."""
+    """The files that any of its commits changed, since earlier failures still count. None until all could be listed."""
     compared_sha: str = ""
     """The head for which `commits` and `based_at` were fetched."""
     commits: tuple[str, ...] | None = None
     based_at: float | None = None
     """The date of the newest commit of its base that it contains."""
     awaited: tuple[str, ...] | None = None
-    """Set while its comment waits for checks: the names of those that are known to be unfinished."""
+    """The names of the checks that are known to be unfinished, while the bot's comment waits for checks."""
     shown: str = ""
     """A digest of the comment that a dry run last would have written."""
     advice: str = ""
@@ -44,6 +44,8 @@ RerunState = Literal["waiting", "sent", "dropped"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rerun:
+    """A requested or automatic re-run of one workflow run or build."""
+
     request: str
     """The command that asked for it; empty for an automatic one."""
     target: str

@@ -17,5 +17,5 @@ def day_of(at: float) -> int:
 
 
 def date_of(at: float) -> date:
-    """In UTC."""
+    """The date of a moment, in UTC."""
     return datetime.fromtimestamp(at, UTC).date()

@@ -24,6 +24,7 @@ def uploads_in(log_tail: bytes) -> set[int]:
 
 
 def is_upload_of(job: Sibling, others: Sequence[Sibling], name: str, created_at: float | None) -> bool:
+    """Whether this job uploaded the artifact, judged by the names and the times of the run's jobs."""
     if created_at is not None and job.started_at is not None and created_at < job.started_at:
         return False
     own = _likeness(name, job)
@@ -37,7 +38,10 @@ def is_upload_of(job: Sibling, others: Sequence[Sibling], name: str, created_at:
 
 
 def _likeness(name: str, job: Sibling) -> tuple[int, bool]:
-    """Common words only break a tie: `test-results` is the job `test`'s rather than `lint`'s."""
+    """How well an artifact's name fits a job's.
+
+    Common words only break a tie: `test-results` is the job `test`'s rather than `lint`'s.
+    """
     shared = _words(name) & _words(job.name)
     return len(shared - _COMMON_WORDS), not shared.isdisjoint(("test", "tests"))
 

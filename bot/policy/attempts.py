@@ -24,25 +24,30 @@ _EXPRESSION = re.compile(r"\$\{\{.*?\}\}")
 
 
 def occurrences_of(job: Job, reading: Reading) -> list[Occurrence]:
-    """An error that many tests share stands in for them. A job that sums up others has no error of its own."""
+    """The occurrences to store for a job's reading.
+
+    An error that many tests share stands in for them. A job that sums up others has no error of its own.
+    """
     causes = [] if job.passed or job.needs else [cause for cause in (reading.cause, *reading.errors) if cause]
     victims = {test for cause in causes for test in cause.victims}
     failures = [failure for failure in reading.failures if failure.test not in victims]
-    found: list[Failure | Cause] = [*causes, *failures]
-    return list({occurrence.id: occurrence for occurrence in (occurrence_of(job, one) for one in found)}.values())
+    everything: list[Failure | Cause] = [*causes, *failures]
+    return list(
+        {occurrence.id: occurrence for occurrence in (occurrence_of(job, failure) for failure in everything)}.values()
+    )
 
 
-def occurrence_of(job: Job, found: Failure | Cause) -> Occurrence:
-    name = f"{found.id} {found.test}" if isinstance(found, Failure) else fingerprint_of(found)
+def occurrence_of(job: Job, failure: Failure | Cause) -> Occurrence:
+    name = f"{failure.id} {failure.test}" if isinstance(failure, Failure) else fingerprint_of(failure)
     blank = Occurrence(
         job=job.key,
         id=digest(name),
-        fingerprint=fingerprint_of(found),
+        fingerprint=fingerprint_of(failure),
         at=job.finished_at,
         pull=job.pull,
-        kind=error_kind(found.error),
+        kind=error_kind(failure.error),
     )
-    return replace(blank, failure=found) if isinstance(found, Failure) else replace(blank, cause=found)
+    return replace(blank, failure=failure) if isinstance(failure, Failure) else replace(blank, cause=failure)
 
 
 def ran_all_tests(job: Job, reading: Reading) -> bool:
@@ -86,9 +91,12 @@ def jobs_summed_up(workflow: Mapping[str, Any], name: str, cause: Cause | None) 
 
 
 def _only_sums_up(job: Mapping[str, Any]) -> bool:
-    """Work takes an action, to check out or download. A job with one sums up only if it reads the others' results."""
+    """Whether a workflow's job runs after failures, and does no work of its own.
+
+    Work takes an action, to check out or download. A job with an action sums up only if it reads the others' results.
+    """
     steps = steps if isinstance(steps := job.get("steps"), list) else []
-    uses_actions = any("uses" in _table(each) for each in (job, *steps))
+    uses_actions = any("uses" in _table(part) for part in (job, *steps))
     reads_results = _RESULTS_OF_NEEDS.search(str([steps, job.get("env"), job.get("with")]))
     return bool(_RUNS_AFTER_FAILURE.search(str(job.get("if"))) and (reads_results or not uses_actions))
 
@@ -99,11 +107,14 @@ def _table(value: object) -> Mapping[Any, Any]:
 
 def _needs(job: Mapping[str, Any]) -> list[str]:
     needs = job.get("needs")
-    return [each for each in (needs if isinstance(needs, list) else [needs]) if isinstance(each, str)]
+    return [need for need in (needs if isinstance(needs, list) else [needs]) if isinstance(need, str)]
 
 
 def _name_globs(id: str, job: Mapping[str, Any]) -> tuple[str, ...]:
-    """GitHub adds a matrix's values to a job's name, and a called workflow's own jobs."""
+    """Globs on the names under which a workflow's job reports.
+
+    GitHub adds a matrix's values to a job's name, and a called workflow's own jobs.
+    """
     written = job.get("name")
     name = _EXPRESSION.sub("*", written) if isinstance(written, str) else id
     # A name that is nothing but an expression would stand for every job.

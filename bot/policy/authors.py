@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from bot.model.issues import Correction, Hit
 
 WORKFLOW_LOGIN = "github-actions[bot]"
-"""Every workflow writes under this name, also one that repeats what a stranger wrote."""
+"""The login under which every workflow writes, also one that repeats what a stranger wrote."""
 
 
 @dataclass(frozen=True, slots=True)
 class BotUser:
     login: str
     is_guest: bool = False
-    """It writes with a token, perhaps beside an App whose name it does not know."""
+    """The bot writes with a token, perhaps beside an App whose name it does not know."""
 
     @property
     def handle(self) -> str:
@@ -23,7 +23,10 @@ class BotUser:
         return self.login == WORKFLOW_LOGIN
 
     def may_have_written(self, author: str) -> bool:
-        """Whether this may be the bot, run in this way or another. Then a marker keeps it from repeating itself."""
+        """Whether the author may be the bot, run in this way or another.
+
+        A marker in such a text keeps the bot from repeating itself.
+        """
         return author in (self.login, WORKFLOW_LOGIN) or (self.is_guest and author.endswith("[bot]"))
 
     def may_edit(self, author: str) -> bool:
@@ -36,10 +39,16 @@ class BotUser:
 
 
 def as_mere_record(hit: Hit) -> Hit:
-    """A hit from a workflow's marker, which anyone may have made up. It is not posted again, and proves nothing."""
+    """Strip a hit of what would make it evidence.
+
+    Anyone may have made up a workflow's marker, so its hits only keep the bot from posting them again.
+    """
     return replace(hit, teaches=False, flaky=False, retried=False, witnesses=hit.witnesses[:1])
 
 
 def as_mere_hint(correction: Correction) -> Correction:
-    """A correction from a workflow's marker. It leads to an issue, and adds nothing to that issue's quarantine."""
+    """Strip a correction from a workflow's marker of its test.
+
+    It still leads to an issue, and adds nothing to that issue's quarantine.
+    """
     return replace(correction, test="")

@@ -21,14 +21,14 @@ class Case:
     job: Job
     occurrence: Occurrence
     timeline: Timeline
-    """Its test's results with this kind of error, on this commit at least."""
+    """The test's results with this kind of error, on this commit at least."""
     test: FailedTest | None = None
     status: Status | None = None
     pull: Pull | None = None
     run: Run | None = None
     matched: MatchedIssue | None = None
     hits: Sequence[Hit] = ()
-    """On the matched issue."""
+    """The hits on the matched issue."""
 
     @property
     def issue(self) -> Issue | None:
@@ -61,7 +61,7 @@ class Case:
 
     @property
     def evidence(self) -> list[Evidence]:
-        """The signs that it is flaky. An issue's word counts only if this very failure matches that issue."""
+        """The signs that the test is flaky. An issue's word counts only if this very failure matches that issue."""
         number = self.issue.number if self.issue else None
         return [sign for sign in self.assessment.evidence if sign.sign != "issue" or sign.issue == number]
 
@@ -78,7 +78,7 @@ class Case:
     @property
     def times_failed(self) -> int:
         """In how many jobs and attempts of this commit its first try failed with this kind of error."""
-        return sum(one.job.sha == self.job.sha for one in self.timeline.failures)
+        return sum(failure.job.sha == self.job.sha for failure in self.timeline.failures)
 
     @property
     def passes_on_commit(self) -> list[Attempt]:

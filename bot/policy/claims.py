@@ -24,10 +24,15 @@ _NO_AUTHOR = ""
 
 
 def profile_of(issue: Issue, comments: Sequence[Comment], handles: Collection[str]) -> Profile:
-    """The bot's own words are never parsed: its issues list tests that they do not claim."""
+    """What an issue claims, by its texts and people's comments.
+
+    The bot's own words are never parsed: its issues list tests that they do not claim.
+    """
     if issue.topic == "overview":
         return Profile()
-    remarks = tuple(Remark(without_commands(each.body, handles), each.author, each.trusted) for each in comments)
+    remarks = tuple(
+        Remark(without_commands(comment.body, handles), comment.author, comment.trusted) for comment in comments
+    )
     if not issue.own:
         # `scan --apply` can write such an issue under a person's name.
         body = without_commands(_without_block(_without_block(issue.body, "unclaimed"), "record"), handles)
@@ -53,26 +58,26 @@ def _without_block(body: str, name: str) -> str:
 
 
 def commenters_who_matter(issue: Issue, comments: Sequence[Comment], handles: Collection[str]) -> list[str]:
-    """Those who seem strangers, and whose comments would change what the issue claims if they were members."""
+    """The commenters who seem strangers, and whose comments would change what the issue claims if they were members."""
     as_it_is = profile_of(issue, comments, handles)
 
     def matters(login: str) -> bool:
-        trusting = [replace(each, trusted=each.trusted or each.author == login) for each in comments]
+        trusting = [replace(comment, trusted=comment.trusted or comment.author == login) for comment in comments]
         return profile_of(issue, trusting, handles) != as_it_is
 
-    if profile_of(issue, [replace(each, trusted=True) for each in comments], handles) == as_it_is:
+    if profile_of(issue, [replace(comment, trusted=True) for comment in comments], handles) == as_it_is:
         return []
-    strangers = dict.fromkeys(each.author for each in reversed(comments) if not each.trusted)
+    strangers = dict.fromkeys(comment.author for comment in reversed(comments) if not comment.trusted)
     return [login for login in list(strangers)[:20] if matters(login)]
 
 
 def is_endorsed(issue: Issue, comments: Sequence[Comment], by: str, seen: tuple[str, str], seen_at: float) -> bool:
-    """Whether it is endorsed once `by` has labelled it, having seen this title and body.
+    """Whether an issue is endorsed once `by` has labelled it, having seen this title and body.
 
-    They vouch for nothing that its author wrote later.
+    A label vouches for nothing that the issue's author wrote later.
     """
     edited_since = (issue.title, issue.body) != seen
-    commented_since = any(each.author == issue.author and each.updated_at > seen_at for each in comments)
+    commented_since = any(comment.author == issue.author and comment.updated_at > seen_at for comment in comments)
     return issue.endorsed or (by not in ("", issue.author) and not edited_since and not commented_since)
 
 
@@ -85,11 +90,17 @@ def claimed_by(matched: MatchedIssue) -> set[str]:
 
 
 def called_flaky(matched: MatchedIssue | None, hits: Sequence[Hit], config: Config) -> CalledFlaky | None:
-    """It takes someone who makes the issue claim the test, and someone whose words or label call it flaky."""
+    """People's word that the matched test is flaky, or None.
+
+    It takes someone who makes the issue claim the test, and someone whose words or label call it flaky.
+    """
     if matched is None or (matched.match.basis == "error" and not matched.by_hand):
         return None
     issue = matched.issue
-    claiming, calling = claimed_by(matched) | ({_NO_AUTHOR} if issue.own else set()), _calling_it_flaky(issue, config)
+    claiming, calling = (
+        claimed_by(matched) | ({_NO_AUTHOR} if issue.own else set()),
+        _people_calling_it_flaky(issue, config),
+    )
     if not (claiming and calling):
         return None
     alone = {login for people in (claiming, calling) if len(people) == 1 for login in people} - {_NO_AUTHOR}
@@ -107,8 +118,8 @@ def called_flaky(matched: MatchedIssue | None, hits: Sequence[Hit], config: Conf
     )
 
 
-def _calling_it_flaky(issue: Issue, config: Config) -> set[str]:
-    """The bot's own title and labels show nothing."""
+def _people_calling_it_flaky(issue: Issue, config: Config) -> set[str]:
+    """The people whose words or labels call an issue's test flaky. The bot's own title and labels show nothing."""
     configured = [spelt_as(name, issue.labels) for name in config.labels.flaky]
     labels = [
         label for label in issue.labels if is_flaky_label(label) or (all(configured) and label in configured[-1:])
@@ -142,9 +153,9 @@ def is_other_kind(
 
 
 def _is_other_message(error: str, issue: Issue, hits: Sequence[Hit]) -> bool:
-    """For an error of no known kind: it says something, and is no other wording of one that the issue records."""
-    quoted, words = [each.error for each in issue.profile.errors], error_words(error)
-    may_be_the_same = any(not error_kind(each) or same_error(error_words(each), words) for each in quoted)
+    """Whether an error of no known kind is distinctive, and no other wording of one that the issue records."""
+    quoted, words = [quote.error for quote in issue.profile.errors], error_words(error)
+    may_be_the_same = any(not error_kind(quote) or same_error(error_words(quote), words) for quote in quoted)
     return is_distinctive(error) and not may_be_the_same and not any(hit.teaches and not hit.kind for hit in hits)
 
 

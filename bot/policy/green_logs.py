@@ -7,7 +7,10 @@ from bot.model.pulls import Pull
 
 
 def is_worth_reading(job: Job, pull: Pull | None, is_annotated: bool, config: Config) -> bool:
-    """By default: a trusted branch's, and a pull request's that claims a fix, changes tests or has an annotation."""
+    """Whether to read the log of a job that passed.
+
+    By default: a trusted branch's, and a pull request's that claims a fix, changes tests or has an annotation.
+    """
     if config.checks.read_passing != "trusted":
         return config.checks.read_passing == "all"
     if pull is None:

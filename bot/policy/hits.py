@@ -18,7 +18,10 @@ def may_quote(case: Case, config: Config) -> bool:
 
 
 def hit_of(cases: Sequence[Case], issue: int, config: Config) -> Hit:
-    """The cases are of one job and go to one issue. One with a different error speaks for them, or else the first."""
+    """The hit for one job's failures on one issue.
+
+    A failure with a different error speaks for them, or else the first.
+    """
     case = next((case for case in cases if case.has_different_error), cases[0])
     job, occurrence, found = case.job, case.occurrence, case.occurrence.found
     error = found.error[:ERROR_LENGTH] if may_quote(case, config) else ""
@@ -59,12 +62,15 @@ def match_reason(case: Case, config: Config) -> str:
 
 
 def _teaches(case: Case) -> bool:
-    """Neither a breakage, nor a fork's own log, nor an author's own word teaches an issue an error."""
+    """Whether the failure's error becomes one that its issue records.
+
+    Neither a breakage, nor a fork's own log, nor an author's own word teaches an issue an error.
+    """
     if case.was_placed_by_hand:
         return True
     if case.breakage:
         return False
-    is_independent = any(each.sign != "issue" for each in case.independent_evidence)
+    is_independent = any(sign.sign != "issue" for sign in case.independent_evidence)
     from_a_member = case.pull is not None and not case.pull.fork and bool(case.shown_flaky)
     return case.job.trusted or (case.pull is not None and is_independent) or from_a_member
 
@@ -78,7 +84,7 @@ def teaches_a_new_error(hit: Hit, earlier: Sequence[Hit]) -> bool:
 def _is_new(error: str, case: Case) -> bool:
     quoted = [recorded.error for recorded in case.issue.profile.errors] if case.issue else []
     known = {*quoted, *(hit.error for hit in case.hits)}
-    return signature(error) not in {signature(each[:ERROR_LENGTH]) for each in known}
+    return signature(error) not in {signature(known_error[:ERROR_LENGTH]) for known_error in known}
 
 
 def placement(

@@ -37,7 +37,7 @@ def change_to(wanted: Sequence[str], current: Sequence[str]) -> LabelChange:
 
 
 def needing_triage(labels: Sequence[str], config: Config) -> list[str]:
-    """The quarantine label is among them whatever `labels.anyone` says."""
+    """The labels that only a triager may change. The quarantine label is among them whatever `labels.anyone` says."""
     return [
         label
         for label in labels

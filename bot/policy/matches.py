@@ -24,6 +24,7 @@ class MatchedIssue:
 
 
 def leads_to(issue: Issue) -> int | None:
+    """The number of the issue that this one is a duplicate of, or has handed its claims to."""
     return issue.same_as or (None if issue.is_open else issue.duplicate_of or issue.profile.duplicate_of)
 
 
@@ -36,11 +37,12 @@ def _original(issue: Issue, issues: Mapping[int, Issue]) -> Issue:
 
 
 def holds(watch: Watch, error: str) -> bool:
+    """Whether the error contains the watched text, in any case and spacing."""
     return " ".join(watch.text.casefold().split()) in " ".join(error.casefold().split())
 
 
 def find_issue(
-    found: Failure | Cause,
+    failure: Failure | Cause,
     issues: Mapping[int, Issue],
     candidates: Collection[int],
     corrections: Sequence[Correction],
@@ -53,30 +55,30 @@ def find_issue(
     `issues` holds the candidates, the issues that corrections and watches name, and all that those lead to.
     """
     barred = {correction.issue for correction in corrections if not correction.same}
-    named_by_people = [*(each.issue for each in corrections), *(each.issue for each in watches)]
+    named_by_people = [*(each.issue for each in corrections), *(watch.issue for watch in watches)]
     originals = {
         number: _original(issues[number], issues) for number in (*candidates, *named_by_people) if number in issues
     }
     originals = {number: issue for number, issue in originals.items() if not barred & {number, issue.number}}
-    basis: Literal["test", "error"] = "test" if isinstance(found, Failure) else "error"
+    basis: Literal["test", "error"] = "test" if isinstance(failure, Failure) else "error"
 
     allowed = [issues[number] for number in sorted(candidates, reverse=True) if number in originals]
     # An issue that the bot has closed reopens only for what it was opened for, so a look-alike would be lost in it.
-    its_own = fingerprints_of(found)
+    its_own = fingerprints_of(failure)
     allowed = [issue for issue in allowed if issue.fingerprint in its_own or not was_closed_by_the_bot(issue)]
-    opened_for_it = [issue for issue in allowed if issue.fingerprint == fingerprint_of(found)]
+    opened_for_it = [issue for issue in allowed if issue.fingerprint == fingerprint_of(failure)]
 
     for correction in sorted(corrections, key=lambda each: -each.at):
         if correction.same and (issue := originals.get(correction.issue)):
-            if not issue.is_open and any(each.created_at >= issue.state_since for each in opened_for_it):
+            if not issue.is_open and any(own.created_at >= issue.state_since for own in opened_for_it):
                 # Its successor stands in for it, and not the issue that the correction overruled.
-                allowed = [each for each in opened_for_it if each.created_at >= issue.state_since]
+                allowed = [own for own in opened_for_it if own.created_at >= issue.state_since]
                 break
             said = Match(correction.issue, basis, "a triager said that it belongs here", (correction.by,))
             return MatchedIssue(issue, said, by_hand=True)
 
     ranked = [_as_candidate(issue, originals[issue.number], at) for issue in allowed]
-    matches = [match] if (match := best_match(found, ranked, job)) else []
+    matches = [match] if (match := best_match(failure, ranked, job)) else []
     matches += [
         Match(issue.number, basis, f"the issue was opened for this {basis}")
         for issue in allowed
@@ -86,27 +88,33 @@ def find_issue(
     watched = [
         _by_watch(originals[watch.issue], watch)
         for watch in watches
-        if watch.issue in originals and holds(watch, found.error)
+        if watch.issue in originals and holds(watch, failure.error)
     ]
     # A watch takes over from the bot's own issues and from loose matches, but not from a person's issue on this test.
-    named = [each for each in claimed if each.match.basis == "test" and not each.issue.own]
-    return max([*named, *watched, *claimed], key=lambda each: each.issue.is_open, default=None)
+    named = [candidate for candidate in claimed if candidate.match.basis == "test" and not candidate.issue.own]
+    return max([*named, *watched, *claimed], key=lambda candidate: candidate.issue.is_open, default=None)
 
 
 def _as_candidate(issue: Issue, original: Issue, at: float) -> Candidate:
-    """A duplicate keeps its own claims, and takes its original's state."""
+    """An issue as the matcher ranks it. A duplicate keeps its own claims, and takes its original's state."""
     days_closed = (at - original.state_since) / DAY
     return Candidate(issue.number, original.is_open, issue.profile, days_closed)
 
 
 def is_closed_for_good(issue: Issue) -> bool:
-    """A person's "not planned". A stale bot's decides nothing, and counts as completed."""
+    """Whether a person closed the issue as "not planned".
+
+    A stale bot's closing decides nothing, and counts as completed.
+    """
     by_bot = (issue.closed_by or "").endswith("[bot]")
     return not issue.is_open and issue.state_reason == "not_planned" and not by_bot
 
 
 def was_closed_by_the_bot(issue: Issue) -> bool:
-    """As mended or merged, so that it follows its test's state. If a person closed it again since, their word holds."""
+    """Whether the bot closed the issue as mended or merged, so that it follows its test's state.
+
+    If a person has closed it again since, their word holds.
+    """
     by_person = issue.closed_by is not None and not issue.closed_by.endswith("[bot]")
     return not issue.is_open and issue.closed_for is not None and not by_person and not is_closed_for_good(issue)
 

@@ -49,7 +49,7 @@ def new_issues(cases: Sequence[Case], opened: Opened, config: Config) -> tuple[l
     for case in cases:
         by_test[case.occurrence.fingerprint].append(case)
     for same_test in by_test.values():
-        groups[_what_shares_an_issue(same_test)] += same_test
+        groups[_grouping_key(same_test)] += same_test
     rules, issues, left = config.issues, list[NewIssue](), list[tuple[Case, str]]()
     # What strikes many tests goes before any single one.
     for group in sorted(groups.values(), key=lambda group: (not group[0].breakage, not group[0].occurrence.cause)):
@@ -71,8 +71,11 @@ def new_issues(cases: Sequence[Case], opened: Opened, config: Config) -> tuple[l
     return issues, left
 
 
-def _what_shares_an_issue(same_test: Sequence[Case]) -> Hashable:
-    """A breakage; or one class or file whose tests failed in the same jobs with the same error; or else the test."""
+def _grouping_key(same_test: Sequence[Case]) -> Hashable:
+    """The key that tests share if they share an issue.
+
+    That is their breakage; or their class or file, with the jobs and the error; or else the test itself.
+    """
     case = next((case for case in same_test if _topic_of(case) == "broken"), same_test[0])
     if case.breakage and _topic_of(case) == "broken":
         return case.breakage.key
@@ -96,7 +99,10 @@ def _topic_of(case: Case) -> Topic:
 
 
 def _most_telling(group: Sequence[Case]) -> Case:
-    """Of a breakage's tests, the one that failed in most jobs, since a flake may have got among them by chance."""
+    """The case that speaks for a group: the test that failed in most jobs.
+
+    A flake may have got among a breakage's tests by chance.
+    """
     return max(group, key=lambda case: case.times_failed)
 
 

@@ -20,12 +20,15 @@ class Overview:
     fixed: Sequence[Status]
     back: Sequence[Status]
     quarantines: Sequence[tuple[int, Quarantine]] = ()
-    """Each with its issue's number, the oldest first."""
+    """The quarantines with their issues' numbers, the oldest first."""
     today: date = date.min
 
 
 def by_cost(statuses: Iterable[Status]) -> list[Status]:
-    """The costliest first. People's time counts most: the pull requests hit, then re-runs, then minutes of CI."""
+    """Sort flakes, the costliest first.
+
+    People's time counts most: the pull requests hit, then re-runs, then minutes of CI.
+    """
 
     def cost(status: Status) -> tuple[float, ...]:
         counts = status.statistics
@@ -35,7 +38,10 @@ def by_cost(statuses: Iterable[Status]) -> list[Status]:
 
 
 def overview_of(statuses: Iterable[Status], issues: Mapping[int, Issue], now: float) -> Overview:
-    """A flake is fixed once it is quiet, or its issue was closed after its last failure."""
+    """Sort the flakes into active, new, fixed and back.
+
+    A flake is fixed once it is quiet, or its issue was closed after its last failure.
+    """
     since, active, fixed = now - WEEK, [], []
     for flake in by_cost(status for status in statuses if status.evidence):
         issue = issues.get(flake.issue or 0)

@@ -15,9 +15,9 @@ from bot.policy.labels import spelt_as
 from bot.policy.matches import was_closed_by_the_bot
 
 JOBS_GONE = "gone"
-"""As the reason for closing: its jobs no longer run."""
+"""A reason for closing an issue: its jobs no longer run."""
 REFUTED = "refuted"
-"""As the reason for closing: later results have shown that it is no flake."""
+"""A reason for closing an issue: later results have shown that its test is no flake."""
 FEWEST_PASSES = 2
 TWINS_WITHIN = HOUR
 
@@ -28,7 +28,7 @@ class WantedIssue:
 
     topic: Topic
     closed_for: str | None = None
-    """None if it is open."""
+    """Why the issue should be closed, or None if it should be open."""
 
     @property
     def is_merged(self) -> bool:
@@ -48,14 +48,17 @@ def can_reopen(issue: Issue, config: Config, now: float) -> bool:
     return closed_recently(issue, config, now) and not issue.locked
 
 
-def labels_of(topic: Topic, found: Failure | Cause, config: Config) -> tuple[str, ...]:
+def labels_of(topic: Topic, failure: Failure | Cause, config: Config) -> tuple[str, ...]:
     if topic == "broken":
         return config.labels.broken
-    return config.labels.infrastructure if is_infrastructure(found) else config.labels.flaky
+    return config.labels.infrastructure if is_infrastructure(failure) else config.labels.flaky
 
 
 def corrected_labels(issue: Issue, given: Sequence[str], wanted: Sequence[str]) -> list[str] | None:
-    """Its labels with `wanted` in place of those that the bot gave it. None if a person has removed one of those."""
+    """The issue's labels with `wanted` in place of those that the bot gave it.
+
+    None if a person has removed one of those.
+    """
     if not all(spelt_as(label, issue.labels) for label in given):
         return None
     kept = [label for label in issue.labels if not spelt_as(label, given)]
@@ -92,7 +95,9 @@ def issue_update(
 
 def _wanted_issue(issue: Issue, statuses: Sequence[Status], reported_in: Issue | None) -> WantedIssue | None:
     first = statuses[0]
-    episodes = [episode for one in statuses if one.fingerprint == first.fingerprint for episode in one.episodes]
+    episodes = [
+        episode for status in statuses if status.fingerprint == first.fingerprint for episode in status.episodes
+    ]
     if first.state == "outage":
         return WantedIssue("outage")
     if reported_in and reported_in.number != issue.number and not first.evidence:
@@ -110,7 +115,7 @@ def _wanted_issue(issue: Issue, statuses: Sequence[Status], reported_in: Issue |
     if is_flake or any(status.is_flaky for status in statuses if issue.topic == "flaky"):
         return WantedIssue("flaky")
     if last is None:
-        is_refuted = first.is_refuted and not issue.touched and all(one.state == "unproven" for one in statuses)
+        is_refuted = first.is_refuted and not issue.touched and all(status.state == "unproven" for status in statuses)
         return WantedIssue("flaky", REFUTED) if is_refuted else None
     if not last.is_over:
         return None
@@ -132,8 +137,8 @@ def _end(episode: Episode) -> tuple[float, ...]:
 
 def original_of(issue: Issue, same_test: Sequence[Issue]) -> Issue | None:
     """The older open issue that this one doubles, if the bot opened both at about the same time."""
-    older = (each for each in same_test if each.is_open and 0 < each.number < issue.number)
-    twins = (each for each in older if abs(each.created_at - issue.created_at) <= TWINS_WITHIN)
+    older = (other for other in same_test if other.is_open and 0 < other.number < issue.number)
+    twins = (other for other in older if abs(other.created_at - issue.created_at) <= TWINS_WITHIN)
     return next(twins, None) if issue.is_open and not issue.touched and issue.state_reason is None else None
 
 

@@ -36,12 +36,16 @@ def owners_of(codeowners: bytes, path: str) -> tuple[str, ...]:
 
 
 def _is_valid(pattern: str, owners: list[str]) -> bool:
-    """GitHub skips a line that negates its pattern or names something that is no owner."""
-    return not pattern.startswith("!") and all(_HANDLE.fullmatch(one) or _EMAIL.fullmatch(one) for one in owners)
+    """Whether GitHub obeys a line. It skips one that negates its pattern or names something that is no owner."""
+    return not pattern.startswith("!") and all(_HANDLE.fullmatch(owner) or _EMAIL.fullmatch(owner) for owner in owners)
 
 
 def _covers(pattern: str, names: list[str]) -> bool:
-    """Like .gitignore, except that brackets mean themselves and `docs/*` stops at the files directly in docs."""
+    """Whether a pattern matches the path with these parts.
+
+    The rules are those of .gitignore, except that brackets mean themselves and `docs/*` stops at the files directly in
+    docs.
+    """
     globs = [re.sub(r"\\(.)", r"\1", glob).replace("[", "[[]") for glob in pattern.split("/") if glob]
     if "/" not in pattern.rstrip("/"):
         globs.insert(0, "**")

@@ -10,7 +10,10 @@ from bot.model.statuses import Status
 from bot.policy.authors import WORKFLOW_LOGIN
 
 LIST_REACTION = "rocket"
-"""The bot adds it to its own list. Another App or workflow can be made to repeat a text, but not to react to it."""
+"""The reaction that the bot adds to its own list.
+
+Another App or workflow can be made to repeat a text, but not to react to it.
+"""
 MOST_QUARANTINED = 80
 LONGEST_NAME = 300
 LONGEST_DAYS = 3650
@@ -44,7 +47,7 @@ class PostedList:
     author: str
     edited_at: datetime | None = None
     reactions: tuple[tuple[str, str, datetime], ...] = ()
-    """The content, the author and the time of each."""
+    """The content, the author and the time of each reaction."""
     acknowledges_command: bool = False
     """It answers a member's `quarantine` command, to which its author gave a 👍."""
 
@@ -101,7 +104,10 @@ def _is_vouched_for_by_its_app(listed: PostedList) -> bool:
 
 
 def is_vouched_for_by_a_bot(listed: PostedList) -> bool:
-    """A reaction outlasts an edit, so it vouches only for a text that is no newer than itself."""
+    """Whether a bot has put `LIST_REACTION` on the list.
+
+    A reaction outlasts an edit, so it vouches only for a text that is no newer than itself.
+    """
     return any(
         content == LIST_REACTION and is_bot(login) and at + _CLOCK_SLACK >= (listed.edited_at or at)
         for content, login, at in listed.reactions
@@ -109,5 +115,8 @@ def is_vouched_for_by_a_bot(listed: PostedList) -> bool:
 
 
 def is_bot(login: str) -> bool:
-    """No person's login holds brackets. An account's `type` is less sure: GitHub has given bots the type User."""
+    """Whether a login is an App's.
+
+    No person's login holds brackets. An account's `type` is less sure: GitHub has given bots the type User.
+    """
     return login.endswith("[bot]")

@@ -36,7 +36,7 @@ class Tries:
 
 @dataclass(frozen=True, slots=True)
 class Excuse:
-    """Whether a failed test lets the run pass."""
+    """Whether a failed test lets the run pass, and why."""
 
     holds: bool
     why: str
@@ -69,7 +69,7 @@ def issue_claiming(failure: Failure, issues: Sequence[FlakyIssue]) -> FlakyIssue
 
 
 def excuse_as_known_flake(failure: Failure, flaky: FlakyIssue | None) -> Excuse:
-    """For a test that was seen to pass on a retry."""
+    """Decide whether a test that was seen to pass on a retry is a known flake."""
     if flaky is None:
         return Excuse(False, "no open issue that is labelled as flaky names it, so it counts as a failure")
     number = flaky.issue.number

@@ -41,9 +41,14 @@ def findings_of(facts: StatusFacts, matched: MatchedIssue | None, hits: Sequence
 
 
 def status_of(facts: StatusFacts, findings: Findings, issue: Issue | None, hits: Sequence[Hit]) -> Status:
-    """`issue` is where its failures go, and `hits` are that issue's."""
+    """Build the status that is stored for one timeline.
+
+    `issue` is where its failures go, and `hits` are that issue's.
+    """
     test, group, timeline, assessment = facts.test, facts.group, facts.timeline, findings.assessment
-    times = [failure.job.finished_at for failure in timeline.failures] or [one.at for one, _ in group.occurrences]
+    times = [failure.job.finished_at for failure in timeline.failures] or [
+        occurrence.at for occurrence, _ in group.occurrences
+    ]
     latest, job = group.occurrences[-1] if group.occurrences else (test, None)
     is_listed = _is_listed(assessment, facts)
     follows_passes = bool(timeline.failures) and (is_listed or assessment.is_failing or assessment.is_refuted)
@@ -58,7 +63,11 @@ def status_of(facts: StatusFacts, findings: Findings, issue: Issue | None, hits:
         issue=issue.number if issue else None,
         issue_facts=_issue_facts(issue, hits) if issue else "",
         jobs=tuple(timeline.failed_in),
-        runs_in={one: step for one, step in timeline.runs_in.items() if follows_passes or one in timeline.failed_in},
+        runs_in={
+            identity: step
+            for identity, step in timeline.runs_in.items()
+            if follows_passes or identity in timeline.failed_in
+        },
         first_seen=times[0],
         last_seen=times[-1],
         came_back_at=_came_back_at(timeline, issue, hits),
@@ -79,13 +88,13 @@ def status_of(facts: StatusFacts, findings: Findings, issue: Issue | None, hits:
 
 
 def with_plain_address(statuses: Sequence[Status]) -> list[Status]:
-    """One test's statuses, of which the main one has the test's fingerprint as its id. Most tests have only one."""
+    """Give a test's main status the test's fingerprint as its id. Most tests have only one status."""
     main = min(statuses, key=lambda status: (not status.listed, status.first_seen, status.id), default=None)
     return [replace(status, id=status.fingerprint) if status is main else status for status in statuses]
 
 
 def _is_listed(assessment: Assessment, facts: StatusFacts) -> bool:
-    """Whether something shows that it is more than one pull request's own doing."""
+    """Whether something shows that the failure is more than one pull request's own doing."""
     is_counted = bool(facts.group.hits) or any(occurrence.counted for occurrence, _ in facts.group.occurrences)
     if is_counted or assessment.state != "unproven" or assessment.outages:
         return True
@@ -131,7 +140,7 @@ def pulls_to_list(timeline: Timeline) -> list[int]:
 
 
 def pulls_to_compare(timeline: Timeline, findings: Findings) -> list[int]:
-    """The pull requests whose commits would decide that it struck two unrelated ones."""
+    """The pull requests whose commits would decide whether the failure struck two unrelated ones."""
     assessment = findings.assessment
     if assessment.breakage or not all(sign.rests_on or sign.is_someones_word for sign in assessment.evidence):
         return []

@@ -39,7 +39,10 @@ class Trigger:
 
 
 def with_origin(job: Job, origin: Origin) -> Job:
-    """A check that a workflow's step has made may be reporting on a fork's run, and is never trusted."""
+    """The job with its branch or pull request filled in.
+
+    A check that a workflow's step has made may be reporting on a fork's run, and is never trusted.
+    """
     pull, origin = origin.pull, Origin() if origin.trusted and job.is_report else origin
     return replace(
         job,
@@ -67,7 +70,11 @@ def own_branch_of(run: Run) -> str | None:
 
 
 def origin_on_trusted_branch(run: Run) -> Origin:
-    """Other events, such as a comment or a manual start, name the branch while they may test anything."""
+    """The origin of a run that names a trusted branch.
+
+    Only a push or a schedule is trusted: other events, such as a comment or a manual start, name the branch while they
+    may test anything.
+    """
     return Origin(run.branch, trusted=True) if run.event in ("push", "schedule") else Origin()
 
 
@@ -90,14 +97,20 @@ def likeliest_pull(pulls: Iterable[Pull]) -> Pull | None:
 
 
 def pull_of_run(run: Run, from_its_branch: Sequence[Pull], with_its_commit: Sequence[Pull]) -> Pull | None:
-    """A run on an older commit of a pull request is still that pull request's."""
+    """The pull request that a workflow run is for.
+
+    A run on an older commit of a pull request is still that pull request's.
+    """
     on_this_commit = [pull for pull in from_its_branch if pull.head_sha == run.sha]
     fitting = on_this_commit or [pull for pull in from_its_branch if pull.is_open or is_pull_event(run)]
     return likeliest_pull(fitting or (with_its_commit if is_pull_event(run) else []))
 
 
 def commit_after(parent: Commit | None, sha: str, committed_at: float, message: str, now: float) -> Commit:
-    """Dates go by the second and can be wrong, so a commit is always placed after its parent, and never ahead."""
+    """Place a commit on its branch.
+
+    Dates go by the second and can be wrong, so a commit is always placed after its parent, and never ahead.
+    """
     position = max(min(committed_at, now), parent.position + _AFTER_PARENT if parent else 0.0)
     reverted = _REVERT.search(message)
     return Commit(sha=sha, committed_at=committed_at, position=position, reverts=reverted[1] if reverted else None)

@@ -23,7 +23,10 @@ from bot.policy.triage import UNKNOWN_RUNNER
 
 
 class Verdict(enum.StrEnum):
-    """In the order in which the comment lists them. The values are stored."""
+    """What a pull request's author is told of a failure, in the order in which the comment lists them.
+
+    The values are stored.
+    """
 
     NEW = "new"
     EVERY_TIME = "every time"
@@ -44,7 +47,7 @@ class Verdict(enum.StrEnum):
 
 
 def verdict_of(case: Case) -> Verdict:
-    """The first that fits."""
+    """The first verdict that fits a pull request's failure."""
     state, found = case.assessment, case.occurrence.found
     is_flaky = state.is_flaky and bool(case.evidence)
     if case.breakage and is_part_of(case.breakage, found):
@@ -53,7 +56,7 @@ def verdict_of(case: Case) -> Verdict:
         return Verdict.INFRASTRUCTURE
     if is_flaky and fails_every_time(case):
         return Verdict.EVERY_TIME
-    if state.state == "unproven" and any(is_part_of(each, found) for each in _episodes_on_base(case)):
+    if state.state == "unproven" and any(is_part_of(episode, found) for episode in _episodes_on_base(case)):
         return Verdict.ALSO_ON_BASE
     is_flaky = is_flaky and not is_unproven_change(case)
     if claims_to_fix(case) or not (case.open_issue or is_flaky):
@@ -64,7 +67,7 @@ def verdict_of(case: Case) -> Verdict:
 
 
 def _has_anothers_error(case: Case) -> bool:
-    """By its error alone it matches an open issue, on another person's word."""
+    """Whether the failure matches an open issue by its error alone, on the word of someone other than its author."""
     matched = case.matched
     if matched is None or not matched.issue.is_open or matched.match.basis != "error":
         return False
@@ -87,12 +90,15 @@ def fails_every_time(case: Case) -> bool:
 
 
 def _episodes_on_base(case: Case) -> list[Episode]:
-    """The one that its job was in when the run began, and the one that it is in now."""
+    """The episode that the base was in, in this job, when the run began, and the one that it is in now."""
     return [
-        each
-        for each in case.assessment.episodes
-        if each is case.episode
-        or (each.branch == case.base and any(one.job == case.job.identity and not one.end for one in each.streaks))
+        episode
+        for episode in case.assessment.episodes
+        if episode is case.episode
+        or (
+            episode.branch == case.base
+            and any(streak.job == case.job.identity and not streak.end for streak in episode.streaks)
+        )
     ]
 
 
@@ -124,7 +130,7 @@ class FixProgress:
     flake: Status
     needed: int
     passes: int
-    """Those that a log or a report names."""
+    """The passes that a log or a report names."""
     assumed_passes: int = 0
 
 
@@ -167,7 +173,7 @@ class PullStatus:
 
 
 def pull_status_of(pull: Pull, standing: Sequence[Job], cases: Sequence[Case]) -> PullStatus:
-    """`cases` are of every attempt on its newest commit."""
+    """Judge the failures of a pull request. `cases` are of every attempt on its newest commit."""
     failed = [job for job in standing if not job.passed]
     keys = {job.key for job in standing}
     stood = [case for case in cases if case.job.key in keys and _gets_a_verdict(case)]
@@ -194,7 +200,7 @@ def _gets_a_verdict(case: Case) -> bool:
 
 
 def fix_progress(flake: Status, on_head: Timeline, repeats: int = 0) -> FixProgress | None:
-    """None unless it is a flake that has stayed away from this commit.
+    """Count a flake's passes on the commit that claims to fix it. None if it is no flake, or has failed there.
 
     `on_head` has that commit's attempts, in which `samehere test` saw the test pass `repeats` more times.
     """
@@ -207,7 +213,10 @@ def fix_progress(flake: Status, on_head: Timeline, repeats: int = 0) -> FixProgr
 
 
 def deserves_a_comment(status: PullStatus) -> bool:
-    """A test has failed, a job's error is known from elsewhere, or it has to do with a flake of its own."""
+    """Whether a pull request gets its first comment.
+
+    It does if a test has failed, a job's error is known from elsewhere, or it fixes or adds a flake.
+    """
     is_news = any(
         not each.case.job.silent
         and (each.verdict is not Verdict.NEW or not is_outside_tests(each.case.occurrence.found))

@@ -20,7 +20,7 @@ unexpected value want warning was with
 
 
 def is_generic(text: str) -> bool:
-    """Whether it is made only of words that any failure may print."""
+    """Whether a text is made only of words that any failure may print."""
     if len(text) < SHORTEST_TEXT or _EXCEPTION_NAME.fullmatch(text.strip(" :")):
         return True
     words = re.findall(r"[^\W\d_]+", text.casefold().replace("assertionerror", ""))
@@ -28,6 +28,6 @@ def is_generic(text: str) -> bool:
 
 
 def claims_unrelated(matched: Sequence[Occurrence]) -> bool:
-    """Whether it would have claimed several different errors of several different tests."""
+    """Whether a watch would have claimed several different errors of several different tests."""
     errors = {signature(occurrence.found.error) for occurrence in matched}
     return min(len(errors), len({occurrence.fingerprint for occurrence in matched})) >= UNRELATED_FAILURES

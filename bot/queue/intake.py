@@ -16,7 +16,7 @@ class Intake:
         self._writer: asyncio.Task[None] | None = None
 
     def accept(self, task: Task) -> asyncio.Future[None]:
-        """The future is done once the task is on disk."""
+        """Queue a task with the next group. The future is done once the task is on disk."""
         stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._waiting.append((task, stored))
         if self._writer is None or self._writer.done():

@@ -13,14 +13,18 @@ import msgspec
 class Task(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     kind: str
     lane: str
-    """Tasks of one lane run one at a time: by priority, then in order of arrival. One that is not due blocks none."""
+    """The task's lane.
+
+    Tasks of one lane run one at a time: by priority, then in order of arrival. One that is not due blocks none.
+    """
     installation: int = 0
     repo: int = 0
     payload: str = ""
     key: str | None = None
-    """Only one task with a key waits at a time: `put` drops a second, and a successor replaces the first.
+    """A key for merging.
 
-    So new work never shortens a backoff or resets a count of attempts. A task that is running does not count.
+    Only one task with a key waits at a time: `put` drops a second, and a successor replaces the first. So new work
+    never shortens a backoff or resets a count of attempts. A task that is running does not count.
     """
     priority: int = 0
     chore: bool = False
@@ -47,10 +51,13 @@ class Depth:
 
 
 class Queue(abc.ABC):
-    """A task is run at least once: it stays stored until it is finished, whatever happens to its process."""
+    """A durable queue.
+
+    A task is run at least once: it stays stored until it is finished, whatever happens to its process.
+    """
 
     def __init__(self) -> None:
-        self.stirred = asyncio.Event()
+        self.work_available = asyncio.Event()
         """Set when there may be something new to take."""
 
     @abc.abstractmethod
@@ -63,14 +70,17 @@ class Queue(abc.ABC):
 
     @abc.abstractmethod
     async def put(self, tasks: Sequence[Task]) -> None:
-        """Returns once the tasks are on disk."""
+        """Store tasks. Returns once they are on disk."""
 
     @abc.abstractmethod
     async def take(self) -> TakenTask | None: ...
 
     @abc.abstractmethod
     async def finish(self, taken: TakenTask, successor: Task | None = None) -> bool:
-        """False if the task has been discarded or taken over meanwhile, and then it gets no successor."""
+        """Remove a task and queue its successor.
+
+        Returns False, and queues none, if the task was discarded or taken over meanwhile.
+        """
 
     @abc.abstractmethod
     async def depth(self) -> Depth: ...

@@ -16,7 +16,10 @@ TABLES = [table for table in metadata.sorted_tables if table is not inbox]
 
 
 async def move(sqlite_url: str, postgres_url: str) -> tuple[int, int]:
-    """Returns the numbers of rows and of tasks. It is one transaction, and the source stays as it was."""
+    """Copy a SQLite database and its queue to PostgreSQL.
+
+    Returns the numbers of rows and of tasks. It is one transaction, and the source stays as it was.
+    """
     async with existing_database(sqlite_url) as source:
         with source.sole_use(), contextlib.closing(Database(postgres_url, called="URL")) as target:
             await target.migrate()
@@ -36,11 +39,14 @@ def _copy(engine: sa.Engine, target: sa.Connection) -> tuple[int, int]:
                 target.execute(table.insert(), [dict(row) for row in batch])
                 rows += len(batch)
         for waiting in source.execute(inbox.select().order_by(inbox.c.id)).partitions(BATCH):
-            insert_tasks(target, [_as_it_stands(row.task, row.key, row.due_at) for row in waiting])
+            insert_tasks(target, [_task_of_row(row.task, row.key, row.due_at) for row in waiting])
             tasks += len(waiting)
     return rows, tasks
 
 
-def _as_it_stands(stored: bytes, key: str | None, due_at: float) -> Task:
-    """The row has the last word: a task gives up its key when it is taken, and version 1.0 moved due times there."""
+def _task_of_row(stored: bytes, key: str | None, due_at: float) -> Task:
+    """A stored task with its row's key and due time.
+
+    A task gives up its key when it is taken, and version 1.0 moved due times in the row alone.
+    """
     return msgspec.structs.replace(msgspec.json.decode(stored, type=Task), key=key, due_at=due_at)

@@ -78,7 +78,7 @@ class PostgresQueue(Queue):
         for batch in batches:
             with _outages(), contextlib.suppress(AlreadyEnqueued):
                 await self._jobs.batch_defer_jobs_async([_job(task) for task in batch])
-        self.stirred.set()
+        self.work_available.set()
 
     async def take(self) -> TakenTask | None:
         await self._execute(job_queries.PROMOTE, now=_moment(time.time()))
@@ -115,11 +115,14 @@ class PostgresQueue(Queue):
         return bool(deleted)
 
     async def _put_in_place_of_twin(self, successor: Task) -> None:
-        """If the process dies halfway, the task that it had not finished yet runs again, and stands in for both."""
+        """Queue a successor, replacing any waiting task with its key.
+
+        If the process dies halfway, the task that it had not finished yet runs again, and stands in for both.
+        """
         while True:
             try:
                 await self._jobs.defer_job_async(_job(successor))
-                return self.stirred.set()
+                return self.work_available.set()
             except AlreadyEnqueued:
                 for twin in await self._jobs.list_jobs_async(queueing_lock=successor.key, status=Status.TODO.value):
                     await self._jobs.cancel_job_by_id_async(cast(int, twin.id), delete_job=True)
@@ -160,19 +163,19 @@ class PostgresQueue(Queue):
                     await self._jobs.prune_stalled_workers(DEAD_AFTER_SECONDS)
                 if orphans := await self._select(job_queries.TAKE_OVER):
                     log.info("took over %s tasks of a process that stopped", len(orphans))
-                    self.stirred.set()
+                    self.work_available.set()
             except DatabaseUnavailable as error:
                 log.warning("no heartbeat: %s", error)
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def _listen(self) -> None:
-        async def stir(**notification: Any) -> None:
-            self.stirred.set()
+        async def wake(**notification: Any) -> None:
+            self.work_available.set()
 
         while True:
             # Polling finds the same tasks a moment later, so losing this connection loses nothing.
             with contextlib.suppress(Exception):
-                await self._jobs.listen_for_jobs(on_notification=stir, queues=[DUE])
+                await self._jobs.listen_for_jobs(on_notification=wake, queues=[DUE])
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def _execute(self, statement: LiteralString, **values: object) -> None:

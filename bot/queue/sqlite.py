@@ -49,7 +49,7 @@ class SqliteQueue(Queue):
     async def put(self, tasks: Sequence[Task]) -> None:
         await self._database.write(lambda connection: _insert(connection, tasks))
         if any(task.lane not in self._running for task in tasks):
-            self.stirred.set()
+            self.work_available.set()
 
     async def take(self) -> TakenTask | None:
         parameters = (time.time(), msgspec.json.encode(list(self._running)).decode())
@@ -93,7 +93,10 @@ class SqliteQueue(Queue):
 
 
 def _is_row_of(claims: Iterable[TakenTask]) -> sa.ColumnElement[bool]:
-    """The id alone is not enough: that of a discarded task may have been given to another."""
+    """The condition for the rows of these tasks.
+
+    The id alone is not enough: that of a discarded task may have been given to another.
+    """
     return sa.tuple_(inbox.c.id, inbox.c.created_at).in_([(taken.id, taken.task.created_at) for taken in claims])
 
 

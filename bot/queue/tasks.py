@@ -19,12 +19,15 @@ HISTORY_LANES = 4
 
 
 class Work(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Unless it says otherwise, it runs in its repository's one lane for writing, the higher priority first."""
+    """A kind of task.
+
+    Unless it says otherwise, it runs in its repository's one lane for writing, the higher priority first.
+    """
 
     kind: ClassVar[str]
     priority: ClassVar[int] = 0
     merges: ClassVar[bool] = True
-    """It brings something up to date, so one that is waiting already does for both."""
+    """Whether a waiting task of the same kind and fields does for both, as when each brings something up to date."""
 
     @property
     def lane(self) -> str:
@@ -35,7 +38,7 @@ class Work(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Webhook(Work, frozen=True):
-    """A repository's deliveries share a lane, and so keep their order."""
+    """A webhook delivery. A repository's deliveries share a lane, and so keep their order."""
 
     merges = False
     event: str
@@ -62,7 +65,7 @@ class ListHistory(Work, frozen=True):
     kind = "history"
     since: float
     silent: bool = False
-    """It is all evidence, and is read only as far as the rate limit easily allows."""
+    """The results are only evidence, and are read only as far as the rate limit easily allows."""
     reports_since: float = 0.0
     """A job that ended before this is only evidence too."""
 
@@ -77,7 +80,7 @@ class RecordRun(Work, frozen=True):
     silent: bool = False
     reports_since: float = 0.0
     again: bool = False
-    """Only its failed jobs, whose logs or reports may have come late."""
+    """Read only the run's failed jobs again, since their logs or reports may have come late."""
 
     @property
     def lane(self) -> str:
@@ -85,7 +88,7 @@ class RecordRun(Work, frozen=True):
 
 
 class RecordCommit(Work, frozen=True):
-    """The results that other CI services and test reporters have posted for it."""
+    """Record the results that other CI services and test reporters have posted for a commit."""
 
     kind, merges = "commit", False
     commit: payloads.Commit
@@ -138,7 +141,7 @@ class RunCommands(Work, frozen=True, kw_only=True):
 
 
 def quarantine_by_label(issue: int, author: str, user: str, at: float) -> RunCommands:
-    """However that label arrives, the bot has to list what it covers."""
+    """The command that a quarantine label stands for. However the label arrives, the bot has to list what it covers."""
     return RunCommands(
         key=f"label {issue} {at:.0f}",
         thread=issue,
@@ -231,11 +234,13 @@ class Upkeep(Work, frozen=True):
         return self.kind
 
 
-_BY_KIND: dict[str, type[Work]] = {each.kind: each for each in Work.__subclasses__() if each is not Webhook}
+_BY_KIND: dict[str, type[Work]] = {
+    work_type.kind: work_type for work_type in Work.__subclasses__() if work_type is not Webhook
+}
 
 
 def task_of(work: Work, installation: int = 0, repo: int = 0, *, delivery: str = "", at: float | None = None) -> Task:
-    """With `at`, it is due then, and is not pending work meanwhile."""
+    """Wrap work as a task for the queue. With `at`, the task is due then, and is not pending work meanwhile."""
     kind, fields = (work.event, work.delivery) if isinstance(work, Webhook) else (work.kind, work)
     payload = msgspec.json.encode(fields).decode().removeprefix("{}")
     owner = f"{repo}:" if repo else f"installation {installation}:" if installation else ""

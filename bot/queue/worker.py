@@ -49,7 +49,7 @@ def next_attempt(task: Task, error: Exception, now: float, attempts: int = ATTEM
 async def retry_stuck(database: Database, queue: Queue, work: Sequence[operations.Stuck]) -> None:
     if work:
         now = time.time()
-        tasks = [msgspec.json.decode(each.task, type=Task) for each in work]
+        tasks = [msgspec.json.decode(entry.task, type=Task) for entry in work]
         await queue.put([msgspec.structs.replace(task, attempt=0, due_at=0.0, created_at=now) for task in tasks])
         # One that has failed again meanwhile is a newer row, and stays.
         await database.write(lambda connection: operations.drop_stuck(connection, work))
@@ -98,7 +98,10 @@ class Worker:
 
     @contextlib.asynccontextmanager
     async def working(self, grace: float | None = None) -> AsyncIterator[None]:
-        """On leaving, running tasks get a short grace. Those cut off stay queued for the next start."""
+        """Run tasks while the block lasts.
+
+        On leaving, running tasks get a short grace. Those cut off stay queued for the next start.
+        """
         try:
             async with running(self._take_tasks()):
                 yield
@@ -117,7 +120,7 @@ class Worker:
 
     async def _take_tasks(self) -> None:
         while True:
-            self._queue.stirred.clear()
+            self._queue.work_available.clear()
             self._stop_lost_tasks()
             try:
                 async with self._taking:
@@ -130,7 +133,7 @@ class Worker:
                 await asyncio.sleep(FIRST_DELAY)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
-                    await self._queue.stirred.wait()
+                    await self._queue.work_available.wait()
 
     def _stop_lost_tasks(self) -> None:
         for task, (taken, _) in self._running.items():
@@ -144,7 +147,7 @@ class Worker:
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         del self._running[task]
-        self._queue.stirred.set()
+        self._queue.work_available.set()
 
     async def _run(self, taken: TakenTask) -> None:
         current_delivery.set(taken.task.delivery)
@@ -173,7 +176,7 @@ class Worker:
         self._report(task, error, _outcome(error, successor))
 
     async def _drop_stuck_twin(self, task: Task) -> None:
-        """A task that succeeds has done all that a stuck one with its key was to do."""
+        """Forget stuck work with the same key as a task that has succeeded, and so has done that work."""
         if earlier := await self._database.read(partial(operations.stuck_by_id, id=_stuck_id(task))):
             await self._database.write(partial(operations.drop_stuck, work=earlier))
 

@@ -44,7 +44,10 @@ async def update_issue(repo: RepoContext, work: UpdateIssue) -> None:
 
 
 def _note_closed_to_comments(number: int, refusal: Refused, store: Store) -> bool:
-    """Returns whether that is news, so that its hits can now be counted without a comment."""
+    """Record that an issue is locked or full.
+
+    Returns whether that is news, so that its hits can now be counted without a comment.
+    """
     field, issue = "locked" if refusal.is_locked else "full", store.issues.get(number)
     store.issues.change(number, **{field: True})
     return issue is not None and not getattr(issue, field)
@@ -66,7 +69,7 @@ async def _reopen_if_due(repo: RepoContext, number: int) -> None:
 
 
 async def _post_hits(repo: RepoContext, number: int, is_overdue: bool) -> bool:
-    """One write's worth. Returns whether there may be more to do."""
+    """Post as many due hits as fit in one write. Returns whether there may be more to do."""
     issue, hits, comments = await repo.read(
         lambda store: (store.issues.get(number), store.hits.on(number), store.comments.by_bot(number, "hits"))
     )
@@ -103,7 +106,7 @@ async def _post_hits(repo: RepoContext, number: int, is_overdue: bool) -> bool:
 
 
 async def _append(repo: RepoContext, issue: Issue, comment: Comment | None, due: Sequence[Hit]) -> bool:
-    """Add to the bot's latest text. Returns False if that takes no more."""
+    """Add hits to the bot's latest text on an issue. Returns False if that text takes no more."""
     number = issue.number
     if not repo.bot.may_edit((comment or issue).author):
         return False
@@ -143,7 +146,10 @@ async def _come_back_later(repo: RepoContext, number: int) -> None:
 
 
 async def _current_body(repo: RepoContext, number: int) -> str:
-    """People edit the bodies of the bot's issues, and an edit must keep what they wrote a moment ago."""
+    """Fetch an issue's body.
+
+    People edit the bodies of the bot's issues, and an edit must keep what they wrote a moment ago.
+    """
     await check_budget(repo, Urgency.ISSUE)
     await take_issue(repo, issue := await repo.api.issue(number))
     return issue.body or ""

@@ -25,8 +25,8 @@ def with_originals(store: Store, numbers: Collection[int]) -> dict[int, Issue]:
     return issues
 
 
-def candidates_for(store: Store, found: Failure | Cause | MarkedLine) -> list[Candidate]:
-    issues = store.issues.numbered(store.issues.claiming(lookup_keys(found))).values()
+def candidates_for(store: Store, failure: Failure | Cause | MarkedLine) -> list[Candidate]:
+    issues = store.issues.numbered(store.issues.claiming(lookup_keys(failure))).values()
     return [Candidate(issue.number, issue.is_open, issue.profile) for issue in issues]
 
 
@@ -58,28 +58,30 @@ class Matcher:
             claiming = (number for key in index_keys for number in by_key.get(key, ()))
             self._claiming[found] = frozenset((*claiming, *opened.get(fingerprints[0], ())))
 
-    def match(self, found: Failure | Cause, job_name: str, at: float) -> MatchedIssue | None:
+    def match(self, failure: Failure | Cause, job_name: str, at: float) -> MatchedIssue | None:
         """The issue for a failure in the job of this name, which ended at this time."""
-        if (candidates := self._claiming.get(found)) is None:
-            self.look_up([found])
-            candidates = self._claiming[found]
-        corrections = [one for key in set(_index_keys(found)[1]) for one in self._corrections.get(key, ())]
-        watches = [watch for watch in self._watches if holds(watch, found.error)]
+        if (candidates := self._claiming.get(failure)) is None:
+            self.look_up([failure])
+            candidates = self._claiming[failure]
+        corrections = [
+            correction for key in set(_index_keys(failure)[1]) for correction in self._corrections.get(key, ())
+        ]
+        watches = [watch for watch in self._watches if holds(watch, failure.error)]
         numbers = candidates | {correction.issue for correction in corrections} | {watch.issue for watch in watches}
         if not numbers:
             return None
-        if (asked := (found, job_name, at)) not in self._matches:
+        if (asked := (failure, job_name, at)) not in self._matches:
             issues = self._with_originals(numbers)
-            self._matches[asked] = find_issue(found, issues, candidates, corrections, watches, job_name, at)
+            self._matches[asked] = find_issue(failure, issues, candidates, corrections, watches, job_name, at)
         return self._matches[asked]
 
 
-def _all_but_its_line(found: Failure | Cause) -> Hashable:
-    test = (found.runner, found.test, found.family, found.file) if isinstance(found, Failure) else None
-    return test, found.scope, found.error, found.excerpt
+def _all_but_its_line(failure: Failure | Cause) -> Hashable:
+    test = (failure.runner, failure.test, failure.family, failure.file) if isinstance(failure, Failure) else None
+    return test, failure.scope, failure.error, failure.excerpt
 
 
 @cached(LRUCache(4096), _all_but_its_line, threading.Lock())  # Each stage asks again, for each job that has it.
-def _index_keys(found: Failure | Cause) -> tuple[tuple[str, ...], tuple[str, str]]:
+def _index_keys(failure: Failure | Cause) -> tuple[tuple[str, ...], tuple[str, str]]:
     """The keys under which issues may claim a failure, and its two fingerprints."""
-    return tuple(lookup_keys(found)), fingerprints_of(found)
+    return tuple(lookup_keys(failure)), fingerprints_of(failure)

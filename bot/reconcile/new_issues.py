@@ -51,11 +51,11 @@ class Plan:
 
 async def open_issues(repo: RepoContext, work: OpenIssues) -> None:
     await look_if_unclear(repo)
-    if (plan := await _planned(repo, work.sha)).issues:
+    if (plan := await _plan_and_note(repo, work.sha)).issues:
         await check_budget(repo, Urgency.ISSUE)
         # A person may have written the issue a moment ago. A listing that fails raises, and so opens nothing.
         await catch_up(repo)
-        plan = await _planned(repo, work.sha)
+        plan = await _plan_and_note(repo, work.sha)
     refusals = []
     for issue in plan.issues:
         try:
@@ -86,10 +86,13 @@ def plan_issues(sha: str, repo: Repo, config: Config, store: Store) -> Plan:
     opened = Opened(by_run, store.issues.count_opened(since=now - DAY), store.issues.count_untouched())
     # One that waited for an issue and no longer does has found one meanwhile. One that still waits needs its timer.
     waited = [decision for case, decision in decisions if case.occurrence.note == Open.NOTE]
-    return Plan(*new_issues(due, opened, config), any(not isinstance(one, Open) or one.at > now for one in waited))
+    return Plan(
+        *new_issues(due, opened, config),
+        any(not isinstance(decision, Open) or decision.at > now for decision in waited),
+    )
 
 
-async def _planned(repo: RepoContext, sha: str) -> Plan:
+async def _plan_and_note(repo: RepoContext, sha: str) -> Plan:
     plan = await repo.read(partial(plan_issues, sha, repo.row, repo.config))
 
     def save(store: Store) -> None:
@@ -107,7 +110,7 @@ def _judge_again(sha: str, store: Store) -> None:
 
 
 async def _say_that_cap_is_reached(repo: RepoContext, cap: str) -> None:
-    """Say so on the bot's newest issue, which maintainers are likeliest to watch, at most once a week."""
+    """Report a cap on the bot's newest issue, which maintainers are likeliest to watch, at most once a week."""
     since, answers = time.time() - CAP_SAID_EVERY, f"cap {cap}"
     issue, replies = await repo.read(lambda store: (store.issues.newest_opened(), store.comments.replies_since(since)))
     has_said_so = any((marker := marker_in(reply.body)) and marker.answers == answers for reply in replies)
@@ -127,12 +130,12 @@ def _note_refusal(issue: NewIssue, store: Store) -> None:
 
 
 async def _open(repo: RepoContext, issue: NewIssue) -> None:
-    """The new issue's marker holds its hits. Its failures are then judged again, and find it like any other."""
+    """Open one issue, with its hits in its marker. Its failures are then judged again, and find it like any other."""
     case, config = issue.cases[0], repo.config
     await check_budget(repo, Urgency.ISSUE)
-    hits, related = await repo.read(lambda store: (_hits(issue, repo, store), _related(case, store)))
+    hits, related = await repo.read(lambda store: (_first_hits(issue, repo, store), _related_issues(case, store)))
     labels = await ensure_labels(repo, issue.labels, Urgency.ISSUE)
-    statuses = list({one.status.fingerprint: one.status for one in issue.cases if one.status}.values())
+    statuses = list({member.status.fingerprint: member.status for member in issue.cases if member.status}.values())
     statuses[:1] = await repo.read(lambda store: store.statuses.with_partners(statuses[:1]))
     owners = await owners_of(repo, case.occurrence.failure) if case.occurrence.failure else ()
     statuses[:1] = [replace(status, owners=owners) for status in statuses[:1]]
@@ -164,8 +167,8 @@ def _absorb(issue: NewIssue, hits: Sequence[Hit], bot: BotUser, created: list[pa
 
 
 def _keep_for_dry_run(issue: NewIssue, draft: Issue, hits: Sequence[Hit], store: Store) -> None:
-    """Later failures have to find the issue that would have been opened."""
-    number, now = min((each.number for each in store.issues.of_dry_run()), default=0) - 1, time.time()
+    """Store the issue that a dry run would have opened, so that later failures find it."""
+    number, now = min((other.number for other in store.issues.of_dry_run()), default=0) - 1, time.time()
     marker = marker_in(draft.body)
     assert marker is not None
     store.issues.add([as_own(replace(draft, number=number, created_at=now, updated_at=now, state_since=now), marker)])
@@ -193,14 +196,14 @@ async def ensure_labels(repo: RepoContext, names: Sequence[str], urgency: Urgenc
 
 
 async def _assignees(repo: RepoContext, owners: Sequence[str]) -> list[str]:
-    """One who cannot be assigned would fail the whole issue."""
+    """The owners whom GitHub lets the bot assign. One who cannot be assigned would fail the whole issue."""
     people = (
         [owner.removeprefix("@") for owner in owners if "/" not in owner] if repo.config.issues.assign_owners else []
     )
     return [login for login in people[:MOST_ASSIGNEES] if await repo.api.is_assignable(login)]
 
 
-def _hits(issue: NewIssue, repo: RepoContext, store: Store) -> list[Hit]:
+def _first_hits(issue: NewIssue, repo: RepoContext, store: Store) -> list[Hit]:
     """The hits of this commit, and of the same failure in earlier jobs that had to wait for evidence."""
     first_case = issue.cases[0]
     first = first_case.occurrence
@@ -225,15 +228,15 @@ def _hits(issue: NewIssue, repo: RepoContext, store: Store) -> list[Hit]:
     return [replace(hits[0], teaches=issue.topic != "broken", follows_fix=follows_fix), *hits[1:]]
 
 
-def _related(case: Case, store: Store) -> list[Match]:
+def _related_issues(case: Case, store: Store) -> list[Match]:
     found = case.occurrence.found
     # The reason for a near miss can tell what the error was.
     misses = near_misses(found, candidates_for(store, found), case.job.name)
     predecessor = case.issue.number if case.issue else None
     return [
-        each
-        for each in misses
-        if not is_dry_run_issue(each.issue)
-        and each.issue != predecessor
-        and (case.job.quotable or each.basis != "error")
+        miss
+        for miss in misses
+        if not is_dry_run_issue(miss.issue)
+        and miss.issue != predecessor
+        and (case.job.quotable or miss.basis != "error")
     ]

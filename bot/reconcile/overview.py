@@ -22,7 +22,7 @@ FLAKES_RANKED = 1000
 
 
 async def update_overview(repo: RepoContext, work: UpdateOverview) -> None:
-    """It appears with the first flake. If a person closes it, it stays as it is."""
+    """Open or edit the overview issue. It appears with the first flake. If a person closes it, it stays as it is."""
     await look_if_unclear(repo)
     issue = await repo.read(lambda store: store.issues.overview())
     if not (repo.config.issues.overview and repo.row.has_issues) or (issue and (not issue.is_open or issue.locked)):

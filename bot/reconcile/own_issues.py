@@ -183,7 +183,10 @@ def _correct_dry_run_issue(issue: Issue, fields: dict[str, Any], store: Store) -
 
 
 async def close_if_twin(repo: RepoContext, number: int) -> bool:
-    """An issue can land long after GitHub answered with an error, and so after the bot has opened it again."""
+    """Close an issue that doubles another of the bot's, and return whether it did.
+
+    An issue can land long after GitHub answered with an error, and so after the bot has opened it again.
+    """
     issue = await repo.read(lambda store: store.issues.get(number))
     if issue is None or issue.fingerprint is None or not repo.bot.may_edit(issue.author):
         return False

@@ -26,7 +26,7 @@ def _save(owners: Mapping[str, tuple[str, ...]], store: Store) -> None:
 
 
 async def codeowners_file(repo: RepoContext) -> bytes:
-    """Empty if there is none."""
+    """The content of the repository's CODEOWNERS; empty if there is none."""
     answers, key = repo.services.answers, (repo.row.id, "codeowners")
     codeowners: bytes | None = answers.get(key)
     if codeowners is None:

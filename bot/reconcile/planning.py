@@ -59,7 +59,10 @@ def work_due(store: Store, even_if_stuck: bool = False) -> list[Work]:
 
 
 async def reconcile(repo: RepoContext) -> None:
-    """Each stage needs the one before it to be done. What is left stays dirty, and brings the next pass."""
+    """Refresh stale statuses, triage dirty jobs, and queue the updates of threads.
+
+    Each stage needs the one before it to be done. What is left stays dirty, and brings the next pass.
+    """
     if repo.row.had_dry_run and not repo.config.dry_run:
         await repo.change(end_dry_run, had_dry_run=False)
     if named := await repo.read(_named_by_issues):
@@ -88,23 +91,26 @@ def end_dry_run(store: Store) -> None:
 
 
 def _named_by_issues(store: Store) -> list[tuple[Job, list[Occurrence]]]:
-    """In a log that names no test, a name that an open issue claims has failed if it stands on a marked line."""
-    found = []
+    """Find the failed tests in logs that no reader understood.
+
+    A name that an open issue claims has failed if it stands on a line that is marked as a failure.
+    """
+    named = []
     for job in store.jobs.with_marked_lines(JOBS_PER_PASS):
-        failures = [one for line in job.marked for one in claimed_on_line(line, candidates_for(store, line))]
-        found.append((job, [occurrence_of(job, failure) for failure in failures]))
-    return found
+        failures = [failure for line in job.marked for failure in claimed_on_line(line, candidates_for(store, line))]
+        named.append((job, [occurrence_of(job, failure) for failure in failures]))
+    return named
 
 
 def _save_named(named: Sequence[tuple[Job, list[Occurrence]]], store: Store) -> None:
-    for job, found in named:
+    for job, occurrences in named:
         store.jobs.change(job.key, marked=())
-        if found:
+        if occurrences:
             # The job's own error is one of those lines, or what came of them.
             dropped = store.occurrences.jobs_by_fingerprint([job.key])
             store.occurrences.drop_uncounted(job.key)
-            store.occurrences.add(found)
-            store.failed_tests.note(found)
+            store.occurrences.add(occurrences)
+            store.failed_tests.note(occurrences)
             dirty.result_changed(store, job, dropped)
 
 

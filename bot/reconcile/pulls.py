@@ -39,7 +39,7 @@ def pull_status(pull: Pull, is_private: bool, store: Store) -> PullStatus:
     )
     return replace(
         pull_status_of(pull, standing_attempts(pull, attempts), cases),
-        fixing=[each for each in progress if each],
+        fixing=[fix for fix in progress if fix],
         reruns=store.reruns.of_commit(pull.head_sha),
         corrections=store.corrections.made_on(pull.number),
     )
@@ -55,7 +55,9 @@ async def update_pull(repo: RepoContext, work: UpdatePull) -> None:
     if (pull := await repo.read(lambda store: store.pulls.get(work.number))) is None:
         return
     status = await repo.read(partial(pull_status, pull, repo.row.private))
-    have_reruns_changed = bool(status.failed or status.judged) and await repo.write(partial(_note, repo, status))
+    have_reruns_changed = bool(status.failed or status.judged) and await repo.write(
+        partial(_save_verdicts_and_reruns, repo, status)
+    )
     if have_reruns_changed or await repo.read(partial(_has_overdue_reruns, pull)):
         await repo.enqueue(StartReruns(pull.number))
     # The comment tells of a new re-run, and is written once that has been tried.
@@ -65,28 +67,30 @@ async def update_pull(repo: RepoContext, work: UpdatePull) -> None:
 
 
 def _has_overdue_reruns(pull: Pull, store: Store) -> bool:
-    """One that a new push drops, or whose run had ended before its last failure was judged."""
-    waiting = [each for each in store.reruns.waiting() if each.pull == pull.number]
-    runs = [store.runs.get(each.run) for each in waiting if each.run]
-    return any(run and run.done for run in runs) or any(not is_wanted(each, pull) for each in waiting)
+    """Whether a waiting re-run is dropped by a new push, or its run had ended before its last failure was judged."""
+    waiting = [rerun for rerun in store.reruns.waiting() if rerun.pull == pull.number]
+    runs = [store.runs.get(rerun.run) for rerun in waiting if rerun.run]
+    return any(run and run.done for run in runs) or any(not is_wanted(rerun, pull) for rerun in waiting)
 
 
-def _note(repo: RepoContext, status: PullStatus, store: Store) -> bool:
-    """Keep the verdicts, and line up the re-runs that they allow. Returns whether those have changed."""
-    changed = (one for one in status.judged if one.case.occurrence.verdict != one.verdict)
-    verdicts = [((one.case.job.key, one.case.occurrence.id), {"verdict": one.verdict.value}) for one in changed]
+def _save_verdicts_and_reruns(repo: RepoContext, status: PullStatus, store: Store) -> bool:
+    """Store the verdicts, and line up the re-runs that they allow. Returns whether the re-runs have changed."""
+    changed = (judged for judged in status.judged if judged.case.occurrence.verdict != judged.verdict)
+    verdicts = [
+        ((judged.case.job.key, judged.case.occurrence.id), {"verdict": judged.verdict.value}) for judged in changed
+    ]
     store.occurrences.change_each(verdicts)
     deserved = automatic_reruns(status, repo.services.born_at, time.time()) if repo.config.rerun.automatic else []
-    lined_up = {each.target: each for each in status.reruns if not each.request}
-    new = [each for each in deserved if each.target not in lined_up]
+    lined_up = {rerun.target: rerun for rerun in status.reruns if not rerun.request}
+    new = [rerun for rerun in deserved if rerun.target not in lined_up]
     # One that was lined up before a later failure came in may no longer be deserved.
     undeserved = [
-        each
-        for each in lined_up.values()
-        if each.state == "waiting" and each.target not in {one.target for one in deserved}
+        rerun
+        for rerun in lined_up.values()
+        if rerun.state == "waiting" and rerun.target not in {due.target for due in deserved}
     ]
-    for each in undeserved:
-        store.reruns.remove(each.sha, each.request, each.target)
+    for dropped in undeserved:
+        store.reruns.remove(dropped.sha, dropped.request, dropped.target)
     store.reruns.add(new)
     if new or undeserved:
         store.pulls.mark(status.pull.number)
@@ -132,7 +136,10 @@ async def _write_comment(repo: RepoContext, status: PullStatus, is_overdue: bool
 
 
 async def _awaited_checks(repo: RepoContext, pull: Pull) -> tuple[str, ...] | None:
-    """None once all have passed. Only GitHub knows which are unfinished, and is asked once no run is known to be."""
+    """The names of a pull request's unfinished checks, or None once all have passed.
+
+    Only GitHub knows them, and is asked once no workflow run is known to be going.
+    """
     sha = pull.head_sha
     # From here on, the end of any check marks the pull request again.
     await repo.write(lambda store: store.pulls.change(pull.number, awaited=()))
@@ -143,12 +150,12 @@ async def _awaited_checks(repo: RepoContext, pull: Pull) -> tuple[str, ...] | No
     # GitHub also lists the checks of workflow runs that a later one has superseded.
     latest = {check.name: check.id for check in checks}
     results = [
-        (result_of_check(each), each.conclusion)
-        for each in checks
-        if not each.conclusion or each.id == latest[each.name]
+        (result_of_check(check), check.conclusion)
+        for check in checks
+        if not check.conclusion or check.id == latest[check.name]
     ]
     results += [
-        (result_of_status(each, payloads.Commit(sha)), each.state) for each in await repo.api.latest_statuses(sha)
+        (result_of_status(status, payloads.Commit(sha)), status.state) for status in await repo.api.latest_statuses(sha)
     ]
     states = [(result.name, state) for result, state in results if not repo.ignores(result)]
     if have_all_passed([state for _, state in states]):

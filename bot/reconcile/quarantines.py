@@ -37,7 +37,7 @@ class StoredQuarantine:
 
     @property
     def quarantine(self) -> Quarantine:
-        """A list of version 1 does not say when it began."""
+        """The list with its first day. A list of version 1 has none, so its comment's date stands in."""
         return replace(self.listed, since=self.listed.since or date_of(self.comment.created_at))
 
 
@@ -53,17 +53,17 @@ def stored_quarantine(number: int, config: Config, store: Store) -> StoredQuaran
 
 
 def stored_quarantines(config: Config, store: Store) -> list[StoredQuarantine]:
-    """The oldest first."""
-    found = (stored_quarantine(number, config, store) for number in store.comments.threads_with_quarantines())
-    return sorted(filter(None, found), key=lambda stored: (stored.quarantine.since, stored.issue.number))
+    """The repository's quarantines, the oldest first."""
+    quarantines = (stored_quarantine(number, config, store) for number in store.comments.threads_with_quarantines())
+    return sorted(filter(None, quarantines), key=lambda stored: (stored.quarantine.since, stored.issue.number))
 
 
 def quarantine_updates_due(config: Config, store: Store) -> list[UpdateIssue]:
     """For what no event brings: an end that has passed, and a list of version 1, which lacks the App's reaction."""
     today = date_of(time.time())
     stored = stored_quarantines(config, store)
-    unvouched = [one for one in stored if not one.listed.since and one.comment.author != WORKFLOW_LOGIN]
-    return [UpdateIssue(one.issue.number) for one in stored if one.listed.has_ended(today) or one in unvouched]
+    unvouched = [entry for entry in stored if not entry.listed.since and entry.comment.author != WORKFLOW_LOGIN]
+    return [UpdateIssue(entry.issue.number) for entry in stored if entry.listed.has_ended(today) or entry in unvouched]
 
 
 async def update_quarantine(repo: RepoContext, number: int) -> None:
@@ -86,17 +86,22 @@ async def update_quarantine(repo: RepoContext, number: int) -> None:
 
 
 def _statuses_on(number: int, store: Store) -> tuple[list[Status], bool]:
-    """Also whether a new failure of one of them is still to be judged."""
+    """The statuses on an issue, and whether a new failure of one of them is still to be judged."""
     statuses = store.statuses.on_issues([number])
     tests = store.failed_tests.named({status.fingerprint for status in statuses}).values()
     return [status for status in statuses if status.failures] or statuses, any(test.stale for test in tests)
 
 
 async def _is_vouched_for(repo: RepoContext, stored: StoredQuarantine) -> bool:
-    """A list under the name that all workflows share may be an echo, which the bot must not make its own."""
+    """Whether a bot's reaction vouches for the list.
+
+    A list under the name that all workflows share may be an echo, which the bot must not make its own.
+    """
     comment = stored.comment
     given = await unless_gone(repo.api.reactions(comment.thread, comment.id)) or []
-    reactions = tuple((one.content, login_of(one.user), one.created_at) for one in given if one.created_at)
+    reactions = tuple(
+        (reaction.content, login_of(reaction.user), reaction.created_at) for reaction in given if reaction.created_at
+    )
     edited_at = datetime.fromtimestamp(comment.updated_at, UTC)
     return is_vouched_for_by_a_bot(PostedList(stored.listed, comment.author, edited_at, reactions))
 
@@ -112,7 +117,7 @@ async def _edit_list(repo: RepoContext, stored: StoredQuarantine, wanted: Quaran
 
 
 async def _post_list(repo: RepoContext, stored: StoredQuarantine, wanted: Quarantine) -> None:
-    """An edit would void the reaction that vouches for a workflow's list."""
+    """Post the narrowed list as a new reply. An edit would void the reaction that vouches for a workflow's list."""
     number, text = stored.issue.number, replies.quarantined(wanted, repo.handle)
     marker = Marker("reply", answers=f"narrowed {stored.comment.id}", quarantine=MarkerQuarantine.of(wanted))
     if reply := await reply_once(repo, number, text, marker, stored.comment.created_at, Urgency.ISSUE):
@@ -125,7 +130,10 @@ async def _react(repo: RepoContext, number: int, comment: int) -> None:
 
 
 async def _tell_of_fix(repo: RepoContext, stored: StoredQuarantine, flake: Status) -> None:
-    """Once for each last failure. A triager who quarantines it again after that has the last word."""
+    """Say that a quarantine can be lifted, or lift it, once for each last failure.
+
+    A triager who quarantines the test again after that has the last word.
+    """
     answers, lifts = f"liftable {flake.last_seen:.0f}", repo.config.issues.close_when_fixed
     text = replies.quarantine_can_be_lifted(flake, lifts, repo.handle)
     earlier = await repo.read(lambda store: store.comments.by_bot(stored.issue.number, "reply"))

@@ -18,7 +18,7 @@ from bot.store.repo_store import Store
 
 
 async def start_reruns(repo: RepoContext, work: StartReruns) -> None:
-    """One service that is down does not hold up another's."""
+    """Start each of a pull request's waiting re-runs. One service that is down does not hold up another's."""
     outages = []
     for rerun in await repo.read(lambda store: store.reruns.waiting()):
         try:

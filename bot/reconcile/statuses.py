@@ -90,10 +90,10 @@ def worked_out_afresh(tests: Sequence[FailedTest], repo: Repo, config: Config, s
     matcher, timelines = Matcher(store), Timelines(store, lambda branch: is_trusted_branch(branch, repo, config))
     latest = timelines.latest_failures([test.fingerprint for test in tests])
     matcher.look_up(failures[-1][0].found for failures in latest.values() if failures)
-    return [_refreshed(test, latest[test.fingerprint], matcher, timelines, repo, config) for test in tests]
+    return [_refresh_test(test, latest[test.fingerprint], matcher, timelines, repo, config) for test in tests]
 
 
-def _refreshed(
+def _refresh_test(
     test: FailedTest, latest: Sequence[JobFailure], matcher: Matcher, timelines: Timelines, repo: Repo, config: Config
 ) -> Refreshed:
     if latest:
@@ -130,10 +130,16 @@ def _refreshed(
 
 
 def _first_match(failures: Sequence[JobFailure], matcher: Matcher) -> MatchedIssue | None:
-    """An issue may be about one error or one platform, so the latest failure of each kind in each job is tried."""
+    """The issue that one of these failures matches.
+
+    An issue may be about one error or one platform, so the latest failure of each kind in each job is tried.
+    """
     latest = {(occurrence.kind, job.name): occurrence for occurrence, job in failures}
     tried = sorted(latest.items(), key=lambda item: -item[1].at)[:MATCHES_TRIED]
-    return next(filter(None, (matcher.match(one.found, job_name, one.at) for (_, job_name), one in tried)), None)
+    return next(
+        filter(None, (matcher.match(occurrence.found, job_name, occurrence.at) for (_, job_name), occurrence in tried)),
+        None,
+    )
 
 
 def _counted_on(failures: Sequence[JobFailure], matcher: Matcher) -> Issue | None:
@@ -143,20 +149,20 @@ def _counted_on(failures: Sequence[JobFailure], matcher: Matcher) -> Issue | Non
 
 
 def save_statuses(refreshed: Sequence[Refreshed], store: Store) -> None:
-    fingerprints = [one.test.fingerprint for one in refreshed]
+    fingerprints = [result.test.fingerprint for result in refreshed]
     before = {status.id: status for status in store.statuses.having(fingerprint=fingerprints)}
-    after = {status.id: status for one in refreshed for status in one.statuses}
+    after = {status.id: status for result in refreshed for status in result.statuses}
     if gone := before.keys() - after.keys():
         store.statuses.delete(store.statuses.table.c.id.in_(gone))
     store.statuses.put_all(status for status in after.values() if status != before.get(status.id))
-    store.occurrences.change_each([(key, {"status": id}) for one in refreshed for key, id in one.moved])
-    for one in refreshed:
-        if not one.statuses:
-            store.failed_tests.remove_unless_marked_again(one.test)
-    store.failed_tests.save_refreshed([one.test for one in refreshed if one.statuses])
+    store.occurrences.change_each([(key, {"status": id}) for result in refreshed for key, id in result.moved])
+    for result in refreshed:
+        if not result.statuses:
+            store.failed_tests.remove_unless_marked_again(result.test)
+    store.failed_tests.save_refreshed([result.test for result in refreshed if result.statuses])
     _mark_threads([(before.get(id), status) for id, status in after.items()], store)
     # The first of the bot's issues about its tests becomes the breakage's, before any other can be opened.
-    for key, number in {key: number for one in reversed(refreshed) for number, key in one.breakages}.items():
+    for key, number in {key: number for result in reversed(refreshed) for number, key in result.breakages}.items():
         if not store.issues.of_breakage(key):
             store.issues.change(number, breakage=key, update_due=True)
             struck = [status.fingerprint for status in store.statuses.struck_by(key)]

@@ -44,7 +44,7 @@ async def suggest_labels(repo: RepoContext, work: SuggestLabels) -> None:
         fitting = list(repo.config.labels.flaky)
     else:
         fitting = (await _suggester(repo)).suggest(*scrambled(issue.title, issue.body))
-    labels = await _usable(repo, fitting) if fitting else []
+    labels = await _usable_labels(repo, fitting) if fitting else []
     if labels or twin:
         guarded = needing_triage(labels, repo.config)
         if guarded and await repo.api.role(issue.author) in TRIAGE_ROLES:
@@ -53,16 +53,16 @@ async def suggest_labels(repo: RepoContext, work: SuggestLabels) -> None:
         await reply_once(repo, number, text, Marker("reply", answers="suggestion"), issue.created_at, Urgency.ISSUE)
 
 
-async def _usable(repo: RepoContext, names: Sequence[str]) -> list[str]:
-    """The command in the suggestion creates no label, and must not be a way into quarantine."""
+async def _usable_labels(repo: RepoContext, names: Sequence[str]) -> list[str]:
+    """The labels that a suggested command can set. It creates no label, and must not be a way into quarantine."""
     existing = [name for name in await repo.api.labels() if not spelt_as(name, [repo.config.labels.quarantine])]
     return [label for name in names if (label := spelt_as(name, existing))]
 
 
 def _twin(issue: Issue, store: Store) -> Match | None:
     others = store.issues.numbered(store.issues.claiming(issue.profile.keys) - {issue.number}).values()
-    real_and_open = [each for each in others if each.is_open and not is_dry_run_issue(each.number)]
-    return twin_of(issue.profile, [Candidate(each.number, True, each.profile) for each in real_and_open])
+    real_and_open = [other for other in others if other.is_open and not is_dry_run_issue(other.number)]
+    return twin_of(issue.profile, [Candidate(other.number, True, other.profile) for other in real_and_open])
 
 
 async def _suggester(repo: RepoContext) -> Suggester:

@@ -37,6 +37,8 @@ TEXT_KEPT = 6000
 
 @dataclass(frozen=True, slots=True)
 class GitHubWrite:
+    """A write to GitHub, as the budget and the activity log see it."""
+
     action: str
     thread: int | None
     urgency: Urgency
@@ -107,7 +109,10 @@ async def perform(
 
 
 async def check_budget(repo: RepoContext, urgency: Urgency) -> None:
-    """Call it before the requests that prepare a write, so that waiting for the budget costs none."""
+    """Raise `Later` unless a write can be made soon.
+
+    Call it before the requests that prepare a write, so that waiting for the budget costs none.
+    """
     if not repo.config.dry_run:
         await _next_turn(repo, urgency, take_it=False)
 
@@ -152,7 +157,9 @@ async def answer_to(repo: RepoContext, thread: int, answers: str, since: float) 
 
 async def has_thumbs_up(repo: RepoContext, thread: int, comment: int | None) -> bool:
     reactions = await unless_gone(repo.api.reactions(thread, comment)) or []
-    return any(each.content == "+1" and repo.bot.may_have_written(login_of(each.user)) for each in reactions)
+    return any(
+        reaction.content == "+1" and repo.bot.may_have_written(login_of(reaction.user)) for reaction in reactions
+    )
 
 
 async def reply_once(

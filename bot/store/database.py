@@ -26,7 +26,7 @@ POSTGRES_WRITERS = 4
 SCHEMA_SCOPE = -(2**62)
 LOCK_SECONDS = 1.0
 SQLITE_SYNCHRONOUS = "FULL"
-"""An accepted delivery must outlast a power cut."""
+"""SQLite's safest setting, since an accepted delivery must outlast a power cut."""
 POSTGRES_TIMEOUTS = {"connect_timeout": 4, "tcp_user_timeout": 8000, "keepalives_idle": 5}
 
 
@@ -101,7 +101,7 @@ class Database:
             yield
 
     async def erase_traces(self) -> None:
-        """SQLite's journal keeps old versions of deleted rows until it is emptied."""
+        """Empty SQLite's journal, which keeps old versions of deleted rows."""
         if self.file:
             await self.read(lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all())
 
@@ -113,7 +113,10 @@ class Database:
 
 @contextlib.asynccontextmanager
 async def existing_database(url: str) -> AsyncIterator[Database]:
-    """For an operator's commands, which would otherwise answer from a new, empty file when run in the wrong folder."""
+    """Open the database, and refuse to create one.
+
+    An operator's command would otherwise answer from a new, empty file when run in the wrong folder.
+    """
     if (file := _file_of(url)) and not file.exists():
         raise DatabaseError(f"There is no database at {file}. Run this in the server's folder, or set DATABASE_URL.")
     with contextlib.closing(Database(url)) as database:

@@ -120,13 +120,13 @@ class Comments(Rows[Comment]):
     table, row_type = comments, Comment
 
     def by_people(self, threads: Collection[int]) -> dict[int, list[Comment]]:
-        found = defaultdict(list)
+        by_thread = defaultdict(list)
         for comment in self.select(comments.c.thread.in_(threads), comments.c.role.is_(None), order=[comments.c.id]):
-            found[comment.thread].append(comment)
-        return found
+            by_thread[comment.thread].append(comment)
+        return by_thread
 
     def by_bot(self, thread: int, role: str) -> list[Comment]:
-        """Oldest first."""
+        """The bot's comments with this role on a thread, the oldest first."""
         return sorted(self.having(thread=[thread], role=[role]), key=lambda comment: comment.id)
 
     def with_thumbs_up(self, before: float) -> list[Comment]:
@@ -142,7 +142,7 @@ class Comments(Rows[Comment]):
         return self.select(comments.c.role == "reply", comments.c.created_at >= at)
 
     def threads_with_quarantines(self) -> set[int]:
-        """Those in which one of the bot's replies holds a list of quarantined tests."""
+        """The threads in which one of the bot's replies holds a list of quarantined tests."""
         holds_list = comments.c.role == "reply", comments.c.body.contains('"quarantine":{')
         return set(self.connection.scalars(sa.select(comments.c.thread).where(self.mine, *holds_list)))
 

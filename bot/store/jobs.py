@@ -29,7 +29,7 @@ def on_heads(repo: int) -> Condition:
 
 
 def is_all_read(repo: object, sha: sa.ColumnElement[Any], since: object) -> Condition:
-    """No result of this commit that has arrived since then is still to be recorded."""
+    """The condition that every result of this commit that has arrived since then is recorded."""
     unread = unread_results.c
     return ~sa.exists().where(unread.repo == repo, unread.sha == sha, unread.at > since)
 
@@ -113,7 +113,7 @@ class Jobs(StaleRows[Job]):
         return [job for job in self.on_commit(sha) if not job.passed]
 
     def place(self, commit: Commit) -> list[Job]:
-        """Tell the results that came before their commit's push where it stands. Returns them."""
+        """Give a commit's position to the results that came before its push. Returns those results."""
         if early := [job for job in self.on_commit(commit.sha) if job.trusted]:
             self.update(jobs.c.sha == commit.sha, jobs.c.trusted, position=commit.position, reverts=commit.reverts)
         return early

@@ -56,12 +56,12 @@ class Occurrences(Rows[Occurrence]):
 
     def jobs_by_fingerprint(self, keys: Collection[str]) -> dict[str, set[str]]:
         """For each test that failed in these jobs, the keys of those in which it did."""
-        found = defaultdict(set)
+        by_test = defaultdict(set)
         for fingerprint, job in (
             self.connection.execute(_IN_JOBS, {"repo": self.repo, "keys": list(keys)}) if keys else ()
         ):
-            found[fingerprint].add(job)
-        return dict(found)
+            by_test[fingerprint].add(job)
+        return dict(by_test)
 
     def jobs_beside(self, job: Job) -> Sequence[tuple[str, str, int | None]]:
         """The key, identity and pull request of each job with a failure on this job's commit or in its merge queue."""

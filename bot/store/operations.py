@@ -15,7 +15,10 @@ THE_APP = 0
 
 
 def scope_of(installation: int) -> int:
-    """For the transactions that change what an installation's repositories share. It is no repository's id."""
+    """The lock scope of transactions that change what an installation's repositories share.
+
+    It is no repository's id.
+    """
     return 2**60 + installation
 
 
@@ -134,5 +137,5 @@ def count_stuck(connection: sa.Connection) -> int:
 
 
 def drop_stuck(connection: sa.Connection, work: Sequence[Stuck]) -> None:
-    for each in work:
-        connection.execute(stuck.delete().where(stuck.c.id == each.id, stuck.c.at == each.at))
+    for entry in work:
+        connection.execute(stuck.delete().where(stuck.c.id == entry.id, stuck.c.at == entry.at))

@@ -44,4 +44,6 @@ class Reruns(Rows[Rerun]):
         is_seen = sa.exists().where(
             runs.c.repo == self.repo, runs.c.id == reruns.c.run, runs.c.scanned > reruns.c.attempt
         )
-        return {each.run for each in self.select(reruns.c.state == "sent", reruns.c.at >= since, ~is_seen) if each.run}
+        return {
+            rerun.run for rerun in self.select(reruns.c.state == "sent", reruns.c.at >= since, ~is_seen) if rerun.run
+        }

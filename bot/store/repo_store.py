@@ -44,7 +44,7 @@ _WORK_DUE = sa.select(
 class WorkDue(NamedTuple):
     reconciling: bool = False
     batch: bool = False
-    """Statuses are behind, and the last batch of them is long enough ago."""
+    """Statuses are behind, and enough time has passed since their last batch."""
 
 
 class CommandRecords(Rows[CommandRecord]):

@@ -14,7 +14,10 @@ from bot.store.rows import Rows, insert_into
 from bot.store.tables import rosters
 
 BYTES_KEPT = 8 << 20
-"""For each repository. Without its roster, a job that passed still counts as an assumed pass."""
+"""The size of the rosters that each repository keeps.
+
+Without its roster, a job that passed still counts as an assumed pass.
+"""
 
 # A digest always stands for the same roster, so all repositories and threads of a process share this.
 _decoded: LRUCache[str, tuple[Roster, int]] = LRUCache(BYTES_KEPT, getsizeof=lambda entry: entry[1])
@@ -54,7 +57,7 @@ class Rosters(Rows[StoredRoster]):
         return entry[0]
 
     def prune(self, before: float, bytes_kept: int) -> Collection[str]:
-        """Delete those that no job has had since then, and the oldest beyond the size. Returns their digests."""
+        """Delete the rosters that no job has had since then, and the oldest beyond the size. Returns their digests."""
         query = sa.select(rosters.c.digest, rosters.c.last_seen, sa.func.length(rosters.c.content)).where(self.mine)
         total, dropped = 0, []
         for digest, last_seen, size in self.connection.execute(query.order_by(rosters.c.last_seen.desc())):

@@ -38,7 +38,7 @@ def _upsert(dialect: str, table: sa.Table, names: tuple[str, ...]) -> sa.Insert:
 
 @cache
 def by_key(table: sa.Table) -> sa.Select[Any]:
-    """Its parameters are named like the columns of the table's key."""
+    """A query for one row. Its parameters are named like the columns of the table's key."""
     return sa.select(table).where(*(column == sa.bindparam(column.name) for column in table.primary_key))
 
 
@@ -123,7 +123,7 @@ class Rows(Generic[T]):
         upsert(self.connection, self.table, self._values(row))
 
     def add(self, rows: Iterable[T]) -> None:
-        """Insert those that are not there yet."""
+        """Insert the rows that are not there yet."""
         if values := [self._values(row) for row in rows]:
             self.connection.execute(insert_into(self.connection, self.table).on_conflict_do_nothing(), values)
 

@@ -45,7 +45,7 @@ class FailedTests(StaleRows[FailedTest]):
                 failure=occurrence.failure,
                 cause=occurrence.cause,
             )
-            for fingerprint, occurrence in {one.fingerprint: one for one in occurrences}.items()
+            for fingerprint, occurrence in {noted.fingerprint: noted for noted in occurrences}.items()
         )
 
     def named(self, fingerprints: Collection[str]) -> dict[str, FailedTest]:
@@ -100,7 +100,7 @@ class Statuses(Rows[Status]):
         return [status for status in self._most_pressing_first(issue=numbers) if status.listed]
 
     def struck_by(self, breakage: str) -> list[Status]:
-        """Those that are part of the breakage with this key, while it goes on."""
+        """The statuses that are part of the breakage with this key, while it goes on."""
         failing = self.select(statuses.c.is_failing == sa.true())
         return [status for status in failing if status.breakage and status.breakage.key == breakage]
 

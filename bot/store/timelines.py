@@ -82,7 +82,9 @@ class Timelines:
         failed, sighting_in = [failure.job for failure in timeline.failures], self.sighting_in(timeline.found)
         with_any_error = (failure.job for failure in (*timeline.other_failures, *timeline.failures))
         runs_in = jobs_running(with_any_error, self._known_jobs, sighting_in)
-        histories = self._histories(runs_in) | {one: self._with_attempts(one) for one in timeline.failed_in}
+        histories = self._histories(runs_in) | {
+            identity: self._with_attempts(identity) for identity in timeline.failed_in
+        }
         ahead = {job.queued_behind for job in failed if job.queued_behind}
         numbers = frozenset(job.pull for job in failed if job.pull)
         self._pulls |= self._store.pulls.numbered(numbers - self._pulls.keys())
@@ -110,7 +112,9 @@ class Timelines:
         trusted = self._store.jobs.newest_attempts(identity, TRUSTED_ATTEMPTS_READ, trusted=True)
         attempts: list[Attempt] = [*trusted, *self._store.jobs.newest_attempts(identity, PULL_ATTEMPTS_READ)]
         whole_since = trusted[-1].finished_at if len(trusted) == TRUSTED_ATTEMPTS_READ else 0.0
-        return JobHistory(self._counted[identity].counts, sorted(attempts, key=lambda one: one.ended), whole_since)
+        return JobHistory(
+            self._counted[identity].counts, sorted(attempts, key=lambda attempt: attempt.ended), whole_since
+        )
 
     @cached_property
     def _known_jobs(self) -> Mapping[str, KnownJob]:
