@@ -30,7 +30,9 @@ def always_failing(timeline: Timeline) -> set[str]:
         if not failure.is_disregarded:
             by_commit[failure.job.sha].append(failure)
     keys, commits_of_pull = set[str](), defaultdict[int, dict[str, None]](dict)
-    for attempt in sorted((*timeline.nearby, *(one.job for one in timeline.failures)), key=lambda result: result.ended):
+    for attempt in sorted(
+        (*timeline.nearby, *(failed.job for failed in timeline.failures)), key=lambda result: result.ended
+    ):
         if attempt.pull and timeline.outcome_in(attempt) in ("failed", *PASSES):
             commits_of_pull[attempt.pull][attempt.sha] = None
     without_pass = {sha for sha, failures in by_commit.items() if _fails_each_try(failures, timeline)}

@@ -49,7 +49,9 @@ def signs_in(
 ) -> Signs:
     """Collect the signs that a test is flaky. `always` has the keys of the failures on code that failed every time."""
     failures, found = [failure for failure in timeline.failures if not failure.is_disregarded], timeline.found
-    signs = [Evidence("flagged", (one.flagged_by,), _pull_of(one.job)) for one in failures if one.flagged_by]
+    signs = [
+        Evidence("flagged", (flagged.flagged_by,), _pull_of(flagged.job)) for flagged in failures if flagged.flagged_by
+    ]
     word = _evidence_from_issue(timeline, stretches, called_flaky)
     # "exit code 1" passes on a re-run for many reasons, and the next one has nothing to do with it.
     if is_outside_tests(found) and not (_may_come_by_chance(found) or is_distinctive(found.error)):

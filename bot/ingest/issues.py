@@ -341,7 +341,7 @@ def _repeats(one: Marker, other: Marker) -> bool:
 def _absorb_marker(store: Store, thread: int, author: str, marker: Marker) -> None:
     hits, corrections = (
         [hit.as_hit(thread) for hit in marker.hits],
-        [each.as_correction() for each in marker.corrections],
+        [entry.as_correction() for entry in marker.corrections],
     )
     if author == WORKFLOW_LOGIN:
         hits, corrections = list(map(as_mere_record, hits)), list(map(as_mere_hint, corrections))

@@ -30,7 +30,10 @@ class BotUser:
         return author in (self.login, WORKFLOW_LOGIN) or (self.is_guest and author.endswith("[bot]"))
 
     def may_edit(self, author: str) -> bool:
-        """Its own texts, and those that it wrote as the App or as the workflow. Never a person's."""
+        """Whether the bot may edit this author's texts.
+
+        It edits its own, as the App or as the workflow, and never a person's.
+        """
         return author == self.login or (author.endswith("[bot]") and self.login.endswith("[bot]"))
 
     def is_sole_writer_as(self, author: str) -> bool:

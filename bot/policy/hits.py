@@ -33,7 +33,7 @@ def hit_of(cases: Sequence[Case], issue: int, config: Config) -> Hit:
         at=job.finished_at,
         job_name=job.name,
         job_identity=job.identity,
-        fingerprints=tuple(dict.fromkeys(each.occurrence.fingerprint for each in cases))[:FINGERPRINTS_KEPT],
+        fingerprints=tuple(dict.fromkeys(member.occurrence.fingerprint for member in cases))[:FINGERPRINTS_KEPT],
         pull=job.pull,
         branch=job.branch,
         trusted=job.trusted,

@@ -55,7 +55,7 @@ def find_issue(
     `issues` holds the candidates, the issues that corrections and watches name, and all that those lead to.
     """
     barred = {correction.issue for correction in corrections if not correction.same}
-    named_by_people = [*(each.issue for each in corrections), *(watch.issue for watch in watches)]
+    named_by_people = [*(given.issue for given in corrections), *(watch.issue for watch in watches)]
     originals = {
         number: _original(issues[number], issues) for number in (*candidates, *named_by_people) if number in issues
     }
@@ -68,7 +68,7 @@ def find_issue(
     allowed = [issue for issue in allowed if issue.fingerprint in its_own or not was_closed_by_the_bot(issue)]
     opened_for_it = [issue for issue in allowed if issue.fingerprint == fingerprint_of(failure)]
 
-    for correction in sorted(corrections, key=lambda each: -each.at):
+    for correction in sorted(corrections, key=lambda given: -given.at):
         if correction.same and (issue := originals.get(correction.issue)):
             if not issue.is_open and any(own.created_at >= issue.state_since for own in opened_for_it):
                 # Its successor stands in for it, and not the issue that the correction overruled.

@@ -106,7 +106,10 @@ def _issue_facts(issue: Issue, hits: Sequence[Hit]) -> str:
 
 
 def _came_back_at(timeline: Timeline, issue: Issue | None, hits: Sequence[Hit]) -> float | None:
-    """When it last showed that a fix had failed: by a hit that says so, or on a commit newer than the closing."""
+    """When a failure last showed that a fix had not worked.
+
+    A hit says so, or the failure's commit is newer than the closing.
+    """
     jobs = [failure.job for failure in timeline.failures]
     if issue and not issue.is_open and not was_closed_by_the_bot(issue):
         newer = (job.finished_at for job in jobs if job.trusted and (job.committed_at or 0.0) >= issue.state_since)

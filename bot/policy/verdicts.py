@@ -148,7 +148,7 @@ class PullStatus:
     @property
     def unexplained(self) -> list[Job]:
         """The failed jobs whose known failures do not account for all of them."""
-        explained = {each.case.job.key for each in self.judged}
+        explained = {judged.case.job.key for judged in self.judged}
         return [
             job
             for job in self.failed
@@ -158,9 +158,14 @@ class PullStatus:
     @property
     def advice(self) -> str:
         """A digest of what the author should do: look or not, update the branch or not, and what they asked for."""
-        needs_a_look = bool(self.unexplained) or any(one.verdict.needs_a_look for one in self.judged)
-        is_mended = any(one.case.breakage and one.case.breakage.is_over for one in self.judged)
-        asked = self.pull.fixes, self.reruns, self.corrections, [one.case.occurrence.flagged_by for one in self.judged]
+        needs_a_look = bool(self.unexplained) or any(judged.verdict.needs_a_look for judged in self.judged)
+        is_mended = any(judged.case.breakage and judged.case.breakage.is_over for judged in self.judged)
+        asked = (
+            self.pull.fixes,
+            self.reruns,
+            self.corrections,
+            [judged.case.occurrence.flagged_by for judged in self.judged],
+        )
         return digest(
             repr((self.pull.head_sha, sorted(job.key for job in self.failed), needs_a_look, is_mended, asked))
         )
@@ -168,8 +173,8 @@ class PullStatus:
     @property
     def left_out_tests(self) -> list[Job]:
         """The failed jobs with a verdict in which some tests did not run."""
-        judged = {one.case.job.key for one in self.judged}
-        return [job for job in self.failed if job.left_out_tests and job.key in judged]
+        with_verdict = {judged.case.job.key for judged in self.judged}
+        return [job for job in self.failed if job.left_out_tests and job.key in with_verdict]
 
 
 def pull_status_of(pull: Pull, standing: Sequence[Job], cases: Sequence[Case]) -> PullStatus:
@@ -193,7 +198,7 @@ def pull_status_of(pull: Pull, standing: Sequence[Job], cases: Sequence[Case]) -
 
 
 def _gets_a_verdict(case: Case) -> bool:
-    """Whether it has turned its job red, or a retry or a quarantine hides something that the author has to know."""
+    """Whether the failure turned its job red, or a retry or a quarantine hides what the author has to know."""
     if not (case.job.passed or case.occurrence.passed_on_retry) or claims_to_fix(case):
         return True
     return case.occurrence.counted and verdict_of(case) is Verdict.EVERY_TIME
@@ -218,9 +223,9 @@ def deserves_a_comment(status: PullStatus) -> bool:
     It does if a test has failed, a job's error is known from elsewhere, or it fixes or adds a flake.
     """
     is_news = any(
-        not each.case.job.silent
-        and (each.verdict is not Verdict.NEW or not is_outside_tests(each.case.occurrence.found))
-        for each in status.judged
+        not judged.case.job.silent
+        and (judged.verdict is not Verdict.NEW or not is_outside_tests(judged.case.occurrence.found))
+        for judged in status.judged
     )
     return is_news or bool(status.fixing) or any(not case.job.silent for case in status.own_flakes)
 

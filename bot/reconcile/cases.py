@@ -29,7 +29,9 @@ class Cases:
 
     def of(self, jobs: Sequence[Job], wanted: Callable[[Occurrence], bool] = lambda occurrence: True) -> list[Case]:
         """A case for each wanted occurrence in these jobs."""
-        failed = [(one, job) for job in jobs for one in self._on_commit(job.sha)[1].get(job.key, ()) if wanted(one)]
+        failed = [
+            (stored, job) for job in jobs for stored in self._on_commit(job.sha)[1].get(job.key, ()) if wanted(stored)
+        ]
         tests = self._store.failed_tests.named({occurrence.fingerprint for occurrence, _ in failed})
         statuses = self._store.statuses.with_ids({occurrence.status for occurrence, _ in failed})
         self._matcher.look_up(occurrence.found for occurrence, _ in failed)

@@ -153,7 +153,7 @@ async def _open(repo: RepoContext, issue: NewIssue) -> None:
     if created is None:
         draft = Issue(number=0, title=title, body=body, labels=tuple(labels), author=repo.bot.login)
         await repo.change(partial(_keep_for_dry_run, issue, draft, hits), had_dry_run=True)
-    elif dropped := [label for label in labels if label not in {each.name for each in created.labels}]:
+    elif dropped := [label for label in labels if label not in {given.name for given in created.labels}]:
         write = GitHubWrite("label", created.number, Urgency.ISSUE, "GitHub dropped the new issue's labels")
         await perform(repo, write, partial(repo.api.add_labels, created.number, dropped))
     await refresh_profiles(repo)

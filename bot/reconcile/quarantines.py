@@ -59,7 +59,7 @@ def stored_quarantines(config: Config, store: Store) -> list[StoredQuarantine]:
 
 
 def quarantine_updates_due(config: Config, store: Store) -> list[UpdateIssue]:
-    """For what no event brings: an end that has passed, and a list of version 1, which lacks the App's reaction."""
+    """The updates that no event brings. An end has passed, or a list of version 1 lacks the App's reaction."""
     today = date_of(time.time())
     stored = stored_quarantines(config, store)
     unvouched = [entry for entry in stored if not entry.listed.since and entry.comment.author != WORKFLOW_LOGIN]

@@ -45,7 +45,7 @@ class GitHubWrite:
     why: str = ""
     text: str = ""
     creates: bool = False
-    """Doing it twice would show twice, so after an unclear result the index has to be brought up to date first."""
+    """A repeat of the write would show twice. After an unclear result, the index has to be brought up to date first."""
 
     def logged(self, outcome: Outcome, why: str = "") -> Activity:
         return Activity(

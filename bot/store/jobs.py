@@ -68,7 +68,10 @@ class Runs(Rows[Run]):
     table, row_type = runs, Run
 
     def note(self, run: Run) -> Run:
-        """Store it, unless what is stored is further on: an answer from before its end must not undo that news."""
+        """Store a run, unless the stored one is further on.
+
+        An answer from before the run's end must not undo that news.
+        """
         old = self.get(run.id)
         if old and (old.attempt, old.done, old.delivered) >= (run.attempt, run.done, run.delivered):
             return old

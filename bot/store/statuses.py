@@ -89,7 +89,7 @@ class Statuses(Rows[Status]):
         return dict(by_test)
 
     def find(self, address: str) -> Status | None:
-        """By its id, or the most pressing one of the test with this fingerprint, with or without a scope."""
+        """The status with this id, or the most pressing one of the test with this scoped or unscoped fingerprint."""
         for column in ("id", "fingerprint", "unscoped_fingerprint"):
             if found := self._most_pressing_first(**{column: [address]}):
                 return found[0]
