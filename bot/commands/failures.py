@@ -28,7 +28,7 @@ READING_SECONDS = 4.0
 
 @verb("flaky", "[TEST]", Who.AUTHOR, on="a pull request", needs_index=True)
 async def flaky(call: Invocation, arguments: Arguments) -> None:
-    """File or count this failure of the pull request; without TEST, all of its new ones."""
+    """On a pull request: report this failure as flaky; without TEST, all of its new failures."""
     repo, cases = call.repo, await _failures(call, arguments)
     if not arguments:
         cases = [case for case in cases if not case.occurrence.counted] or cases
@@ -58,7 +58,7 @@ async def _why_not_filed(call: Invocation, case: Case) -> str:
 
 @verb("same as", "#N [TEST]", Who.TRIAGE, lasting=True)
 async def same_as(call: Invocation, arguments: Arguments) -> None:
-    """On a pull request: its failure belongs in issue N, for good. On an issue: hand its claims to N."""
+    """On a pull request: its failure belongs in issue N, for good. On an issue: report its failures on N."""
     repo, thread = call.repo, call.text.thread
     target = await _issue(call, arguments[0])
     if call.text.on_pull:
@@ -75,7 +75,7 @@ async def same_as(call: Invocation, arguments: Arguments) -> None:
 
 @verb("not", "#N [TEST]", Who.TRIAGE, lasting=True)
 async def not_the_same(call: Invocation, arguments: Arguments) -> None:
-    """On a pull request: its failure does not belong in issue N, for good. On an issue: take its claims back."""
+    """On a pull request: its failure does not belong in issue N, for good. On an issue: undo `same as`."""
     repo, thread = call.repo, call.text.thread
     target = await _issue(call, arguments[0])
     if call.text.on_pull:

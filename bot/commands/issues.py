@@ -31,7 +31,7 @@ BACK_TEST_FAILURES = 5000
 
 @verb("watch", '"TEXT"', Who.TRIAGE, on="an issue", lasting=True)
 async def watch(call: Invocation, arguments: Arguments) -> None:
-    """Have this issue claim failures whose error holds TEXT, and see what it would have matched lately."""
+    """Report on this issue each failure whose error contains TEXT, and list recent failures that do."""
     repo, rule = call.repo, _watch(call, arguments[0])
     if len(rule.text) > LONGEST_TEXT:
         raise CommandError(replies.watch_too_long(LONGEST_TEXT))
@@ -49,7 +49,7 @@ async def watch(call: Invocation, arguments: Arguments) -> None:
 
 @verb("unwatch", '"TEXT"', Who.TRIAGE, on="an issue", lasting=True)
 async def unwatch(call: Invocation, arguments: Arguments) -> None:
-    """Stop that."""
+    """Stop watching for TEXT."""
     rule = _watch(call, arguments[0])
     watched = [each for each in await call.repo.read(lambda store: store.watches.all()) if each.issue == rule.issue]
     if rule.id not in {each.id for each in watched}:
@@ -64,19 +64,19 @@ async def unwatch(call: Invocation, arguments: Arguments) -> None:
 
 @verb("mute", "", Who.TRIAGE, on="an issue", lasting=True)
 async def mute(call: Invocation, arguments: Arguments) -> None:
-    """Count this issue's hits, but do not comment here."""
+    """Keep counting this issue's failures, but stop commenting on it."""
     await call.repo.write(lambda store: store.issues.change(call.text.thread, muted=True))
 
 
 @verb("unmute", "", Who.TRIAGE, on="an issue", lasting=True)
 async def unmute(call: Invocation, arguments: Arguments) -> None:
-    """Comment here again."""
+    """Comment on this issue again."""
     await call.repo.write(lambda store: store.issues.change(call.text.thread, muted=False))
 
 
 @verb("quarantine", "[for N days, or until YYYY-MM-DD]", Who.TRIAGE, on="an issue", needs_index=True)
 async def quarantine(call: Invocation, arguments: Arguments) -> None:
-    """Let the tests that this issue claims now fail in `samehere test` and `gate`, while it is open."""
+    """Let this issue's tests fail without failing `samehere test` or `gate`, while the issue is open."""
     repo, number = call.repo, call.text.thread
     today = date_of(call.text.at)
     until = last_day(arguments[0], today) if arguments else None

@@ -54,9 +54,9 @@ class Invocation:
 
 class Who(enum.StrEnum):
     ANYONE = "Anyone"
-    BY_LABEL = "Anyone for `labels.anyone`, else triage"
-    AUTHOR = "Its author, triage"
-    TRIAGE = "Triage"
+    BY_LABEL = "Triage role; anyone for `labels.anyone`"
+    AUTHOR = "Author or triage role"
+    TRIAGE = "Triage role"
 
 
 VerbFunction = Callable[[Invocation, Arguments], Awaitable[None]]

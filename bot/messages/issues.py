@@ -13,6 +13,7 @@ from bot.matching import Match
 from bot.messages.flake_commands import repeating, reproducing
 from bot.messages.markdown import TEXT_LIMIT, render, shortened
 from bot.messages.markers import Marker, MarkerCause, MarkerFailure, MarkerHit, marked, split_at_marker
+from bot.messages.replies import looks_fixed
 from bot.model.fingerprints import digest
 from bot.model.issues import Hit, Topic
 from bot.model.statuses import Assessment, Status, name_of
@@ -39,14 +40,14 @@ class Record:
 
     hits: Sequence[Hit]
     statuses: Sequence[Status]
-    """The one that the issue is mainly about comes first."""
+    """The status of each test or error that the issue counts, the main one first."""
     repo_url: str
     merged_into: str | None = None
     dashboard_url: str | None = None
 
 
 def dashboard_url(public_url: str | None, repository: str) -> str | None:
-    """The repository's page. A smee.io channel passes on webhooks, and serves no pages."""
+    """The address of the repository's dashboard. None behind a smee.io channel, which passes on only webhooks."""
     return f"{public_url}/repos/{repository}" if public_url and not public_url.startswith("https://smee.io/") else None
 
 
@@ -63,15 +64,15 @@ def title_of(
     others: int,
     siblings: Sequence[Failure] = (),
 ) -> str:
-    """`found` is None where the error may not be quoted. `others` counts the further tests of a breakage."""
+    """The title of an issue that the bot opens.
+
+    `found` is None where the error may not be quoted. `others` counts the further tests of a breakage.
+    """
     name = f"An error in {job_name}" if found is None else name_of(found)
-    name = (
-        f"Broken on {branch}: {name}"
-        if topic == "broken"
-        else f"Flaky test: {name}"
-        if isinstance(found, Failure)
-        else name
-    )
+    if topic == "broken":
+        name = f"Broken on {branch}: {name}"
+    elif isinstance(found, Failure):
+        name = f"Flaky test: {name}"
     unnamed = others if topic == "broken" else len(siblings)
     for sibling in () if topic == "broken" else siblings:
         short = _CLASS_AND_METHOD.search(sibling.family)
@@ -90,10 +91,10 @@ def _cut_to_fit(title: str, length: int) -> str:
 
 
 def new_issue(issue: NewIssue, record: Record, quote: bool, related: Sequence[Match]) -> tuple[str, str]:
-    """The title and the body. The record's first hit is that of the issue's first case."""
+    """The title and body of a new issue. The record's first hit must be that of the issue's first case."""
     case = issue.cases[0]
     failure, found, breakage = case.occurrence.failure, case.occurrence.found, case.breakage
-    others = len({each.occurrence.fingerprint for each in issue.cases}) - 1
+    others = len({covered.occurrence.fingerprint for covered in issue.cases}) - 1
     title = title_of(issue.topic, found if failure or quote else None, case.job.name, case.base, others, issue.siblings)
     text = _record_text(record)
     context = {"issue": issue, "case": case, "quote": quote, "related": related}
@@ -115,6 +116,7 @@ def new_issue(issue: NewIssue, record: Record, quote: bool, related: Sequence[Ma
 
 
 def same_here(hits: Sequence[Hit]) -> str:
+    """A new "Same here" comment that lists these hits."""
     lines = _lines(hits).removeprefix("- ")
     first, _, rest = lines.partition("\n")
     text = render("same_here", first=first, reason=hits[0].reason, rest=rest.strip())
@@ -131,10 +133,10 @@ def with_hits(text: str, hits: Sequence[Hit]) -> str | None:
     lines = before[:end].rstrip().split("\n")
     for group in _by_commit(_with_few_excerpts(hits)):
         # - https://… in #812, job `linux`, commit 9f2c1e0.
-        its_line = re.compile(
+        line_of_commit = re.compile(
             rf"(?:- |Same here: )\S* {re.escape(_place(group[0]))}, job .*, commit {group[0].sha[:7]}"
         )
-        index = next((index for index in reversed(range(len(lines))) if its_line.match(lines[index])), None)
+        index = next((index for index in reversed(range(len(lines))) if line_of_commit.match(lines[index])), None)
         if index is None:
             addition = _lines(group)
             lines += [addition] if lines[-1].rpartition("\n")[2].startswith("- ") else ["", addition]
@@ -149,7 +151,7 @@ def with_hits(text: str, hits: Sequence[Hit]) -> str | None:
 def with_record(text: str, record: Record) -> str:
     """The text with its record up to date, unless a person has changed or removed that.
 
-    A comment gets one once there is more to say than its own first hit does.
+    A "Same here" comment gets a record once a second commit is hit, or the flake has gone quiet.
     """
     before, marker, after = split_at_marker(text)
     if marker is None or not record.hits:
@@ -159,7 +161,7 @@ def with_record(text: str, record: Record) -> str:
         written = f"<details><summary>Record</summary>\n\n{written}\n\n</details>"
     block = f"<!-- samehere:record -->\n{written}\n<!-- /samehere:record -->"
     is_worth_adding = len({hit.sha for hit in record.hits}) > 1 or any(
-        each.state == "quiet" for each in record.statuses
+        status.state == "quiet" for status in record.statuses
     )
     if found and _record_digest(found[1]) == marker.record != _record_digest(written):
         before = before[: found.start()] + block + before[found.end() :]
@@ -172,7 +174,7 @@ def with_record(text: str, record: Record) -> str:
 
 
 def with_proof(text: str, record: Record) -> str:
-    """The text with the number of passes that would show a fix in its marker. That alone is never worth an edit."""
+    """The text, with its marker saying how many passes would prove a fix. It never causes an edit by itself."""
     needed = (passes_to_show_a_fix(flake, flake.statistics.passes_since) for flake in record.statuses if flake.is_flaky)
     return with_marker_fields(text, passes_to_prove=max(filter(None, needed), default=None))
 
@@ -198,10 +200,7 @@ def closing_as_mended(topic: Topic, branch: str | None, closed_for: str, answers
 
 
 def closing_as_fixed(flake: Status, answers: str) -> str:
-    counts = flake.statistics
-    text = render(
-        "fixed", failures=flake.failures, runs=flake.runs - counts.passes_since, passes=counts.seen_passes_since
-    )
+    text = f"{looks_fixed(flake)} I am closing this issue, and will report it if the test fails again."
     return marked(text, Marker("reply", answers=answers))
 
 
@@ -243,8 +242,9 @@ def _by_commit(hits: Sequence[Hit]) -> list[list[Hit]]:
 
 
 def _with_few_excerpts(hits: Sequence[Hit]) -> list[Hit]:
-    first_of_each = {signature(hit.error): hit.job for hit in reversed(hits) if hit.excerpt}
-    shown = [hit.job for hit in hits if hit.job in first_of_each.values()][:EXCERPTS_PER_WRITE]
+    """The hits, with an excerpt kept only for the first of each error, and for a few errors at most."""
+    first_job_by_error = {signature(hit.error): hit.job for hit in reversed(hits) if hit.excerpt}
+    shown = [hit.job for hit in hits if hit.job in first_job_by_error.values()][:EXCERPTS_PER_WRITE]
     return [hit if hit.job in shown else replace(hit, excerpt="") for hit in hits]
 
 
@@ -254,7 +254,7 @@ def _record_text(record: Record) -> str:
     errors = Counter(examples.setdefault(signature(hit.error), hit.error) for hit in hits if hit.error)
     flake = next(iter(record.statuses), None)
     others = list(
-        dict.fromkeys(one.name for one in record.statuses if one.failure and flake and one.name != flake.name)
+        dict.fromkeys(other.name for other in record.statuses if other.failure and flake and other.name != flake.name)
     )
     return render(
         "record",
@@ -271,5 +271,5 @@ def _record_text(record: Record) -> str:
 
 
 def _record_digest(text: str) -> str:
-    # GitHub's editor saves with other line ends.
+    """A digest of the record that ignores white space, because GitHub's editor changes line ends."""
     return digest(" ".join(text.split()))

@@ -1,4 +1,4 @@
-"""Foreign text made harmless in Markdown, and the templates that use it."""
+"""Renders the templates, with filters that keep text from logs and users harmless in Markdown."""
 
 import re
 from datetime import UTC, datetime
@@ -22,13 +22,13 @@ def shortened(text: str, length: int) -> str:
 def code(text: str, length: int = 300) -> str:
     """A code span on one line: no mention, link or markup in it is live."""
     text = inert(shortened(" ".join(text.split()), length)) or " "
-    ticks = _longer_than_any_in(text, 1)
+    ticks = _backticks_around(text, 1)
     return f"{ticks} {text} {ticks}" if "`" in text else f"{ticks}{text}{ticks}"
 
 
 def block(text: str, language: str = "text", length: int = 4000) -> str:
     text = _SLASH_COMMAND.sub("\u200b", inert(shortened(text.strip("\n"), length)))
-    fence = _longer_than_any_in(text, 3)
+    fence = _backticks_around(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
 
@@ -49,11 +49,12 @@ def day(at: float) -> str:
 
 
 def inert(text: str) -> str:
-    """Markers are found in the raw text, so a log must not be able to start one even inside a code block."""
+    """The text with no live HTML comment. Markers are found in raw text, so a log could forge one in a code block."""
     return text.replace("<!--", "<!\u200b--")
 
 
-def _longer_than_any_in(text: str, least: int) -> str:
+def _backticks_around(text: str, least: int) -> str:
+    """A run of backticks that is longer than any in the text, so that the text cannot close it."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
@@ -64,7 +65,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters.update({each.__name__: each for each in (code, block, url, reference, counted, day, inert)})
+_templates.filters.update({helper.__name__: helper for helper in (code, block, url, reference, counted, day, inert)})
 
 
 def render(template: str, **context: Any) -> str:

@@ -1,4 +1,4 @@
-"""The hidden marker that ends each of the bot's texts. With them, GitHub holds what must not be said twice.
+"""The hidden marker that ends each of the bot's texts. Markers let the bot see on GitHub what it has said.
 
 This is a stored format: fields may be added, and none may change its name or meaning. So it has types of its own.
 """
@@ -21,7 +21,7 @@ _MARKER = re.compile(rf"<!-- samehere:{VERSION} (\{{[^<>\n]*\}}) -->")
 
 
 class _Fields(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Defaults are left out, since a marker counts towards GitHub's size limit."""
+    """The base of a marker's parts. Defaults are left out, since a marker counts towards GitHub's size limit."""
 
 
 class MarkerFailure(_Fields, frozen=True):
@@ -32,7 +32,7 @@ class MarkerFailure(_Fields, frozen=True):
     error: str = ""
     file: str | None = None
     scope: str | None = None
-    """None in a marker from before tests had one."""
+    """The test's file, package or binary. None in older markers, for which `as_failure` works it out."""
 
     @classmethod
     def of(cls, failure: Failure, error: str) -> "MarkerFailure":
@@ -49,7 +49,7 @@ class MarkerCause(_Fields, frozen=True):
 
 
 class MarkerHit(_Fields, frozen=True):
-    """It leaves out what the visible text says."""
+    """A hit, without the link, excerpt and reason that the visible text has."""
 
     job: str
     sha: str
@@ -90,7 +90,7 @@ class MarkerHit(_Fields, frozen=True):
             error=hit.error if hit.excerpt else "",
             teaches=hit.teaches,
             flaky=hit.flaky,
-            streak=2 * hit.broken,
+            streak=2 if hit.broken else 0,
             retried=hit.retried,
             reopened=hit.reopens,
             message=hit.message,
@@ -134,8 +134,16 @@ class MarkerCorrection(_Fields, frozen=True):
     test: str = ""
 
     @classmethod
-    def of(cls, each: Correction) -> "MarkerCorrection":
-        return cls(each.fingerprint, each.issue, each.same, each.by, each.at, each.pull, each.test)
+    def of(cls, correction: Correction) -> "MarkerCorrection":
+        return cls(
+            subject=correction.fingerprint,
+            issue=correction.issue,
+            same=correction.same,
+            by=correction.by,
+            at=correction.at,
+            pull=correction.pull,
+            test=correction.test,
+        )
 
     def as_correction(self) -> Correction:
         return Correction(
@@ -180,7 +188,7 @@ class Marker(_Fields, frozen=True):
     hits: tuple[MarkerHit, ...] = ()
     corrections: tuple[MarkerCorrection, ...] = ()
     answers: str = ""
-    """What a reply is a reply to."""
+    """The key of the command or event that a reply answers, so that it is answered once."""
     quarantine: MarkerQuarantine | None = None
     passes_to_prove: int | None = None
     """How many passes in a row would show that the flake is fixed. `samehere test` reads it."""
@@ -203,12 +211,12 @@ def split_at_marker(text: str) -> tuple[str, Marker | None, str]:
 
 
 def marker_in(text: str) -> Marker | None:
-    """Only to be trusted in a text whose author is the bot."""
+    """The text's last marker. Anyone can paste one, so callers must check that the bot wrote the text."""
     return split_at_marker(text)[1]
 
 
 def as_own(issue: Issue, marker: Marker) -> Issue:
-    """The issue with what its marker says of it."""
+    """The issue as one that the bot opened, with the test, topic and title digest from its marker."""
     retitled = digest(issue.title) != marker.title
     failure = marker.failure.as_failure() if marker.failure else None
     return replace(

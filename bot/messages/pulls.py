@@ -35,8 +35,11 @@ class Entry:
 
 
 def pull_comment(status: PullStatus, all_passed: bool, handle: str, repo: Repo, config: Config) -> str:
-    """It holds no count of what happens elsewhere, so that it changes only when a verdict does."""
-    entries, explained = _entries(status.judged, config), {each.case.job.key for each in status.judged}
+    """The comment with a pull request's verdicts.
+
+    It holds no count of failures elsewhere, so that it needs an edit only when a verdict changes.
+    """
+    entries, explained = _entries(status.judged, config), {judged.case.job.key for judged in status.judged}
     quotes = config.issues.excerpts
     unexplained = [
         (job, job.key in explained, job.unexplained if quotes and (job.quotable or repo.private) else None)
@@ -53,7 +56,7 @@ def pull_comment(status: PullStatus, all_passed: bool, handle: str, repo: Repo, 
             unexplained=unexplained,
             all_passed=all_passed,
             offers_rerun=would_rerun_work(status),
-            offers_flaky=any(can_be_filed(each, config, repo.has_issues) for each in status.judged),
+            offers_flaky=any(can_be_filed(judged, config, repo.has_issues) for judged in status.judged),
             default_branch=repo.default_branch,
             closed_for_good=is_closed_for_good,
             repeating=repeating,
@@ -67,22 +70,24 @@ def pull_comment(status: PullStatus, all_passed: bool, handle: str, repo: Repo, 
     return text
 
 
-def _entries(judged: Sequence[Judged], config: Config) -> list[Entry]:
+def _entries(verdicts: Sequence[Judged], config: Config) -> list[Entry]:
+    """One entry for each test and verdict, in the order of the comment."""
     groups: dict[tuple[Verdict, str], list[Case]] = defaultdict(list)
-    for each in judged:
-        groups[each.verdict, each.case.occurrence.fingerprint].append(each.case)
+    for judged in verdicts:
+        groups[judged.verdict, judged.case.occurrence.fingerprint].append(judged.case)
     entries = []
     for (verdict, _), cases in groups.items():
         case = cases[0]
-        first_in_job = {each.job.key: each for each in reversed(cases)}.values()
-        links = sorted((each.job.name, each.job.link(each.occurrence.found.step_line)) for each in first_in_job)
-        variants = len({each.occurrence.id for each in cases})
+        first_in_job = {failed.job.key: failed for failed in reversed(cases)}.values()
+        links = sorted((first.job.name, first.job.link(first.occurrence.found.step_line)) for first in first_in_job)
+        variants = len({variant.occurrence.id for variant in cases})
         quote, reason = may_quote(case, config), match_reason(case, config)
         entries.append(Entry(verdict, case, links, variants, case.times_failed, quote, reason, claims_to_fix(case)))
     return sorted(entries, key=lambda entry: list(Verdict).index(entry.verdict))
 
 
 def config_check(problems: Sequence[Problem]) -> dict[str, Any]:
+    """The output of the check run on a pull request that changes the configuration."""
     shown = problems[:50]  # GitHub takes no more annotations at once
     annotations = [
         {

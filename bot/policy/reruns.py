@@ -9,7 +9,7 @@ from bot.model.jobs import Job
 from bot.model.pulls import Pull, Rerun
 from bot.model.repos import Repo
 from bot.policy.trust import Trigger, is_pull_event, is_trusted_branch
-from bot.policy.verdicts import PullStatus
+from bot.policy.verdicts import PullStatus, Verdict
 
 REQUESTS_PER_COMMIT = 3
 
@@ -118,6 +118,10 @@ def may_request(earlier: Sequence[Rerun], request: str) -> bool:
 
 
 def would_rerun_work(status: PullStatus) -> bool:
-    """Whether `@bot rerun` is worth offering. It cannot reach a merge queue's jobs."""
-    has_target = any(can_be_rerun(job) and not job.queued for job in status.failed)
+    """Whether `@bot rerun` is worth offering: it can reach a failed job, and that job could then pass.
+
+    A merge queue's jobs are out of its reach. A re-run tests the same code, so it cannot get past a broken base.
+    """
+    hopeless = {judged.case.job.key for judged in status.judged if judged.verdict is Verdict.BROKEN}
+    has_target = any(can_be_rerun(job) and not job.queued and job.key not in hopeless for job in status.failed)
     return has_target and may_request(status.reruns, "")

@@ -115,7 +115,7 @@ def _reason_to_stay_closed(case: Case, issue: Issue, repo: Repo, config: Config,
     # Dates go by the second, and a commit that the issue has counted was there before it closed.
     was_counted = any(hit.sha == job.sha for hit in case.hits)
     if pull is None and (was_counted or (job.committed_at is not None and job.committed_at < issue.state_since)):
-        return "the commit is older than the closing of its issue"
+        return "the commit is from before its issue was closed"
     if not closed_recently(issue, config, now):
         return None
     if pull is None:
@@ -138,9 +138,9 @@ def _reason_not_to_open(case: Case, repo: Repo, config: Config, now: float) -> s
     if config.issues.open == "never" or not repo.has_issues:
         return SWITCHED_OFF
     if failure and failure.runner == UNKNOWN_RUNNER:
-        return "it was found only by an issue's name for it"
+        return "no test runner reported it, and only a line of the log names it"
     if breakage and breakage.is_over and (case.pull or case.job.finished_at < now - MENDED_LATELY):
-        return "the branch was broken then, and has been mended"
+        return "the branch was broken then, and has been fixed"
     if outage and outage.mended_by and not breakage and outage.last < now - MENDED_LATELY:
         return "it was part of an outage that is over"
     if test and test.refused_sha not in (None, case.job.sha) and test.refused_at > now - REFUSAL_HOLDS:

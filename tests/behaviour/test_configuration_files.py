@@ -95,7 +95,7 @@ async def test_a_renamed_label_is_followed(world):
     issue = world.repo.open_issue("test_resumes_after_reset fails", labels=["later"])
     await world.start()
     await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
-    assert f"See #{issue.number}" in said(pull)[0]
+    assert f"Issue #{issue.number}" in said(pull)[0]
     assert "Known flaky" not in said(pull)[0]
     world.repo.label("later").rename("flaky-test")
     await world.settle()

@@ -25,7 +25,7 @@ async def test_flaky_may_overtake_the_log_and_says_what_it_cannot_do(world, monk
     world.github.fault("GET", "/logs$", delay=0.3)
     world.job(pytest_log(), on=(pull := world.repo.open_pull()))
     await command(world, pull, "@bot flaky", pull.author)
-    assert "I did not file it: opening issues is switched off." in said(pull)
+    assert "I did not report this failure on an issue, because opening issues is switched off." in said(pull)
     await command(world, pull, "@bot flaky test_resumes", pull.author)
     assert f"These did: `{TEST}`" in said(pull)[-1]
 
@@ -89,7 +89,7 @@ async def test_an_issue_hands_its_claims_over_and_takes_them_back(world):
         assert "is not another issue" in said(issue)[-1]
     await command(world, issue, f"@bot same as {other.html_url}")
     await command(world, other, f"@bot same as #{issue.number}")
-    assert "already leads to this issue" in said(other)[-1]
+    assert "is already marked as the same as this issue" in said(other)[-1]
     assert links(other, await fail(world, pytest_log())) == 1
     await command(world, issue, f"@bot not #{other.number}")
     assert links(issue, await fail(world, pytest_log())) == 1

@@ -31,7 +31,7 @@ async def test_only_a_newer_commit_of_the_default_branch_reopens(world):
     assert f"#{issue.number} was closed as fixed" in verdict(pull)
     job = await fail(world, pytest_log())
     assert (issue.state, links(issue, job), world.opened) == ("open", 1, [])
-    assert "Reopened" in said(issue)[0]
+    assert "I reopened this issue" in said(issue)[0]
 
 
 async def test_jenkins_reopens_by_the_commits_date_too(world):

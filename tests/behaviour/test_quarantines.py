@@ -145,4 +145,4 @@ async def test_the_repeats_of_one_run_prove_a_fix(world):
         on=pull,
     )
 
-    assert f"this commit has {needed + 1}. That shows the fix." in verdict(pull)
+    assert f"this commit has {needed + 1}. That is enough." in verdict(pull)

@@ -66,7 +66,7 @@ async def test_the_author_gets_three_reruns_and_a_stranger_none(world):
         assert (job.run.reruns, comment.reactions) == (expected, ["+1"])
         job = job.rerun(pytest_log())
     await command(world, pull, "@bot run ci [all]", "triager")
-    assert (job.run.reruns, "has had its 3 re-runs" in said(pull)[-1]) == (3, True)
+    assert (job.run.reruns, "3 times at most" in said(pull)[-1]) == (3, True)
 
 
 async def test_jobs_can_be_named(world):

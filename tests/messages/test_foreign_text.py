@@ -43,9 +43,8 @@ seeded = settings(derandomize=True, max_examples=60, deadline=None)
 
 
 def outside_code(text):
-    tokens = [
-        each for token in MarkdownIt("commonmark").enable("table").parse(text) for each in token.children or [token]
-    ]
+    parsed = MarkdownIt("commonmark").enable("table").parse(text)
+    tokens = [child for token in parsed for child in token.children or [token]]
     live = [token for token in tokens if token.type not in ("code_inline", "fence")]
     return "".join(token.content for token in live if not token.content.startswith("<!-- samehere:1"))
 
@@ -64,7 +63,10 @@ def test_nothing_from_a_log_is_live(test, error, name):
     status = PullStatus(
         pull=replace(PULL, base=name),
         failed=[replace(flaky.job, unexplained=error)],
-        judged=[Judged(broken, verdict_of(broken)), *(Judged(flaky, each) for each in Verdict if each != "broken")],
+        judged=[
+            Judged(broken, verdict_of(broken)),
+            *(Judged(flaky, verdict) for verdict in Verdict if verdict != "broken"),
+        ],
         own_flakes=[flaky],
         fixing=[FixProgress(flake, 9, 1)],
     )
@@ -78,14 +80,18 @@ def test_nothing_from_a_log_is_live(test, error, name):
     ]
     for kind, text in texts:
         assert "EVIL" not in outside_code(text)
-        assert (text.count("<!-- samehere:1"), marker_in(text).kind) == (1, kind)
+        assert text.count("<!-- samehere:1") == 1
+        assert marker_in(text).kind == kind
 
 
 @seeded
 @given(st.text() | foreign, st.booleans())
 def test_a_marker_reads_back_as_it_was_written(text, same):
     correction = MarkerCorrection(subject="5ub", issue=3, same=same, by="triager", at=0.0, pull=4, test=text)
-    failure, listed = MarkerFailure(f"t{text}", text, f"t{text}", "go", error=text), MarkerQuarantine((text,) * same)
+    failure, listed = (
+        MarkerFailure(f"t{text}", text, f"t{text}", "go", error=text),
+        MarkerQuarantine((text,) if same else ()),
+    )
     marker = Marker("reply", failure=failure, corrections=(correction,), quarantine=listed)
     assert marker_in(marked("Words", marker).replace("\n", "\r\n")) == marker
 

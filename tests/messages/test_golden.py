@@ -83,8 +83,8 @@ def same_here_with_a_new_error_and_more_jobs():
 
 
 def pull_text(cases, unexplained=(), all_passed=False, **more):
-    judged = [Judged(each, verdict_of(each)) for each in cases]
-    status = PullStatus(pull=PULL, failed=[*(each.job for each in cases), *unexplained], judged=judged, **more)
+    judged = [Judged(failed, verdict_of(failed)) for failed in cases]
+    status = PullStatus(pull=PULL, failed=[*(failed.job for failed in cases), *unexplained], judged=judged, **more)
     return pulls.pull_comment(status, all_passed, "bot", REPO, CONFIG)
 
 
@@ -109,7 +109,7 @@ def pull_with_every_verdict():
         Results(NO_NETWORK).pull().pull(),
         Results(FULL_DISK, matched(5, "error", "the title quotes this error")).pull(),
     ]
-    cases = [each.case(max(each.pulls)) for each in results]
+    cases = [history.case(max(history.pulls)) for history in results]
     return pull_text([*cases, known_flake()], [job(99, PULL, name="deploy preview")])
 
 
@@ -120,6 +120,16 @@ def pull_with_one_of_each():
 def pull_with_only_a_known_flake():
     rerun = Rerun(request="", target="41", pull=PULL.number, sha=SHA, at=NOON, state="sent")
     return pull_text([known_flake()], reruns=[rerun])
+
+
+def pull_with_a_flake_to_run_again():
+    return pull_text([known_flake()])
+
+
+def pull_on_a_broken_base():
+    return pull_text(
+        [Results(TOTAL, matched(30, reason="the same commit broke it", own=True)).main(".xx").pull().case()]
+    )
 
 
 def pull_waiting_and_green():
@@ -143,6 +153,10 @@ def short_replies():
             replies.which_failure("bot", "same as #5", ["test_total", "test_login"]),
             replies.nothing_to_rerun(["gpu"], ["linux", "macos"]),
             replies.quarantined(Quarantine(("test_resumes_after_reset",), ("ConnectionResetError",)), "bot"),
+            replies.usage("bot", "quarantine [for N days | until DATE]"),
+            replies.not_allowed("rerun", author_may=True),
+            replies.rerun_limit(3),
+            replies.quarantine_can_be_lifted(Results().main("x..x..x" + "v" * 13).status, False, "bot"),
             issues.closing_as_fixed(Results().main("x..x..x" + "v" * 13).status, "fixed"),
             issues.closing_as_mended("broken", "main", SHA, "mended"),
             issues.closing_as_mended("outage", None, SHA, "mended"),
@@ -167,6 +181,8 @@ def short_replies():
         pull_with_every_verdict,
         pull_with_one_of_each,
         pull_with_only_a_known_flake,
+        pull_with_a_flake_to_run_again,
+        pull_on_a_broken_base,
         pull_waiting_and_green,
         configuration_check,
         short_replies,
@@ -177,3 +193,7 @@ def test_the_message_reads_as_its_golden_file(message):
     if os.environ.get("UPDATE_GOLDEN"):
         file.write_text(text, encoding="utf-8")
     assert text == file.read_text(encoding="utf-8")
+
+
+def test_a_rerun_is_not_offered_while_the_base_is_broken():
+    assert "rerun" not in pull_on_a_broken_base()

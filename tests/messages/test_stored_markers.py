@@ -15,16 +15,20 @@ def test_an_issues_marker():
         '"witnesses":["triager"],"kind":"timeout","error":"late","teaches":true,"streak":2,"retried":true,'
         '"reopened":true,"state":"settled"}]} -->'
     )
-    assert (marker.kind, marker.subject, marker.title, marker.record) == ("issue", "f7", "01", "eb")
+    assert marker.kind == "issue"
+    assert marker.subject == "f7"
+    assert marker.title == "01"
+    assert marker.record == "eb"
     assert marker.failure.as_failure() == Failure(
         "t.py::test_a[1]", "test_a", "t.py::test_a", "pytest", error="a < b", file="t.py"
     )
-    assert (marker.cause.error, marker.topic) == ("No disk", "flaky")
+    assert marker.cause.error == "No disk"
+    assert marker.topic == "flaky"
     job = {"job": "a1", "sha": "9f", "at": 5.0, "job_name": "linux", "pull": 8, "branch": "main"}
     flags = dict.fromkeys(["trusted", "teaches", "retried", "reopens", "broken"], True)
     error = {"kind": "timeout", "error": "late", "job_identity": "1/linux"}
     hit = Hit(issue=3, fingerprints=("f7",), witnesses=("triager",), **job, **flags, **error)
-    assert [each.as_hit(3) for each in marker.hits] == [hit]
+    assert [stored.as_hit(3) for stored in marker.hits] == [hit]
 
 
 def test_a_replys_marker():
@@ -32,8 +36,10 @@ def test_a_replys_marker():
         '<!-- samehere:1 {"kind":"reply","answers":"7 42","quarantine":{"tests":["test_a"],"kinds":["timeout"]},'
         '"corrections":[{"subject":"f7","issue":3,"same":false,"by":"triager","at":5.0,"pull":8,"test":"test_a"}]} -->'
     )
-    assert (marker.answers, marker.quarantine.tests, marker.quarantine.kinds) == ("7 42", ("test_a",), ("timeout",))
-    assert [each.as_correction() for each in marker.corrections] == [
+    assert marker.answers == "7 42"
+    assert marker.quarantine.tests == ("test_a",)
+    assert marker.quarantine.kinds == ("timeout",)
+    assert [stored.as_correction() for stored in marker.corrections] == [
         Correction(fingerprint="f7", issue=3, same=False, by="triager", at=5, pull=8, test="test_a")
     ]
 
@@ -44,8 +50,11 @@ def test_a_breakages_marker():
         '"scope":"a.test.js"},"topic":"broken","breakage":"main 9f","closed_for":"1c",'
         '"hits":[{"job":"a1","sha":"9f","at":5.0,"flaky":true}]} -->'
     )
-    assert (marker.topic, marker.breakage, marker.closed_for) == ("broken", "main 9f", "1c")
-    assert (marker.failure.as_failure().scope, marker.hits[0].as_hit(3).flaky) == ("a.test.js", True)
+    assert marker.topic == "broken"
+    assert marker.breakage == "main 9f"
+    assert marker.closed_for == "1c"
+    assert marker.failure.as_failure().scope == "a.test.js"
+    assert marker.hits[0].as_hit(3).flaky
 
 
 def test_a_test_without_a_scope_in_its_marker_gets_its_file():
