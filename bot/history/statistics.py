@@ -141,6 +141,7 @@ def _fails_with(
 @dataclass(slots=True)
 class CommitCount:
     sha: str
+    first_run_at: float
     failures: int = 0
     runs: int = 0
 
@@ -160,7 +161,7 @@ def along_commits(timeline: Timeline, failures: Sequence[FailedJob], branch: str
     for attempt in in_order:
         if attempt.trusted and attempt.branch == branch:
             first_runs.setdefault(attempt.sha, attempt)
-    counts = {sha: CommitCount(sha) for sha in first_runs}
+    counts = {sha: CommitCount(sha, first.started_at or first.finished_at) for sha, first in first_runs.items()}
     starts = sorted((attempt.order[1:3], sha) for sha, attempt in first_runs.items())
     votes: set[tuple[int | str, str]] = set()
     for attempt in in_order:
@@ -179,6 +180,8 @@ def along_commits(timeline: Timeline, failures: Sequence[FailedJob], branch: str
 def _onset(timeline: Timeline, failures: Sequence[FailedJob], branch: str) -> Onset | None:
     """The narrowest range of commits that holds the rise of its rate with 99% probability."""
     commits = along_commits(timeline, failures, branch)
+    all_runs = sum(commit.runs for commit in commits)
+    # The passes after a fix would hide the rise, so the search ends at the last failure. The counts go on to today.
     while commits and not commits[-1].failures:
         commits.pop()
     failed = list(accumulate((commit.failures for commit in commits), initial=0))
@@ -198,10 +201,12 @@ def _onset(timeline: Timeline, failures: Sequence[FailedJob], branch: str) -> On
     return Onset(
         after=commits[first].sha,
         by=commits[last + 1].sha,
+        after_at=commits[first].first_run_at,
+        by_at=commits[last + 1].first_run_at,
         failures_before=failed[split],
         runs_before=runs[split],
         failures_since=failed[-1] - failed[split],
-        runs_since=runs[-1] - runs[split],
+        runs_since=all_runs - runs[split],
     )
 
 

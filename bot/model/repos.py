@@ -11,6 +11,8 @@ class Repo:
     id: int
     installation: int
     name: str
+    former_names: tuple[str, ...] = ()
+    """Its names before a renaming or a transfer. Old issues link to the dashboard under them."""
     private: bool = True
     default_branch: str = "main"
     has_issues: bool = True

@@ -131,6 +131,9 @@ class Onset:
 
     after: str
     by: str
+    after_at: float = 0.0
+    by_at: float = 0.0
+    """When CI first ran on each of the two commits."""
     failures_before: int
     runs_before: int
     failures_since: int

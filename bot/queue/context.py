@@ -147,7 +147,9 @@ class RepoContext:
 
     async def describe_as(self, described: payloads.Repository) -> None:
         self.api.name = described.full_name
-        await self.change(**description(described))
+        names = dict.fromkeys((*self.row.former_names, self.row.name))
+        former_names = tuple(name for name in names if name != described.full_name)
+        await self.change(**description(described), former_names=former_names)
 
     async def enqueue(self, *work: Work, at: float | None = None) -> None:
         """With `at`, the work is due then, and is not pending meanwhile."""

@@ -60,6 +60,7 @@ class Disclosure:
         quote, state, counts = self.may_quote(flake.quotable), flake, flake.statistics
         onset = asdict(counts.began) if counts.began else {}
         commits = {name: onset.pop(name) for name in ("after", "by") if onset}
+        onset = {name: count for name, count in onset.items() if not name.endswith("_at")}
         occurrences = sum(daily)
         return views.FlakeRow(
             id=flake.id,

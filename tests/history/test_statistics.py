@@ -72,6 +72,14 @@ def test_the_range_of_the_onset_holds_the_commit(seed):
     assert began.failures_before == 0 < began.failures_since
 
 
+def test_the_onset_has_dates_and_counts_the_passes_after_the_last_failure():
+    began, later = (
+        played(1, n, lambda number, _: 0.5 * (60 <= number < 90)).status.statistics.began for n in (90, 120)
+    )
+    assert later == replace(began, runs_since=began.runs_since + 30 * len(SYSTEMS))
+    assert 0 < began.after_at < began.by_at
+
+
 def test_a_flake_that_got_rarer_has_no_onset():
     assert played(1, 120, lambda number, _: 0.3 if number < 40 else 0.01).status.statistics.began is None
 
