@@ -49,8 +49,8 @@ async def _reconcile(repo: RepoContext, work: tasks.Reconcile) -> None:
         await reconcile(repo)
 
 
-async def _loaded(repo: RepoContext, work: tasks.LoadConfiguration) -> None:
-    """`handle` has done it, as before any other work."""
+async def _do_nothing(repo: RepoContext, work: tasks.LoadConfiguration) -> None:
+    """Do nothing, since `handle` loads the configuration before any work."""
 
 
 # Each function takes its repository, or the process's services where the work is the App's own, and then the work.
@@ -60,7 +60,7 @@ HANDLERS: Mapping[type[Work], Callable[[Any, Any], Awaitable[None]]] = {
     tasks.ListHistory: past_results.list_history,
     tasks.RecordRun: past_results.record_run,
     tasks.RecordCommit: past_results.record_commit,
-    tasks.LoadConfiguration: _loaded,
+    tasks.LoadConfiguration: _do_nothing,
     tasks.InspectPull: inspect_pull,
     tasks.ComparePull: compare_pull,
     tasks.InspectIssue: inspect_issue,
@@ -170,17 +170,17 @@ class AppDispatcher:
         database = self._services.database
         if told and row and told.private and not row.private:
             # A repository that has turned private leaves the public pages at once, even if GitHub is down.
-            row = await database.write(partial(_noted, told, row.installation), scope=task.repo)
+            row = await database.write(partial(_store_repository, told, row.installation), scope=task.repo)
         # A late delivery must not bring back a repository that was removed, nor undo a transfer.
         is_news = row is None or row.installation != task.installation
         if told and is_news and (installation := await self._app.installation_on(told.full_name)):
-            row = await database.write(partial(_noted, told, installation), scope=task.repo)
+            row = await database.write(partial(_store_repository, told, installation), scope=task.repo)
         if row is None:
             raise RepoDeleted
         return row
 
 
-def _noted(told: payloads.Repository, installation: int, connection: sa.Connection) -> Repo | None:
+def _store_repository(told: payloads.Repository, installation: int, connection: sa.Connection) -> Repo | None:
     store = Store(connection, told.id)
     store.add_repo(Repo(id=told.id, installation=installation, swept_at=time.time(), **description(told)))
     store.change_repo(installation=installation)

@@ -75,8 +75,8 @@ async def scan(
         await repo.change(partial(_start_afresh, since), had_dry_run=False, archived=is_archived and apply)
         await _work(worker, progress, "Writing to GitHub" if apply else "Matching the failures")
         stuck = await services.database.read(operations.stuck_work)
-        notes = [*repo.row.config_problems, *(_left_out(each) for each in stuck if each.kind in ("run", "commit"))]
-        if failed := [each for each in stuck if each.kind not in ("run", "commit")]:
+        notes = [*repo.row.config_problems, *(_left_out(task) for task in stuck if task.kind in ("run", "commit"))]
+        if failed := [task for task in stuck if task.kind not in ("run", "commit")]:
             raise ScanFailed(failed[0].error.partition(": ")[2])
         if repo.allowance.is_below(GREEN_RUNS_STOP_AT):
             notes.append("The rate limit ran low, so some green runs may be left out. Scan again later to add them.")
@@ -95,23 +95,23 @@ def _left_out(work: operations.Stuck) -> str:
 async def indexed(
     settings: Settings, operator: OperatorConfig, name: str, progress: Progress
 ) -> AsyncIterator[tuple[Standalone, RepoContext]]:
-    """The repository with its configuration, its issues and people's corrections up to date.
+    """Open a repository's cache, with its configuration, its issues and people's corrections up to date.
 
-    The database is a cache, which is what lets a scan be resumed.
+    The cache is what lets a scan be resumed.
     """
     settings = replace(settings, database_url=f"sqlite:///{_cache_file(settings, name)}")
     async with open_services(settings, operator) as services:
-        signed_in = await _persistently(partial(sign_in, services.session, settings, name), progress)
+        signed_in = await _with_retries(partial(sign_in, services.session, settings, name), progress)
         async with standalone(services, signed_in, ATTEMPTS) as worker:
             repo = await worker.context()
             # What an interrupted scan had left to do follows from the facts again, and may have been for --apply.
             await services.queue.discard(repo.row.id, math.inf)
             await services.database.write(partial(operations.prune_stuck, before=math.inf))
             await repo.change(commands_restored=False)
-            await _persistently(partial(load_configuration, repo), progress)
+            await _with_retries(partial(load_configuration, repo), progress)
             progress.note("Reading the issues")
             async with running(_count_issues(repo, progress)):
-                await _persistently(partial(restore_commands, repo), progress)
+                await _with_retries(partial(restore_commands, repo), progress)
             yield worker, repo
 
 
@@ -141,8 +141,8 @@ async def _work(worker: Standalone, progress: Progress, doing: str, reconciling:
     await worker.work(math.inf, show, reconciling=reconciling)
 
 
-async def _persistently(work: Callable[[], Awaitable[T]], progress: Progress) -> T:
-    """What the queue does for a task: wait out limits, and retry what a retry can cure."""
+async def _with_retries(work: Callable[[], Awaitable[T]], progress: Progress) -> T:
+    """Run work as the queue runs a task: wait out limits, and retry what a retry can cure."""
     failures = 0
     while True:
         try:
@@ -165,7 +165,10 @@ def _cache_file(settings: Settings, name: str) -> Path:
 
 
 def _start_afresh(since: float, store: Store) -> None:
-    """The tracker may have changed since the last scan. What was really written stays known from its markers."""
+    """Have every failure matched again, since the issues may have changed since the last scan.
+
+    What was really written stays known from its markers.
+    """
     end_dry_run(store)
     store.jobs.update(silent=False)
     store.occurrences.detach(note="")
@@ -175,7 +178,7 @@ def _start_afresh(since: float, store: Store) -> None:
 
 
 def _preview(repo: RepoContext, applied: bool, days: int, started: float, notes: list[str], store: Store) -> Preview:
-    """Its flakes are the dashboard's, for a visitor who may read everything."""
+    """Build the scan's result. Its flakes are the dashboard's, for a visitor who may read everything."""
     visit = Visit(
         operator=repo.services.operator,
         web_url=repo.services.settings.web_url,

@@ -27,7 +27,7 @@ from bot.store.repo_store import Store
 
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 1.0
-"""For tasks that are running when the work is cut off. GitHub kills a cancelled step after ten seconds."""
+"""The time that running tasks get when the work is cut off. GitHub kills a cancelled step after ten seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +88,10 @@ class Standalone:
 
 @contextlib.asynccontextmanager
 async def standalone(services: Services, signed_in: SignedIn, attempts: int) -> AsyncIterator[Standalone]:
-    """Its configuration is read again, and the newest issues are listed before anything is written.
+    """Set up a worker for one repository.
 
-    A task that meets an outage is put aside after this many `attempts`.
+    The configuration is read again, and the newest issues are listed before anything is written. A task that meets an
+    outage is put aside after this many `attempts`.
     """
     described = signed_in.repository
 

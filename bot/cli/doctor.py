@@ -33,7 +33,7 @@ def doctor() -> None:
 
 
 def _findings() -> Iterator[tuple[str, "Finding"]]:
-    """Whoever has the bot's workflow in the checkout, and no App, runs the bot as a workflow."""
+    """Check the App, or the workflow if the checkout has the bot's workflow and no App is set."""
     from bot.app.doctor import examine
     from bot.app.doctor.workflow import examine_workflow
     from bot.app.workflow.files import workflow_files

@@ -10,7 +10,7 @@ class Fault(Exception):
 
 @contextlib.contextmanager
 def as_fault(*kinds: type[Exception]) -> Iterator[None]:
-    """For errors whose own message already names the cause and the cure."""
+    """Turn these errors into a `Fault`. Their own messages must name the cause and the cure."""
     try:
         yield
     except kinds as error:

@@ -56,7 +56,7 @@ def explain(
 
 
 def _patterns(path: Path) -> tuple[failures.Pattern, ...]:
-    """A repository's file and the operator's both do."""
+    """The log patterns of a configuration file, which may be a repository's or the operator's."""
     from bot.config import ConfigError, load_operator_config
 
     if not path.exists():
@@ -66,7 +66,10 @@ def _patterns(path: Path) -> tuple[failures.Pattern, ...]:
 
 
 def _tracker(issues: Path | None, repo: str | None) -> "Tracker | None":
-    """The matcher is slow to import, so a run without issues does not load it."""
+    """The issues to match against, if any were given.
+
+    The matcher is slow to import, so a run without issues does not load it.
+    """
     if issues and repo:
         raise Fault("Give either --issues or --repo, not both.")
     if issues:

@@ -18,7 +18,7 @@ ERROR_LINES_SHOWN = 4
 
 
 def show(name: str, reading: Reading, matches: "Mapping[Failure | Cause, Match | None]") -> None:
-    """`matches` is empty when there were no issues to match against."""
+    """Print one file's failures. `matches` is empty when there were no issues to match against."""
     console = Console(highlight=False)
     heading = plain("standard input" if name == "-" else name, "bold") + plain(f"  {_summary(reading)}", "dim")
     console.print(heading, soft_wrap=True)
@@ -29,7 +29,7 @@ def show(name: str, reading: Reading, matches: "Mapping[Failure | Cause, Match |
     cause = reading.cause
     victims = set(cause.victims if cause else ())
     subjects: list[Failure | Cause] = [cause] if cause else []
-    subjects += [one for one in reading.failures if one.test not in victims]
+    subjects += [reported for reported in reading.failures if reported.test not in victims]
     for subject in subjects:
         console.print()
         console.print(_headline(subject), soft_wrap=True)

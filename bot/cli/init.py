@@ -34,7 +34,7 @@ _REMOTE = re.compile(
 
 @dataclass
 class Facts:
-    """What GitHub has told. The defaults are right for a repository of which nothing is known."""
+    """What GitHub has told of the repository. The defaults are right for one of which nothing is known."""
 
     label: str | None = None
     is_public: bool = False
@@ -115,7 +115,7 @@ def installed_from() -> str | None:
     from urllib.parse import urlsplit
     from urllib.request import url2pathname
 
-    record = next((each.read_text("direct_url.json") for each in distributions(name="samehere")), None)
+    record = next((package.read_text("direct_url.json") for package in distributions(name="samehere")), None)
     source = json.loads(record or "{}")
     address, commit = source.get("url", ""), source.get("vcs_info", {}).get("commit_id")
     if address.startswith("file:") and (clone := Path(url2pathname(urlsplit(address).path))).joinpath(".git").exists():
@@ -179,7 +179,7 @@ def repository_at(root: Path, settings: "Settings") -> str:
 
 
 def _flaky_label(github: "Lookups") -> str | None:
-    """Of several, the one on the most issues."""
+    """The repository's label for flaky tests. Of several, it is the one on the most issues."""
     from bot.matching import is_flaky_label
 
     repository = github.github.get_repo(github.name)
@@ -191,7 +191,7 @@ def _flaky_label(github: "Lookups") -> str | None:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    """Empty if git is missing or has no answer."""
+    """What git prints. Empty if git is missing or has no answer."""
     try:
         result = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):

@@ -41,7 +41,7 @@ class _Post(msgspec.Struct, kw_only=True):
 
     @property
     def login(self) -> str:
-        """As the REST API spells it. `gh` gives an App's as `app/NAME`."""
+        """The author's login as the REST API spells it. `gh` gives an App's as `app/NAME`."""
         author = self.author or self.user or ""
         return re.sub("^app/(.*)", r"\1[bot]", author if isinstance(author, str) else author.login)
 
@@ -62,7 +62,7 @@ class _Issue(_Post, kw_only=True):
     closed_at: object = None
     labels: list[_Label | str] | None = None
     comments: list[_Post | str] | int | None = None
-    """The REST API gives only their count."""
+    """The comments, or only their count, which is what the REST API gives."""
     pull_request: object = None
 
 
@@ -97,7 +97,7 @@ def _profiled(entry: _Issue, is_open: bool) -> Issue:
     if entry.is_by_app and (marker := marker_in(issue.body)):
         issue = as_own(issue, marker)
     listed = entry.comments if isinstance(entry.comments, list) else []
-    posts = [_Post(body=each) if isinstance(each, str) else each for each in listed]
+    posts = [_Post(body=remark) if isinstance(remark, str) else remark for remark in listed]
     comments = [
         post.as_comment(issue.number) for post in posts if not post.is_by_app and not marker_in(post.body or "")
     ]
@@ -113,7 +113,7 @@ def _closing_time(entry: _Issue) -> float:
 
 
 def _entries(path: Path) -> Iterator[object]:
-    """One list, or several in a row as `gh api --paginate` prints them, or one issue a line."""
+    """The issues in a JSON file: one list, several in a row as `gh api --paginate` prints them, or one issue a line."""
     text, decoder = _text(path), json.JSONDecoder(strict=False)
     if not text.strip():
         raise Fault(f"{path} is empty. {_HOW}")

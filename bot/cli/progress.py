@@ -14,7 +14,10 @@ from bot.cli.terminal import plain
 
 
 class ProgressBar:
-    """Where standard error is no terminal, it prints each step on a line instead, unless it is `quiet`."""
+    """A progress bar on standard error.
+
+    Where that is no terminal, it prints each step on a line, unless it is `quiet`.
+    """
 
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
@@ -46,7 +49,10 @@ class ProgressBar:
 
 
 class CountdownBar:
-    """Fills up towards a deadline. Where standard error is no terminal, each kind of step is printed once."""
+    """A bar that fills up towards a deadline.
+
+    Where standard error is no terminal, each kind of step is printed once.
+    """
 
     def __init__(self, deadline: float) -> None:
         self._deadline, self._began, self._doing = deadline, time.monotonic(), "starting"

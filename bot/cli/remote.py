@@ -17,7 +17,7 @@ from bot.store.database import DatabaseError
 
 @contextlib.contextmanager
 def with_token(name: str) -> Iterator[Settings]:
-    """Within the block, whatever stops the work ends the command with one line."""
+    """Load the settings for a token. Within the block, whatever stops the work ends the command with one line."""
     try:
         with as_fault(SettingsError, ConfigError, DatabaseError):
             yield load_token_settings()

@@ -104,7 +104,7 @@ def _home() -> Path:
 
 @contextlib.contextmanager
 def _ending_on_mistakes() -> Iterator[None]:
-    """Within the block, a signal also ends the tests that are running."""
+    """End the command with a message on a mistake or a signal. A signal also ends the tests that are running."""
     from bot.cli.terminal import one_line
     from bot.local.processes import CannotStart, Interrupted, forwarding_signals
     from bot.local.reproducing.clues import Mistake

@@ -82,7 +82,10 @@ def _occasion() -> "Occasion":
 
 
 def _say(text: str) -> None:
-    """The runner takes a line that starts with `::`, or holds `##[`, for a command."""
+    """Print one line that is safe in a job's log.
+
+    The runner takes a line that starts with `::`, or holds `##[`, for a command.
+    """
     typer.echo("Same Here: " + re.sub(r"##(?=\[)", "## ", " ".join(text.split())))
 
 

@@ -94,13 +94,13 @@ def as_data(preview: Preview) -> dict[str, object]:
         "flakes": [msgspec.to_builtins(row) | {"seeds": preview.seeds[row.id]} for row in preview.flakes],
         "actions": [
             {
-                "action": each.action,
-                "issue": real_number(each.thread),
-                "outcome": each.outcome,
-                "why": each.why,
-                "text": each.text,
+                "action": action.action,
+                "issue": real_number(action.thread),
+                "outcome": action.outcome,
+                "why": action.why,
+                "text": action.text,
             }
-            for each in preview.actions
+            for action in preview.actions
         ],
         "notes": preview.notes,
     }

@@ -11,7 +11,10 @@ from bot.store.database import DatabaseError, DatabaseUnavailable
 
 @contextlib.contextmanager
 def configured() -> Iterator[tuple[Settings, OperatorConfig]]:
-    """Within the block, a fault of the set-up ends the command with one line."""
+    """Load the server's settings and configuration.
+
+    Within the block, a fault of the set-up ends the command with one line.
+    """
     try:
         with as_fault(SettingsError, ConfigError, DatabaseError):
             settings = load_settings()

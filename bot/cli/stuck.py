@@ -50,14 +50,14 @@ async def _entries(url: str) -> list[dict[str, str]]:
         names = {repo.id: repo.name for repo in await database.read(operations.all_repos)}
     return [
         {
-            "id": each.id,
-            "at": timestamp(each.at),
-            "repository": names.get(each.repo, f"installation {each.installation}"),
-            "kind": each.kind,
-            "error": each.error,
-            "delivery": json.loads(each.task).get("delivery", ""),
+            "id": entry.id,
+            "at": timestamp(entry.at),
+            "repository": names.get(entry.repo, f"installation {entry.installation}"),
+            "kind": entry.kind,
+            "error": entry.error,
+            "delivery": json.loads(entry.task).get("delivery", ""),
         }
-        for each in work
+        for entry in work
     ]
 
 
@@ -68,8 +68,8 @@ async def _retry(url: str, ids: set[str]) -> int:
     from bot.store.database import existing_database
 
     async with existing_database(url) as database:
-        work = [each for each in await database.read(operations.stuck_work) if not ids or each.id in ids]
-        if unknown := sorted(ids - {each.id for each in work}):
+        work = [entry for entry in await database.read(operations.stuck_work) if not ids or entry.id in ids]
+        if unknown := sorted(ids - {entry.id for entry in work}):
             raise Fault(f"No stuck work has the id {unknown[0]!r}, so nothing was retried. See `samehere stuck`.")
         queue = queue_for(database)
         async with queue.opened():

@@ -24,31 +24,39 @@ class Tracker:
                 self._by_key[key].append(issue.number)
 
     def with_claimed_names(self, reading: Reading) -> Reading:
-        """In a log that names no test, a name that an open issue claims has failed if it stands on a marked line."""
+        """Add the failures of a log that names no test.
+
+        A name that an open issue claims has failed if it stands on a marked line.
+        """
         named: dict[str, Failure] = {}
         for line in reading.marked:
             issues = [
                 self._issues[number]
-                for number in {each for key in lookup_keys(line) for each in self._by_key.get(key, ())}
+                for number in {claimant for key in lookup_keys(line) for claimant in self._by_key.get(key, ())}
             ]
             candidates = [Candidate(issue.number, issue.is_open, issue.profile) for issue in issues]
             named = {failure.test: failure for failure in claimed_on_line(line, candidates)} | named
         return replace(reading, failures=(*reading.failures, *named.values()), cause=None) if named else reading
 
     def match_all(self, reading: Reading) -> dict[Failure | Cause, Match | None]:
-        """Victims go where their cause goes."""
+        """Match each failure and the cause to an issue. Victims go where their cause goes."""
         cause = reading.cause
         matches: dict[Failure | Cause, Match | None] = {cause: self.match(cause)} if cause else {}
         shared = dict.fromkeys(cause.victims, matches[cause]) if cause else {}
         return matches | {
-            each: shared[each.test] if each.test in shared else self.match(each) for each in reading.failures
+            failure: shared[failure.test] if failure.test in shared else self.match(failure)
+            for failure in reading.failures
         }
 
-    def match(self, found: Failure | Cause) -> Match | None:
-        fingerprints = fingerprints_of(found)
-        corrections = [each for each in self._corrections if each.fingerprint in fingerprints]
-        matched = find_issue(found, self._issues, self.candidates(found), corrections, self._watches, at=time.time())
+    def match(self, failure: Failure | Cause) -> Match | None:
+        fingerprints = fingerprints_of(failure)
+        corrections = [correction for correction in self._corrections if correction.fingerprint in fingerprints]
+        matched = find_issue(
+            failure, self._issues, self.candidates(failure), corrections, self._watches, at=time.time()
+        )
         return replace(matched.match, issue=matched.issue.number) if matched else None
 
-    def candidates(self, found: Failure | Cause) -> set[int]:
-        return {number for key in (*lookup_keys(found), fingerprint_of(found)) for number in self._by_key.get(key, ())}
+    def candidates(self, failure: Failure | Cause) -> set[int]:
+        return {
+            number for key in (*lookup_keys(failure), fingerprint_of(failure)) for number in self._by_key.get(key, ())
+        }

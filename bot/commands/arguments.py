@@ -64,7 +64,10 @@ def anything(text: str) -> Arguments:
 
 
 def nothing(text: str) -> Arguments:
-    """A name or a time limit after the verb is a mistake: without it, the verb would do more than was asked."""
+    """Read a verb that takes no arguments.
+
+    A name or a time limit after the verb is a mistake: without it, the verb would do more than was asked.
+    """
     start = _end_of(_OBJECT, text)
     if _is_prose(text, start) and not _LIMIT.match(text, start):
         return Arguments()
@@ -72,7 +75,7 @@ def nothing(text: str) -> Arguments:
 
 
 def optional_end(text: str) -> Arguments:
-    """Its value is a date, or a span such as `7 days`."""
+    """Read an optional end: a date, or a span such as `7 days`."""
     found = _END.match(text, _end_of(_OBJECT, text))
     if not found:
         return nothing(text)

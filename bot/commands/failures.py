@@ -29,7 +29,7 @@ READING_SECONDS = 4.0
 @verb("flaky", "[TEST]", Who.AUTHOR, on="a pull request", needs_index=True)
 async def flaky(call: Invocation, arguments: Arguments) -> None:
     """On a pull request: report this failure as flaky; without TEST, all of its new failures."""
-    repo, cases = call.repo, await _failures(call, arguments)
+    repo, cases = call.repo, await _named_failures(call, arguments)
     if not arguments:
         cases = [case for case in cases if not case.occurrence.counted] or cases
     # "exit code 1" called flaky would excuse everyone's build errors.
@@ -38,14 +38,14 @@ async def flaky(call: Invocation, arguments: Arguments) -> None:
     while await refresh_stale(repo) is not None:
         pass
     wanted = {(case.job.key, case.occurrence.id) for case in cases}
-    after = [case for case in await _failures(call, arguments) if (case.job.key, case.occurrence.id) in wanted]
+    after = [case for case in await _named_failures(call, arguments) if (case.job.key, case.occurrence.id) in wanted]
     reasons = [await _why_not_filed(call, case) for case in after]
     if reasons and all(reasons):
         raise CommandError(replies.not_filed(reasons[0]))
 
 
 async def _why_not_filed(call: Invocation, case: Case) -> str:
-    """Empty if the next reconciling will count it or open its issue."""
+    """Why a flagged failure will not be filed. Empty if the next reconciling will count it or open its issue."""
     repo = call.repo
     if case.open_issue:
         return ""
@@ -60,9 +60,9 @@ async def _why_not_filed(call: Invocation, case: Case) -> str:
 async def same_as(call: Invocation, arguments: Arguments) -> None:
     """On a pull request: its failure belongs in issue N, for good. On an issue: report its failures on N."""
     repo, thread = call.repo, call.text.thread
-    target = await _issue(call, arguments[0])
+    target = await _referenced_issue(call, arguments[0])
     if call.text.on_pull:
-        cases = await _failures(call, arguments[1:])
+        cases = await _named_failures(call, arguments[1:])
         if len({case.occurrence.fingerprint for case in cases}) > 1:
             raise CommandError(replies.which_failure(repo.handle, f"same as #{target.number}", _names(cases)))
         await _correct(call, cases, target, same=True)
@@ -77,9 +77,9 @@ async def same_as(call: Invocation, arguments: Arguments) -> None:
 async def not_the_same(call: Invocation, arguments: Arguments) -> None:
     """On a pull request: its failure does not belong in issue N, for good. On an issue: undo `same as`."""
     repo, thread = call.repo, call.text.thread
-    target = await _issue(call, arguments[0])
+    target = await _referenced_issue(call, arguments[0])
     if call.text.on_pull:
-        cases = await _failures(call, arguments[1:])
+        cases = await _named_failures(call, arguments[1:])
         if wrong := [case for case in cases if _is_matched_to(case, target.number)]:
             await _correct(call, wrong, target, same=False)
             return
@@ -90,7 +90,7 @@ async def not_the_same(call: Invocation, arguments: Arguments) -> None:
     raise CommandError(replies.not_matched(target.number))
 
 
-async def _failures(call: Invocation, names: Arguments) -> list[Case]:
+async def _named_failures(call: Invocation, names: Arguments) -> list[Case]:
     repo = call.repo
     status = await repo.read(partial(pull_status, await call.pull(), repo.row.private))
     cases = [judged.case for judged in status.judged]
@@ -103,7 +103,7 @@ async def _failures(call: Invocation, names: Arguments) -> list[Case]:
     )
 
 
-async def _issue(call: Invocation, reference: str) -> Issue:
+async def _referenced_issue(call: Invocation, reference: str) -> Issue:
     repo = call.repo
     here = rf"(?:https?://[^/]+/{re.escape(repo.row.name)}/issues/)?(\d{{1,10}})(?:[/?#].*)?"
     if (found := re.fullmatch(here, reference, re.IGNORECASE)) and (number := int(found[1])) != call.text.thread:

@@ -66,7 +66,7 @@ def find_commands(text: str, handles: Iterable[str]) -> list[Command]:
 
 
 def without_commands(text: str, handles: Iterable[str]) -> str:
-    """The rest of the text. A test or an error that a command names is nothing that the text reports."""
+    """The text without its commands. A test or an error that a command names is nothing that the text reports."""
     for _, typed in _as_typed(text, handles):
         lines = r"\s+".join(re.escape(line.strip()) for line in typed.split("\n"))
         text = re.sub(lines, "", text, count=1)
@@ -130,7 +130,7 @@ def added_commands(before: str, after: str, handles: Iterable[str]) -> list[Comm
 
 
 def _opening(mention: str, verbs: list[str]) -> re.Pattern[str]:
-    """A mention and a verb, with one group for each verb, and a last one for any other word."""
+    """A pattern for a mention and a verb, with one group for each verb, and a last one for any other word."""
     choices = "|".join("({})".format(r"[^\S\n]+".join(map(re.escape, verb.split()))) for verb in verbs)
     return re.compile(
         rf"""
@@ -146,7 +146,7 @@ def _opening(mention: str, verbs: list[str]) -> re.Pattern[str]:
 
 
 def _text_after(opening: re.Match[str]) -> str:
-    """Where the arguments stand. If emphasis opens just before the mention, they end where it closes."""
+    """The text in which the arguments stand. If emphasis opens just before the mention, they end where it closes."""
     block, start = opening.string, opening.start()
     text = block[opening.end() : opening.end() + MAX_ARGUMENTS_LENGTH]
     emphasis = re.search(r"[*_]+$", block[max(0, start - 3) : start])

@@ -51,9 +51,11 @@ async def watch(call: Invocation, arguments: Arguments) -> None:
 async def unwatch(call: Invocation, arguments: Arguments) -> None:
     """Stop watching for TEXT."""
     rule = _watch(call, arguments[0])
-    watched = [each for each in await call.repo.read(lambda store: store.watches.all()) if each.issue == rule.issue]
-    if rule.id not in {each.id for each in watched}:
-        raise CommandError(replies.not_watching(rule.text, [each.text for each in watched]))
+    watched = [
+        stored for stored in await call.repo.read(lambda store: store.watches.all()) if stored.issue == rule.issue
+    ]
+    if rule.id not in {stored.id for stored in watched}:
+        raise CommandError(replies.not_watching(rule.text, [stored.text for stored in watched]))
 
     def save(store: Store) -> None:
         store.watches.remove(rule.issue, rule.id)
@@ -86,11 +88,11 @@ async def quarantine(call: Invocation, arguments: Arguments) -> None:
     is_labelled = spelt_as(repo.config.labels.quarantine, [label.name for label in current.labels]) is not None
     if call.text.by_label and not is_labelled:
         return
-    for each in [number, *(other.number for other in await repo.read(lambda store: store.issues.handed_to(number)))]:
-        await verify_commenters(repo, each)
+    for thread in [number, *(other.number for other in await repo.read(lambda store: store.issues.handed_to(number)))]:
+        await verify_commenters(repo, thread)
     renewed = None if call.text.by_label else await repo.read(partial(stored_quarantine, number, repo.config))
     since = renewed.quarantine.since if renewed else today
-    covered = replace(await repo.read(partial(_covered, number, repo.handles)), until=until, since=since)
+    covered = replace(await repo.read(partial(_quarantine_for, number, repo.handles)), until=until, since=since)
     # Even a list of nothing is recorded, since it has to replace an older one.
     call.quarantine = covered if is_labelled else None
     if current.state != "open":
@@ -122,15 +124,21 @@ def _watch(call: Invocation, text: str) -> Watch:
 
 def _back_test(rule: Watch, store: Store) -> list[Occurrence]:
     recent = store.occurrences.recent(time.time() - BACK_TEST_DAYS * DAY, BACK_TEST_FAILURES)
-    return [each for each in recent if holds(rule, each.found.error)]
+    return [occurrence for occurrence in recent if holds(rule, occurrence.found.error)]
 
 
-def _covered(number: int, handles: Sequence[str], store: Store) -> Quarantine:
-    """What a passer-by added in a comment is left out: the triager may never have read it."""
+def _quarantine_for(number: int, handles: Sequence[str], store: Store) -> Quarantine:
+    """The tests and kinds of error that a quarantine of this issue covers.
+
+    What a passer-by added in a comment is left out: the triager may never have read it.
+    """
     issue = store.issues.get(number) or Issue(number=number, title="")
     threads = [issue, *store.issues.handed_to(number)]
-    comments = store.comments.by_people([each.number for each in threads])
-    profiles = [profile_of(each, [one for one in comments[each.number] if one.trusted], handles) for each in threads]
+    comments = store.comments.by_people([thread.number for thread in threads])
+    profiles = [
+        profile_of(thread, [comment for comment in comments[thread.number] if comment.trusted], handles)
+        for thread in threads
+    ]
     corrected = [correction.test for correction in store.corrections.towards(number) if correction.test]
     tests = dict.fromkeys([*claimed_tests(merge_profiles(*profiles)), *corrected])
     kinds = recorded_kinds(replace(issue, profile=profiles[0]), store.hits.on(number))

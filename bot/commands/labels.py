@@ -48,7 +48,10 @@ async def replace(call: Invocation, names: Arguments) -> None:
 
 
 async def _relabel(call: Invocation, names: Arguments, wanted: Callable[[list[str], list[str]], list[str]]) -> None:
-    """`wanted` gets the named labels in the repository's spelling, and those that the thread has now."""
+    """Check the rights, and give the thread the labels that `wanted` returns.
+
+    `wanted` gets the named labels in the repository's spelling, and those that the thread has now.
+    """
     repo, text = call.repo, call.text
     await check_budget(repo, Urgency.COMMAND)
     existing = await repo.api.labels()
@@ -73,5 +76,5 @@ async def _relabel(call: Invocation, names: Arguments, wanted: Callable[[list[st
 
 
 async def vouching_labeller(repo: RepoContext, user: str, author: str) -> str:
-    """Whose word a label is that this user asked for. A passer-by's on another's issue is nobody's, and is empty."""
+    """The login that vouches for a label which this user asked for. It is empty for a passer-by on another's issue."""
     return user if user == author or await repo.api.role(user) in TRIAGE_ROLES else ""

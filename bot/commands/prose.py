@@ -27,7 +27,10 @@ _QUOTING_TAGS = frozenset({"blockquote", "code", "kbd", "pre", "q", "samp", "scr
 
 
 def _skip_quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Stands in for the library's rule, which takes quadratic time on some texts to parse what is of no use here."""
+    """Skip a block quote.
+
+    This replaces the library's rule, which takes quadratic time on some texts to parse what is of no use here.
+    """
     if not blockquote(state, start, end, True):
         return False
     if not silent:

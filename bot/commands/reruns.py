@@ -56,20 +56,23 @@ def _names_of(jobs: Sequence[Rerunnable]) -> list[str]:
 
 
 def _reply_for(repo: RepoContext, troubles: Sequence[Refused | ServiceUnavailable]) -> str:
-    """What the other services can run again has been queued by now, and a retry queues nothing twice."""
-    outage = next((each for each in troubles if isinstance(each, ServiceUnavailable)), None)
+    """The reply about the services that refused or did not answer.
+
+    An outage is raised at first, to retry the command. That queues none of the other services' re-runs twice.
+    """
+    outage = next((trouble for trouble in troubles if isinstance(trouble, ServiceUnavailable)), None)
     if outage and repo.taken and repo.taken.task.attempt < RETRIES:
         raise outage
-    reasons = dict.fromkeys(each.message if isinstance(each, Refused) else str(each) for each in troubles)
+    reasons = dict.fromkeys(trouble.message if isinstance(trouble, Refused) else str(trouble) for trouble in troubles)
     return "\n\n".join(replies.refused("rerun", reason) for reason in reasons)
 
 
 async def _rerunnable(
     call: Invocation, pull: Pull, names: Sequence[str]
 ) -> tuple[list[Rerunnable], list[Refused | ServiceUnavailable]]:
-    """Asked of GitHub, which also knows the jobs that the bot has not read yet, or ignores.
+    """The jobs that could be run again, and the errors of services that did not list a failed result's jobs.
 
-    With them comes what has kept a service from listing the jobs of a failed result.
+    GitHub is asked, since it also knows the jobs that the bot has not read yet, or ignores.
     """
     repo = call.repo
     sha, row, config = pull.head_sha, repo.row, repo.config
@@ -81,18 +84,19 @@ async def _rerunnable(
     for result in results:
         if has_failure and not (names or result.failed):
             continue  # it would cost a request, and add nothing
-        if call.is_repeat and not await _is_as_it_was(repo, result, call.text.at):
+        if call.is_repeat and not await _is_unchanged_since(repo, result, call.text.at):
             continue
         service = service_of(repo, result)
         try:
             jobs += await service.rerunnable(result)
         except (Refused, ServiceUnavailable) as trouble:
             # A workflow run that has been deleted is no trouble.
-            troubles += [trouble] * (result.failed and isinstance(service, ConfiguredService))
+            if result.failed and isinstance(service, ConfiguredService):
+                troubles.append(trouble)
     return [job for job in jobs if reruns.is_pulls_own(job.trigger, pull, is_on_branch, row, config)], troubles
 
 
-async def _is_as_it_was(repo: RepoContext, result: Result, at: float) -> bool:
+async def _is_unchanged_since(repo: RepoContext, result: Result, at: float) -> bool:
     """Whether this job was there at that time, and nobody has run it again since."""
     if (id := run_id_of(result)) is None:
         return result.finished_at <= at

@@ -31,7 +31,7 @@ from bot.store.repo_store import Store
 
 
 class HourlyLimit(NamedTuple):
-    """For each person."""
+    """How often one person may do something in an hour."""
 
     anyone: int
     triager: int
@@ -72,7 +72,7 @@ async def _answer(call: Invocation) -> bool:
     listed = MarkerQuarantine.of(call.quarantine) if call.quarantine else None
     marker = Marker("reply", answers=text.key, quarantine=listed, corrections=corrections)
     must_reply = bool(marker.quarantine or marker.corrections)
-    may_reply = not text.by_label and not await _is_past(call, sum(each.replied for each in lately), REPLIES_GIVEN)
+    may_reply = not text.by_label and not await _is_past(call, sum(record.replied for record in lately), REPLIES_GIVEN)
     if replied := bool(call.replies) and (must_reply or may_reply):
         words = "\n\n".join(dict.fromkeys(call.replies))
         reply = await reply_once(repo, text.thread, words, marker, text.at, Urgency.COMMAND)
@@ -94,7 +94,10 @@ async def _is_past(call: Invocation, count: int, limit: HourlyLimit) -> bool:
 
 
 async def _has_run_before(repo: RepoContext, text: RunCommands) -> bool:
-    """Only GitHub can tell of a text that is older than the database, or that a run whose state was lost has seen."""
+    """Whether the bot has answered this text already.
+
+    Only GitHub can tell of a text that is older than the database, or that a run whose state was lost has seen.
+    """
     services = repo.services
     if text.at >= services.born_at + OVERLAP_SECONDS and not services.own_workflow:
         return False
@@ -142,7 +145,10 @@ def _with_thumbs_up(repo: RepoContext, store: Store) -> list[Issue | Comment]:
 
 
 async def _restore(repo: RepoContext, post: Issue | Comment) -> None:
-    """Nothing is written to GitHub. The bot's 👍 shows that the commands ran, and rights are checked again."""
+    """Run the lasting commands of an old text again, and write nothing to GitHub.
+
+    The bot's 👍 shows that the commands ran, and rights are checked again.
+    """
     thread, comment = (post.thread, post.id) if isinstance(post, Comment) else (post.number, None)
     commands = (await asyncio.to_thread(find_commands, post.body, repo.handles))[:COMMANDS_PER_TEXT]
     lasting = tuple(command for command in commands if VERBS[command.verb].lasting)

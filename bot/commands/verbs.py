@@ -72,7 +72,7 @@ class Verb:
     place: Place | None
     needs_index: bool
     lasting: bool
-    """On an issue its effect lives only in the database, so it is read back from GitHub if that is lost."""
+    """The verb's effect on an issue lives only in the database, so it is read back from GitHub if that is lost."""
 
 
 VERBS: dict[str, Verb] = {}
@@ -81,7 +81,10 @@ VERBS: dict[str, Verb] = {}
 def verb(
     name: str, arguments: str, who: Who, *, on: Place | None = None, needs_index: bool = False, lasting: bool = False
 ) -> Callable[[VerbFunction], VerbFunction]:
-    """The first line of the function's docstring is what `help` says of it. `grammar.SHAPES` has to list it too."""
+    """Register a function as a verb.
+
+    The first line of its docstring is what `help` says of it. `grammar.SHAPES` has to list it too.
+    """
 
     def register(function: VerbFunction) -> VerbFunction:
         VERBS[name] = Verb(
@@ -100,7 +103,7 @@ def verb(
 
 
 async def carry_out(call: Invocation, command: Command) -> bool:
-    """Returns whether it succeeded. If not, the replies say why."""
+    """Check the rights for one command, and run it. Returns whether it succeeded. If not, the replies say why."""
     verb, text = VERBS[command.verb], call.text
     try:
         if verb.place and (verb.place == "a pull request") != text.on_pull:
@@ -124,8 +127,8 @@ async def carry_out(call: Invocation, command: Command) -> bool:
 
 
 def listed_verbs() -> list[Verb]:
-    """Those that most people may use come first."""
-    return sorted(VERBS.values(), key=lambda each: list(Who).index(each.who))
+    """The verbs for `help`. Those that most people may use come first."""
+    return sorted(VERBS.values(), key=lambda listed: list(Who).index(listed.who))
 
 
 @verb("help", "", Who.ANYONE)

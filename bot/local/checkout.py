@@ -64,7 +64,7 @@ def files_holding(pattern: str) -> list[str]:
 
 
 def defined_in_several_files(names: Iterable[str]) -> set[str]:
-    """Those of these names and titles that more than one file gives to a test."""
+    """The names and titles among these that more than one file gives to a test."""
     shared = set()
     for name in list(dict.fromkeys(names))[:_NAMES_LOOKED_UP]:
         text = re.sub(r"[\\^$.*+?()\[\]{}|]", r"\\\g<0>", name)
@@ -75,7 +75,10 @@ def defined_in_several_files(names: Iterable[str]) -> set[str]:
 
 
 def _fork_point(base: str) -> str | None:
-    """A shallow checkout, which is the default in CI, lacks both the base and the history, so they are fetched."""
+    """The commit at which this checkout left its base.
+
+    A shallow checkout, which is the default in CI, lacks both the base and the history, so they are fetched.
+    """
     for name in (f"origin/{base}", base) if os.environ.get("CI") else (base, f"origin/{base}"):
         if (commit := _commit(name)) and (shared := git("merge-base", commit, "HEAD")):
             return shared

@@ -52,7 +52,7 @@ class NpmScript:
 
 
 def recognise(words: Sequence[str], depth: int = 0) -> RunnerCommand | None:
-    """None unless the command does nothing but start one of `RUNNERS`."""
+    """Parse a command that does nothing but start one of `RUNNERS`. None for any other."""
     if not words or depth > _DEEPEST_SCRIPT or runs_in_other_folders(words):
         return None
     if script := npm_script(words):
@@ -132,7 +132,7 @@ def _is_shell_option(word: str) -> bool:
 
 
 def program_of(word: str) -> str:
-    """`jest` for `node_modules/jest/bin/jest.js`, `jest.cmd` and `jest@30`."""
+    """The program that a word names: `jest` for `node_modules/jest/bin/jest.js`, `jest.cmd` and `jest@30`."""
     if re.match(r"\w+=", word):
         return word
     return re.sub(r"\.(?:exe|cmd|bat|[cm]?js)$|(?<=\w)@[^@]*$", "", PureWindowsPath(word).name)

@@ -18,11 +18,14 @@ from bot.policy.quarantine import is_bot
 from bot.policy.retries import FlakyIssue, issue_claiming
 
 THREADS_SEARCHED = 30
-"""For a test that no title or body names, the comments of this many issues are read, the latest first."""
+"""The number of issues whose comments are read, the latest first, for a test that no title or body names."""
 
 
 def flaky_labels(labels: Sequence[str], config: Config) -> list[str]:
-    """Of `labels.flaky`, the last one says it: the default's first is `Test`."""
+    """The labels among these that call a test flaky.
+
+    Of `labels.flaky` only the last does: the default's first is `Test`.
+    """
     return [label for label in labels if is_flaky_label(label) or spelt_as(label, config.labels.flaky[-1:])]
 
 

@@ -21,7 +21,10 @@ class Output:
         self._problem: str | None = None
 
     def add(self, data: bytes) -> None:
-        """A full disk must not end the tests, so it only makes the output count as incomplete."""
+        """Keep more of the output.
+
+        A full disk must not end the tests, so it only makes the output count as incomplete.
+        """
         try:
             while data and not self._problem:
                 data = data[self._file.write(data) :]
@@ -34,7 +37,7 @@ class Output:
         return iter(lambda: self._file.read(_BLOCK), b"")
 
     def ends(self) -> str:
-        """Its start and its end, where runners print their header and their summary."""
+        """The start and the end of the output, where runners print their header and their summary."""
         self._file.seek(0)
         start = self._file.read(_BLOCK)
         self._file.seek(max(len(start), self._file.seek(0, 2) - _BLOCK))
@@ -45,7 +48,7 @@ class Output:
         return replace(reading, problem=self._problem) if self._problem else reading
 
     def passed_tests(self) -> list["Failure"]:
-        """Each test that it names as passed, with the id that a failure of it would have."""
+        """Each test that the output names as passed, with the id that a failure of it would have."""
         (reader := self._reader(())).finish()
         return reader.passed_tests()
 

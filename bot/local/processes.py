@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO
 
 GRACE_SECONDS = 5.0
-"""From a signal to the kill. GitHub Actions waits 7.5 seconds for a cancelled step."""
+"""The time from a signal to the kill. GitHub Actions waits 7.5 seconds for a cancelled step."""
 _CHUNK = 64 * 1024
 _CHUNKS_QUEUED = 32
 _LINGER_SECONDS = 0.3
@@ -38,7 +38,10 @@ class Interrupted(BaseException):
 
 
 class CannotStart(Exception):
-    """The message is one line with the cure, and `status` is what a shell would exit with."""
+    """A command could not be started.
+
+    The message is one line with the cure, and `status` is what a shell would exit with.
+    """
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -48,7 +51,7 @@ class CannotStart(Exception):
 @dataclass(frozen=True, slots=True)
 class Exit:
     status: int
-    """As a shell gives it: 128 plus the number, for a signal."""
+    """The exit status as a shell gives it: for a signal, 128 plus its number."""
     timed_out: bool = False
 
 
@@ -144,7 +147,7 @@ def _start(
 def _pass_output(
     process: subprocess.Popen[bytes], on_output: Callable[[bytes], None], echo: bool, deadline: float | None
 ) -> bool:
-    """Returns whether the deadline came first."""
+    """Pass a process's output on until it ends. Returns whether the deadline came first."""
     chunks: queue.Queue[tuple[int, bytes]] = queue.Queue(_CHUNKS_QUEUED)
     pipes = {number: pipe for number, pipe in ((1, process.stdout), (2, process.stderr)) if pipe}
     for number, pipe in pipes.items():

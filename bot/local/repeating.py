@@ -57,7 +57,10 @@ def prove_fixes(session: Session) -> int:
 
 
 def _changed_files(session: Session, base: str) -> list[str] | None:
-    """A checkout without credentials cannot fetch its base, but GitHub lists a pull request's files."""
+    """The files that differ from the base.
+
+    A checkout without credentials cannot fetch its base, but GitHub lists a pull request's files.
+    """
     if (changed := checkout.changed_files(base)) is not None:
         return changed
     if (pull := actions.event_field("pull_request", "number")) and base == checkout.default_base():
@@ -85,7 +88,7 @@ def _has_only_quarantined_failures(session: Session, reading: Reading) -> bool:
 
 
 def _report_failure(session: Session, ran: Ran, reading: Reading, when: str, why: str) -> int:
-    """The failure has not been shown yet, so its run's output is passed on whole."""
+    """Print the whole output of a repeat that failed, report its failures, and return the exit status."""
     for block in ran.output.blocks():
         write_all(2, block)
     for failure in reading.failures:
@@ -96,7 +99,10 @@ def _report_failure(session: Session, ran: Ran, reading: Reading, when: str, why
 
 
 def _claimed_flakes(session: Session) -> list[FlakyIssue]:
-    """Most fixes are of other issues, so a token that is missing or refused is no reason to fail."""
+    """The flaky issues that the pull request says it fixes.
+
+    Most fixes are of other issues, so a token that is missing or refused is no reason to fail.
+    """
     flakes, config = [], session.config
     with session.keeping_faults(), session.github() as repository:
         for issue in filter(None, map(repository.issue, session.claimed_fixes[:_MOST_FIXES])):

@@ -26,7 +26,7 @@ _BLOCK = 1024 * 1024
 
 @contextlib.contextmanager
 def keeping_reports(words: Sequence[str], since: float) -> Iterator[None]:
-    """After the block, the reports that the command `words` has written since this time are as they were before it."""
+    """Restore, after the block, the reports that the command `words` has written since this time."""
     with tempfile.TemporaryDirectory(prefix="samehere-") as folder:
         copies = {}
         for number, report in enumerate(dict.fromkeys(_candidates(words))):
@@ -53,7 +53,10 @@ def _candidates(words: Sequence[str]) -> Iterator[Path]:
 
 
 def _starts_with(report: Path, copy: Path) -> bool:
-    """A file that has only grown has lost nothing, and may be one that this very output is going to."""
+    """Whether a report still begins with its copy.
+
+    A file that has only grown has lost nothing, and may be one that this very output is going to.
+    """
     if not report.is_file():
         return False
     with report.open("rb") as now, copy.open("rb") as before:

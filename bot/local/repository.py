@@ -24,7 +24,10 @@ class Repository:
     _comments: dict[int, list[IssueComment]] = field(default_factory=dict)
 
     def config(self, *, may_be_unreadable: bool = False) -> Config:
-        """The owner's file, then the repository's. A broken one is refused: its lost keys could hide a failure."""
+        """The owner's configuration with the repository's over it.
+
+        A broken file is refused: its lost keys could hide a failure.
+        """
         layers: list[Mapping[str, object]] = []
         for name in (f"{self.name.partition('/')[0]}/{SHARED_REPOSITORY}", self.name):
             try:
@@ -46,12 +49,15 @@ class Repository:
         return [label.name for label in self._github.get_repo(self.name).get_labels()]
 
     def open_issues(self, label: str) -> list[Issue]:
-        """Without pull requests. PyGithub's own `pull_request` would cost a request for each issue."""
+        """The open issues with this label, without pull requests.
+
+        PyGithub's own `pull_request` would cost a request for each issue.
+        """
         listed = self._github.get_repo(self.name).get_issues(state="open", labels=[label])
         return [issue for issue in listed if issue.html_url.split("/")[-2] != "pull"]
 
     def issue(self, number: int) -> Issue | None:
-        """None if there is no such issue, or no longer."""
+        """The issue with this number, or None if it does not exist or is gone."""
         try:
             return self._github.get_repo(self.name).get_issue(number).complete()
         except GithubException as error:
@@ -70,7 +76,10 @@ class Repository:
 
 @contextlib.contextmanager
 def connect(settings: Settings, name: str) -> Iterator[Repository]:
-    """Within the block, a refusal or a silence of GitHub raises `NotKnown`, and proxy variables are changed."""
+    """Connect to a repository on GitHub.
+
+    Within the block, a refusal or a silence of GitHub raises `NotKnown`, and proxy variables are changed.
+    """
     auth = Auth.Token(settings.token) if settings.token else None
     with (
         pygithub_options(settings.environ) as options,

@@ -24,7 +24,7 @@ from bot.policy.retries import (
 )
 
 _FIRST_STATUS_OF_DEATH = 124
-"""From here on, a status is `timeout`'s, a shell's or a signal's. Perl and Maven's launchers may also give 255."""
+"""The lowest exit status that is `timeout`'s, a shell's or a signal's. Perl and Maven's launchers may also give 255."""
 _LINES_SHOWN = 10
 
 

@@ -31,7 +31,7 @@ _SHORT_STOP_OPTIONS = {"mocha": "-b", "playwright": "-x", "nose2": "-F", "pytest
 _WRAPPERS = ("gradlew", "mvnw", "gradle", "mvn", "bats")
 _OWN_HARNESS = "pattern"
 _UNREADABLE = "'"
-"""Stands for a script that cannot be had: an open quote is one that cannot be read."""
+"""The text that stands for a script which cannot be had. Its open quote makes it unreadable."""
 _DEEPEST = 5
 _LARGEST_SCRIPT = 1024 * 1024
 _CURE = "Put samehere test right before the test runner"

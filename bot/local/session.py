@@ -23,7 +23,7 @@ _LONGEST_QUESTION_SECONDS = 600
 class Session:
     words: Sequence[str]
     command: RunnerCommand | None
-    """None where the command's runner is not known."""
+    """The parsed command, or None where its runner is not known."""
     app: str | None = None
     label: str | None = None
     fault: str | None = None
@@ -41,7 +41,10 @@ class Session:
 
     @cached_property
     def config(self) -> Config:
-        """The defaults, if the repository's cannot be had. Then `fault` is set, and nothing is excused."""
+        """The repository's configuration.
+
+        If that cannot be had, the defaults apply, `fault` is set, and nothing is excused.
+        """
         with self.keeping_faults(), self.github() as repository:
             return repository.config(may_be_unreadable=self.label is not None)
         return Config()
@@ -54,7 +57,7 @@ class Session:
 
     @contextlib.contextmanager
     def github(self) -> Iterator[Repository]:
-        """Run no tests within the block, which changes the variables for proxies."""
+        """Connect to the repository. Run no tests within the block, which changes the variables for proxies."""
         if self.fault:
             raise NotKnown(self.fault)
         with connect(self.settings, self.repository_name) as repository:

@@ -20,7 +20,7 @@ class Options:
 
 
 def run_tests(words: Sequence[str], command: RunnerCommand | None, options: Options) -> int:
-    """Returns the exit status."""
+    """Run the command, with its retries and repeats. Returns the exit status."""
     began = time.time()
     first = command.with_arguments(command.runner.whole_run(command.arguments)) if command else words
     # The words as they were typed, unless the runner needs more.

@@ -22,9 +22,9 @@ class Arguments:
     """What a runner was given."""
 
     given: tuple[str, ...] = ()
-    """On the command line. These can be changed."""
+    """The arguments on the command line, which can be changed."""
     in_script: tuple[str, ...] = ()
-    """By an npm script, before the others."""
+    """The arguments that an npm script puts before the others."""
     printed: str = ""
     """The start and the end of what the whole run printed, which shows options from the runner's configuration."""
 
@@ -34,10 +34,13 @@ class Arguments:
 
 
 class Runner:
-    """Each method that selects tests returns the arguments of one run or more, which name every test that passes."""
+    """How to select tests with one test runner.
+
+    Each method that selects tests returns the arguments of one run or more, which name every test that passes.
+    """
 
     name: ClassVar[str]
-    """As `Failure.runner` has it."""
+    """The runner's name, as `Failure.runner` has it."""
     programs: ClassVar[tuple[str, ...]]
     subcommand: ClassVar[str | None] = None
     failure_status: ClassVar[int] = 1
@@ -51,7 +54,7 @@ class Runner:
         raise NotImplementedError
 
     def select_files(self, arguments: Arguments, files: Sequence[str], ask: Ask) -> list[Words]:
-        """Of the tests in these files, those that the whole run holds. Empty if there are none."""
+        """The arguments of runs for those tests in these files that the whole run holds. Empty if there are none."""
         raise NotImplementedError
 
     def whole_run(self, arguments: Arguments) -> Words:

@@ -26,11 +26,17 @@ class Cargo(Runner):
     with_value = frozenset(("--bin", "--test", "--example", "--bench", *_CARGO.split(), *_HARNESS.split()))
 
     def whole_run(self, arguments: Arguments) -> Words:
-        """Cargo would stop after the first binary with a failure, and no retry could then make up for the rest."""
+        """Add `--no-fail-fast`.
+
+        Cargo would stop after the first binary with a failure, and no retry could then make up for the rest.
+        """
         return list(arguments.given) if "--no-fail-fast" in arguments.all else ["--no-fail-fast", *arguments.given]
 
     def needs_streams_in_order(self, arguments: Arguments) -> bool:
-        """Cargo names each binary on one stream, and the binary its tests on the other."""
+        """Whether the two output streams must keep their order.
+
+        Cargo names each binary on one stream, and the binary its tests on the other.
+        """
         return not self.values(arguments.all, "--message-format", "--format")
 
     def select_tests(self, arguments: Arguments, tests: Sequence[Failure]) -> list[Words]:
@@ -58,7 +64,7 @@ class Cargo(Runner):
         return [[*cargo, "--", *harness, "--exact", *names]] if names else []
 
     def _options(self, arguments: Arguments) -> tuple[Words, Words]:
-        """Cargo's own, and those for the test binaries."""
+        """Cargo's own options, and those for the test binaries."""
         words = self.whole_run(arguments)
         cargo = list(takewhile(lambda word: word != "--", words))
         return self.without(cargo, "", *_TERSE), self.without(words[len(cargo) + 1 :], "", "--exact", *_TERSE)

@@ -26,7 +26,10 @@ class Go(Runner):
     with_value = frozenset((*_SELECTING, *_WRITING, *_BUILDING.split(), *_TESTING.split()))
 
     def options(self, words: Sequence[str]) -> Iterator[tuple[str, Words]]:
-        """Go takes one dash or two. Only the first stretch of plain words names packages; later ones are values."""
+        """Each option's name with its words.
+
+        Go takes one dash or two. Only the first stretch of plain words names packages; later ones are values.
+        """
         has_packages = has_ended = False
         for name, own in super().options([re.sub(r"^--(?=\w)", "-", word) for word in words]):
             has_ended |= has_packages and bool(name)
@@ -85,7 +88,7 @@ class Go(Runner):
 
 
 def _package(failure: Failure) -> str:
-    """Empty where the command's own packages have to serve."""
+    """The package to run for a failure. Empty where the command's own packages have to serve."""
     selected = failure.selection.arguments[2] if failure.selection else "./..."
     package = failure.family.removesuffix(failure.name).removesuffix(".") if selected == "./..." else selected
     return "" if package == "command-line-arguments" or package.startswith("-") else package

@@ -34,7 +34,10 @@ class _JavaScript(Runner):
 
 
 def _title_pattern(titles: Sequence[Sequence[str]]) -> str:
-    """Versions differ in what they put between the titles of groups and tests, and before the first."""
+    """The option that selects tests by their titles.
+
+    Versions differ in what they put between the titles of groups and tests, and before the first.
+    """
     names = dict.fromkeys("(?: > | )".join(map(as_pattern, path)) for path in titles)
     return f"--testNamePattern=(?:^| )(?:{'|'.join(names)})$"
 
@@ -87,7 +90,10 @@ class Vitest(_JavaScript):
     _choosing = ("--shard", "--changed", "--run", "--watch", "-w")
 
     def whole_run(self, arguments: Arguments) -> Words:
-        """After a failure Vitest would neither report coverage nor check its thresholds."""
+        """Add `--coverage.reportOnFailure` where coverage is on.
+
+        After a failure Vitest would otherwise neither report coverage nor check its thresholds.
+        """
         covers = self.values(arguments.all, "--coverage", "--coverage.enabled")
         if covers and not self.values(arguments.all, "--coverage.reportOnFailure"):
             return [*arguments.given, "--coverage.reportOnFailure"]
@@ -101,7 +107,10 @@ class Vitest(_JavaScript):
         return [self._run(arguments, self.without(arguments.given, *_BY_NAME), files, *pattern)]
 
     def select_files(self, arguments: Arguments, files: Sequence[str], ask: Ask) -> list[Words]:
-        """Vitest takes its files from its configuration, and its arguments only filter them."""
+        """Select those of these files that the command's filters allow.
+
+        Vitest takes its files from its configuration, and its arguments only filter them.
+        """
         filters = [word.removeprefix("./") for word in self.values(arguments.all, "") if word != "run"]
         held = [file for file in files if not filters or any(word in file for word in filters)]
         words = self.without(arguments.given, "--passWithNoTests")

@@ -27,7 +27,10 @@ class Pytest(Runner):
     ) | {*PARTS}
 
     def options(self, words: Sequence[str]) -> Iterator[tuple[str, Words]]:
-        """Plugins add options without end, so the word after an unknown one is its value unless it leads to tests."""
+        """Each option's name with its words.
+
+        Plugins add options without end, so the word after an unknown one is its value unless it leads to tests.
+        """
         previous = ""
         for name, own in super().options(words):
             is_value = not name and previous.startswith("--") and (previous == "--cov" or not _leads_to_tests(own[0]))
@@ -52,7 +55,10 @@ class Pytest(Runner):
         return [[*self._options(arguments), *(f"./{file}" for file in held)]] if held else []
 
     def as_selected(self, failure: Failure) -> Failure:
-        """With an option such as `-rs`, a failure is known only by its section's title and the file in its stack."""
+        """The failure under its full pytest id.
+
+        With an option such as `-rs`, a failure is known only by its section's title and the file in its stack.
+        """
         if "::" in failure.test or not failure.file:
             return failure
         family = f"{failure.file}::{failure.family.replace('.', '::')}"
@@ -83,7 +89,10 @@ def _leads_to_tests(word: str) -> bool:
 
 
 class Unittest(Runner):
-    """Its ids start at the folder of discovery, so tests are selected with `-k`, and discovery stays as it is."""
+    """Python's unittest.
+
+    Its ids start at the folder of discovery, so tests are selected with `-k`, and discovery stays as it is.
+    """
 
     name = "unittest"
     programs = ("unittest",)

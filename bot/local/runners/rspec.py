@@ -34,7 +34,10 @@ class RSpec(Runner):
         return [[*self._options(arguments), "--format=documentation", *held]] if held else []
 
     def left_out(self, arguments: Arguments, ask: Ask | None) -> str | None:
-        """`config.fail_fast` and an `exit` in the code leave no mark, so a dry run counts the examples."""
+        """Why some examples did not run, if any.
+
+        `config.fail_fast` and an `exit` in the code leave no mark, so a dry run counts the examples.
+        """
         if stop := next((word for word in arguments.all if word in ("--fail-fast", "-n", "--next-failure")), None):
             return stops_early(stop)
         if ask is None:
