@@ -20,7 +20,8 @@ async def test_a_job_that_ran_out_of_time_has_failed_and_no_known_flake_excuses_
     run.job("Waiting for the database", name="slow", timed_out=True)
     run.job("Waiting for the database", "cancelled", name="superseded")
     await world.settle()
-    assert ("❌ 1 failure" in verdict(pull), "`slow`" in verdict(pull)) == (True, True)
+    assert "❌ 1 failure" in verdict(pull)
+    assert "`slow`" in verdict(pull)
 
 
 async def test_a_large_run_and_a_heavy_diff_block_nothing(world):
@@ -33,7 +34,8 @@ async def test_a_large_run_and_a_heavy_diff_block_nothing(world):
     job.complete(NO_TEST_NAMED)
     run.finish()
     await world.settle()
-    assert (links(issue, job), "Known flaky" in verdict(pull)) == (1, True)
+    assert links(issue, job) == 1
+    assert "Known flaky" in verdict(pull)
     assert (await bot.get("/healthz")).json["stuck"] == 0
 
 
@@ -44,7 +46,8 @@ async def test_a_member_whose_membership_is_private_is_no_stranger(world):
         (duplicate := flaky_issue(world)).comment(f"Duplicate of #{original.number}", by="maintainer")
         duplicate.close()
     await world.start()
-    assert (links(original, await fail(world, pytest_log())), duplicate.state) == (1, "closed")
+    assert links(original, await fail(world, pytest_log())) == 1
+    assert duplicate.state == "closed"
 
 
 @pytest.mark.parametrize("late", ["late_logs", "late_artifacts"])
@@ -73,7 +76,8 @@ async def test_the_jobs_that_a_rerun_copies_count_once(world):
     again.rerun(passing_log(), "success")
     await world.settle()
     names = sorted(job["name"] for job in stored.rows(stored.default_url(world))["jobs"])
-    assert (names, said(issue)[0].count("/job/")) == (["again", "again", "copied failure", "copied pass"], 1)
+    assert names == ["again", "again", "copied failure", "copied pass"]
+    assert said(issue)[0].count("/job/") == 1
 
 
 @pytest.mark.parametrize("is_first", [True, False])
@@ -94,4 +98,5 @@ async def test_long_names_and_half_a_surrogate_pair_lose_nothing(world, database
     name = "".join(f"{n * 7919 % 10007:x}" for n in range(2000))
     job = await fail(world, pytest_log(f"t.py::test_{name[:1500]}"), name=f"\ud83d {name}")
     (issue,) = world.opened
-    assert (len(issue.title) <= 256, links(issue, job)) == (True, 1)
+    assert len(issue.title) <= 256
+    assert links(issue, job) == 1

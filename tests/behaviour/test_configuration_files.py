@@ -68,7 +68,9 @@ async def test_a_pull_request_gets_a_check_and_configures_nothing(world):
     world.github.webhooks.repeat()
     await world.settle()
     broken, mended = world.repo.check_runs
-    assert (broken.conclusion, mended.conclusion, said(pull)) == ("failure", "success", [])
+    assert broken.conclusion == "failure"
+    assert mended.conclusion == "success"
+    assert said(pull) == []
     assert "Line 3" in broken.output["summary"]
     assert "flaky" in broken.output["summary"]
 

@@ -13,7 +13,9 @@ async def test_flaky_files_the_named_failure_and_a_triagers_word_excuses_it(worl
     job = await fail(world, pytest_log(TEST, MINE), on=(pull := world.repo.open_pull()))
     await command(world, pull, "@bot flaky test_resumes_after_reset", pull.author)
     (issue,) = world.opened
-    assert (TEST in issue.title, links(issue, job), "**Reported:**" in said(pull)[0]) == (True, 1, True)
+    assert TEST in issue.title
+    assert links(issue, job) == 1
+    assert "**Reported:**" in said(pull)[0]
     await command(world, pull, "@bot flaky test_resumes_after_reset", "triager")
     assert "Known flaky" in said(pull)[0]
 
@@ -41,7 +43,8 @@ async def test_a_correction_holds_for_good_even_without_the_database(world, comm
     await bot.stop()
     await world.start(DATABASE_URL="sqlite:///another.db")
     second = await fail(world, pytest_log())
-    assert (links(right, second), links(wrong, second)) == (1, 0)
+    assert links(right, second) == 1
+    assert links(wrong, second) == 0
 
 
 async def test_among_several_failures_a_correction_has_to_name_one(world):
@@ -49,10 +52,12 @@ async def test_among_several_failures_a_correction_has_to_name_one(world):
     await world.start()
     await fail(world, pytest_log(TEST, MINE), on=(pull := world.repo.open_pull()))
     await command(world, pull, f"@bot same as #{right.number}")
-    assert ("Say which one" in said(pull)[-1], said(right)) == (True, [])
+    assert "Say which one" in said(pull)[-1]
+    assert said(right) == []
     await command(world, pull, f"@bot same as #{right.number} test_total")
     job = await fail(world, pytest_log())
-    assert (len(said(right)), links(right, job)) == (1, 0)
+    assert len(said(right)) == 1
+    assert links(right, job) == 0
 
 
 async def test_a_correction_excuses_no_other_error_and_survives_its_issue(world):
@@ -77,7 +82,8 @@ async def test_not_frees_a_failure_from_an_issue(world):
     await command(world, pull, f"@bot not #{wrong.number}")
     assert "New failure" in said(pull)[0]
     job = await fail(world, pytest_log())
-    assert (links(wrong, job), [links(issue, job) for issue in world.opened]) == (0, [1])
+    assert links(wrong, job) == 0
+    assert [links(issue, job) for issue in world.opened] == [1]
 
 
 async def test_an_issue_hands_its_claims_over_and_takes_them_back(world):
@@ -115,7 +121,8 @@ async def test_watch_refuses_text_that_would_claim_unrelated_failures(world):
     await fail(world, pytest_log(*failures), on=world.repo.open_pull())
     for text in ("widget", "AssertionError", "test failed with exit code 1"):
         comment = await command(world, issue, f'@bot watch "{text}"')
-        assert ("so common" in said(issue)[-1], comment.reactions) == (True, [])
+        assert "so common" in said(issue)[-1]
+        assert comment.reactions == []
 
 
 async def test_mute_counts_in_silence_until_it_is_lifted(world):
@@ -124,6 +131,7 @@ async def test_mute_counts_in_silence_until_it_is_lifted(world):
     (issue,) = world.opened
     await command(world, issue, "@bot mute")
     await fail(world, pytest_log(), on=world.repo.open_pull())
-    assert (said(issue), "**Hits:** 2" in issue.body) == ([], True)
+    assert said(issue) == []
+    assert "**Hits:** 2" in issue.body
     await command(world, issue, "@bot unmute")
     assert links(issue, await fail(world, pytest_log(), on=world.repo.open_pull())) == 1

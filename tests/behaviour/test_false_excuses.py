@@ -25,7 +25,8 @@ async def test_pull_requests_on_top_of_a_bug_show_nothing(world):
     first = await failing_pull(world, BUG, {"src/a.py": ""}, by="contributor", branch="feature")
     await failing_pull(world, BUG, {"README.md": ""}, by="developer", base="feature")
     await failing_pull(world, BUG, {"src/c.py": ""}, by="maintainer", base="feature")
-    assert ("❌" in verdict(first), world.opened) == (True, [])
+    assert "❌" in verdict(first)
+    assert world.opened == []
 
 
 async def test_an_upgrade_that_one_of_two_authors_drops_is_still_what_they_shared(world):
@@ -33,7 +34,8 @@ async def test_an_upgrade_that_one_of_two_authors_drops_is_still_what_they_share
     persons = await failing_pull(world, BUG, {"requirements.txt": "x==2", "src/b.py": ""}, by="maintainer")
     persons.push({"src/b.py": ""}, parent=persons.base_commit)
     await fail(world, passing_log(), conclusion="success", on=persons)
-    assert ("❌" in verdict(bots), world.opened) == (True, [])
+    assert "❌" in verdict(bots)
+    assert world.opened == []
 
 
 @pytest.mark.parametrize(("step", "is_a_pass"), [(2, False), (3, True)])
@@ -41,7 +43,8 @@ async def test_a_rerun_that_stops_in_an_earlier_step_is_no_pass(world, step, is_
     job = await fail(world, BUG, on=(pull := world.repo.open_pull()), step=3)
     job.rerun(pytest_log(unnamed_passes=9), step=step)
     await world.settle()
-    assert ("test_total" not in verdict(pull), bool(world.opened)) == (is_a_pass, is_a_pass)
+    assert ("test_total" not in verdict(pull)) == is_a_pass
+    assert bool(world.opened) == is_a_pass
 
 
 async def test_a_run_that_stops_in_an_earlier_step_mends_no_branch(world):

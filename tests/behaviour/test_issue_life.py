@@ -27,10 +27,14 @@ async def test_only_a_newer_commit_of_the_default_branch_reopens(world):
     world.job(passing_log(), "success")
     world.job(pytest_log(), on="release")
     await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
-    assert (issue.state, said(issue), world.opened) == ("closed", [], [])
+    assert issue.state == "closed"
+    assert said(issue) == []
+    assert world.opened == []
     assert f"#{issue.number} was closed as fixed" in verdict(pull)
     job = await fail(world, pytest_log())
-    assert (issue.state, links(issue, job), world.opened) == ("open", 1, [])
+    assert issue.state == "open"
+    assert links(issue, job) == 1
+    assert world.opened == []
     assert "I reopened this issue" in said(issue)[0]
 
 
@@ -58,7 +62,8 @@ async def test_an_old_or_locked_issue_gets_one_successor(world, days, locked):
     second = await fail(world, pytest_log())
     (successor,) = world.opened
     assert f"reported before in #{old.number}" in successor.body
-    assert (old.state, links(successor, second)) == ("closed", 1)
+    assert old.state == "closed"
+    assert links(successor, second) == 1
 
 
 async def test_duplicates_lead_to_the_original(world):
@@ -77,7 +82,8 @@ async def test_a_duplicate_closed_by_the_button_is_followed_or_left_alone(world,
     if known == "not by this server":
         world.github.fault("POST", "/graphql$", 404, message="Not Found", times=9)
     await world.start()
-    assert (links(original, await fail(world, pytest_log())), world.opened) == (known == "here", [])
+    assert links(original, await fail(world, pytest_log())) == (known == "here")
+    assert world.opened == []
 
 
 @pytest.mark.parametrize("told", [True, False])
@@ -91,7 +97,8 @@ async def test_an_issue_that_is_gone_is_replaced(world, fate, told):
     world.github.webhooks.release(news * told)
     job = await fail(world, pytest_log())
     (successor,) = world.opened
-    assert (successor.repo, links(successor, job)) == (world.repo, 1)
+    assert successor.repo == world.repo
+    assert links(successor, job) == 1
 
 
 @pytest.mark.parametrize("closed_by", ["lock", "silent lock", "size"])
@@ -103,7 +110,8 @@ async def test_a_thread_that_takes_no_comments_still_counts(world, closed_by):
     if closed_by == "lock":
         issue.lock()
     await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
-    assert (said(issue), world.opened) == ([], [])
+    assert said(issue) == []
+    assert world.opened == []
     assert "Known flaky" in verdict(pull)
     assert (await bot.get("/healthz")).json["stuck"] == 0
 
@@ -146,7 +154,9 @@ async def test_what_people_changed_is_never_changed_back(world):
         issue.remove_label("Test")
     second = world.job(pytest_log(), on=run.commit, name="macos")
     await world.settle()
-    assert (issue.title, issue.labels, links(issue, second)) == ("Race in the uploader", ["Flaky"], 1)
+    assert issue.title == "Race in the uploader"
+    assert issue.labels == ["Flaky"]
+    assert links(issue, second) == 1
     assert issue.body.startswith("Our notes.")
     assert issue.body.endswith("More.")
     assert "**Hits:** plenty" in issue.body
@@ -162,7 +172,9 @@ async def test_an_issue_whose_body_was_rewritten_is_still_found_and_left_alone(w
     issue.edit(title="Race", body="Rewritten.", by="maintainer")
     second = world.job(pytest_log(), on=run.commit, name="macos")
     await world.settle()
-    assert (world.opened, issue.body, links(issue, second)) == ([issue], "Rewritten.", 1)
+    assert world.opened == [issue]
+    assert issue.body == "Rewritten."
+    assert links(issue, second) == 1
 
 
 async def test_a_noisy_test_gets_few_comments_and_loses_no_link(world):
@@ -197,7 +209,8 @@ async def test_parameters_share_an_issue_and_so_do_the_victims_of_one_error(worl
     victims = [(f"t.py::test_{n}", f"OSError: [Errno 28] No space left on device: '/tmp/x{n}/y'") for n in range(10)]
     await fail(world, pytest_log(f"{TEST}[1k]", f"{TEST}[1M]", *victims))
     cause, test = world.opened
-    assert ("No space left" in cause.title, cause.labels) == (True, ["CI", "Flaky"])
+    assert "No space left" in cause.title
+    assert cause.labels == ["CI", "Flaky"]
     assert test.title == f"Flaky test: {TEST}"
 
 
@@ -255,7 +268,9 @@ async def test_an_issue_closes_only_after_enough_passes_of_its_own_job(world):
     await passes(4)
     assert issue.state == "open"
     await passes(1)
-    assert (issue.state, issue.state_reason, theirs.state) == ("closed", "completed", "open")
+    assert issue.state == "closed"
+    assert issue.state_reason == "completed"
+    assert theirs.state == "open"
     assert "the logs show 5 passes" in said(issue)[-1]
     issue.reopen()
     await passes(1)

@@ -21,7 +21,8 @@ async def test_each_verb_changes_labels_and_says_nothing(world, issue):
         ("update [Test, Flaky]", ["Flaky", "Test"]),
     ]:
         comment = await command(world, issue, f"@{world.github.app.slug} {text}", "triager")
-        assert (sorted(issue.labels), comment.reactions) == (labels, ["+1"])
+        assert sorted(issue.labels) == labels
+        assert comment.reactions == ["+1"]
     assert not said(issue)
 
 
@@ -32,7 +33,9 @@ async def test_commands_keep_their_order_and_work_in_opening_posts(world, issue)
     issue.comment("@bot replace [Doc, Test]")
     pull = world.repo.open_pull(body="@bot add [Flaky]")
     await world.settle()
-    assert (issue.labels, pull.labels, pull.reactions) == (["Bug", "Test"], ["Flaky"], ["+1"])
+    assert issue.labels == ["Bug", "Test"]
+    assert pull.labels == ["Flaky"]
+    assert pull.reactions == ["+1"]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +58,9 @@ async def test_a_mistake_gets_one_reply_and_changes_nothing(world, issue, text, 
     await world.settle()
     (reply,) = said(issue)
     assert answer in reply
-    assert (issue.labels, comment.reactions, len(world.repo.labels)) == (["Bug"], [], 6)
+    assert issue.labels == ["Bug"]
+    assert comment.reactions == []
+    assert len(world.repo.labels) == 6
 
 
 async def test_no_glob_opens_the_quarantine_label_to_everyone(world, issue):
@@ -126,7 +131,9 @@ async def test_a_new_report_gets_labels_and_its_twin_once(world, issue):
     (text,) = said(report)
     assert "@bot add [Test, Flaky]" in text
     assert f"#{twin.number}" in text or f"#{labelled.number}" in text
-    assert (said(labelled), said(question), report.labels) == ([], [], [])
+    assert said(labelled) == []
+    assert said(question) == []
+    assert report.labels == []
 
 
 @pytest.mark.parametrize("wanted", [True, False])
@@ -138,4 +145,8 @@ async def test_other_labels_are_learned_from_history(world, wanted):
     await world.start()
     report = world.repo.open_issue("Typo in the installer guide", "The manual has a misspelt word.", by="passerby")
     await world.settle()
-    assert ["@bot add [Doc]" in text for text in said(report)] == [True] * wanted
+    if wanted:
+        (suggestion,) = said(report)
+        assert "@bot add [Doc]" in suggestion
+    else:
+        assert said(report) == []

@@ -23,10 +23,13 @@ async def test_a_failure_on_the_default_branch_opens_an_issue_that_the_next_one_
     await world.start(DATABASE_URL=database_url)
     first = await fail(world, pytest_log())
     (issue,) = world.opened
-    assert (issue.title, issue.labels) == (f"Flaky test: {TEST}", ["Test", "flaky"])
+    assert issue.title == f"Flaky test: {TEST}"
+    assert issue.labels == ["Test", "flaky"]
     assert ERROR in issue.body
     second = await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
-    assert (world.opened, links(issue, first), links(issue, second)) == ([issue], 1, 1)
+    assert world.opened == [issue]
+    assert links(issue, first) == 1
+    assert links(issue, second) == 1
     assert "**Hits:** 2" in issue.body
     assert f"**Pull requests hit:** #{pull.number}" in issue.body
 
@@ -40,7 +43,9 @@ async def test_a_pull_requests_failure_waits_for_another_authors(world):
     assert "New failure" in verdict(mine)
     last = await fail(world, pytest_log(), on=world.repo.open_pull(by="developer"))
     (issue,) = world.opened
-    assert (links(issue, first), links(issue, last), said(issue)) == (1, 1, [])
+    assert links(issue, first) == 1
+    assert links(issue, last) == 1
+    assert said(issue) == []
     assert "Known flaky" in verdict(mine)
 
 
@@ -110,7 +115,8 @@ async def test_an_issue_that_no_webhook_told_of_is_found_before_opening(world):
     with world.github.webhooks.held():
         issue = flaky_issue(world)
     job = await fail(world, pytest_log())
-    assert (links(issue, job), world.opened) == (1, [])
+    assert links(issue, job) == 1
+    assert world.opened == []
 
 
 async def test_a_long_tracker_is_indexed_in_slices_and_through_faults(world, monkeypatch):
@@ -123,7 +129,8 @@ async def test_a_long_tracker_is_indexed_in_slices_and_through_faults(world, mon
     world.github.fault("GET", "/issues/comments$", 502)
     await world.start()
     job = await fail(world, pytest_log())
-    assert (links(issue, job), world.opened) == (1, [])
+    assert links(issue, job) == 1
+    assert world.opened == []
     assert len(world.github.received("GET", "/issues$")) <= 8
 
 
@@ -139,4 +146,6 @@ async def test_a_dry_run_writes_nothing_and_leaves_nothing_behind(world):
     world.configure("")
     real = await fail(world, pytest_log(TEST, MINE))
     (issue,) = world.opened
-    assert (links(issue, real), links(known, real), links(known, pretended)) == (1, 1, 0)
+    assert links(issue, real) == 1
+    assert links(known, real) == 1
+    assert links(known, pretended) == 0

@@ -74,7 +74,8 @@ async def test_a_different_error_is_counted_only_with_evidence(world):
     issue = flaky_issue(world, body=f"```\n{pytest_log()}```")
     await world.start()
     await fail(world, pytest_log(error=OTHER_ERROR), on=(pull := world.repo.open_pull()))
-    assert ("Different error" in verdict(pull), said(issue)) == (True, [])
+    assert "Different error" in verdict(pull)
+    assert said(issue) == []
     await fail(world, pytest_log(error=OTHER_ERROR))
     assert OTHER_ERROR in said(issue)[0]
     assert "Also on main" in verdict(pull)
@@ -84,7 +85,8 @@ async def test_an_error_outside_any_test_is_infrastructure(world):
     issue = world.repo.open_issue("docker pull fails now and then", f"```\n{RATE_LIMIT}\n```", labels=["CI"])
     await world.start()
     job = await fail(world, f"Error response from daemon: {RATE_LIMIT}", on=(pull := world.repo.open_pull()))
-    assert ("Infrastructure" in verdict(pull), links(issue, job)) == (True, 1)
+    assert "Infrastructure" in verdict(pull)
+    assert links(issue, job) == 1
 
 
 async def test_a_pass_on_the_same_commit_is_evidence_in_either_order(world):
@@ -103,7 +105,8 @@ async def test_a_pass_of_the_push_says_nothing_of_the_pull_requests_own_run(worl
     await world.start()
     world.job(pytest_log(), on=(pull := world.repo.open_pull()))
     await fail(world, passing_log(), conclusion="success", on=pull, event="push")
-    assert ("New failure" in verdict(pull), world.opened) == (True, [])
+    assert "New failure" in verdict(pull)
+    assert world.opened == []
 
 
 async def test_a_job_of_the_same_name_in_a_matrix_is_no_rerun(world):
@@ -113,7 +116,8 @@ async def test_a_job_of_the_same_name_in_a_matrix_is_no_rerun(world):
     run.job(passing_log(), "success")
     run.finish()
     await world.settle()
-    assert ("New failure" in verdict(pull), world.opened) == (True, [])
+    assert "New failure" in verdict(pull)
+    assert world.opened == []
 
 
 async def test_a_superseded_run_does_not_keep_the_comment_waiting(world):
@@ -138,7 +142,8 @@ async def test_the_next_in_the_merge_queue_is_no_witness(world):
     culprit, follower = world.repo.open_pull(), world.repo.open_pull(by="developer")
     world.job(pytest_log(), on=culprit.enqueue())
     await fail(world, pytest_log(), on=follower.enqueue())
-    assert ("New failure" in verdict(culprit), world.opened) == (True, [])
+    assert "New failure" in verdict(culprit)
+    assert world.opened == []
 
 
 async def test_the_bots_issue_for_an_error_takes_a_single_test_and_excuses_nothing(world):
@@ -146,7 +151,8 @@ async def test_the_bots_issue_for_an_error_takes_a_single_test_and_excuses_nothi
     await world.start()
     await fail(world, pytest_log(*(f"t.py::test_{n}" for n in range(10)), error=error))
     job = await fail(world, pytest_log(error=error), on=(pull := world.repo.open_pull()))
-    assert ("**Reported:**" in verdict(pull), [links(issue, job) for issue in world.opened]) == (True, [1])
+    assert "**Reported:**" in verdict(pull)
+    assert [links(issue, job) for issue in world.opened] == [1]
 
 
 async def test_anothers_failure_of_another_kind_excuses_nothing(world):
@@ -165,7 +171,8 @@ async def test_an_authors_word_teaches_no_error_but_a_second_authors_failure_doe
     await command(world, pull, "@bot flaky", pull.author)
     assert "Different error" in verdict(pull)
     await fail(world, pytest_log(error=OTHER_ERROR), on=world.repo.open_pull(by="developer"))
-    assert ("Known flaky" in verdict(pull), links(issue, waiting)) == (True, 1)
+    assert "Known flaky" in verdict(pull)
+    assert links(issue, waiting) == 1
 
 
 async def test_many_jobs_and_failures_stay_readable(world):

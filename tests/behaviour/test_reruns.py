@@ -17,14 +17,17 @@ async def test_known_flakes_run_again_once_when_the_workflow_ends(world):
     job = run.job(pytest_log())
     build = world.build(pytest_log(), on=pull)
     await world.settle()
-    assert (run.reruns, build.rebuilds) == (0, 1)
+    assert run.reruns == 0
+    assert build.rebuilds == 1
     assert "starts when the workflow has ended" in verdict(pull)
     run.finish()
     await world.settle()
     job.rerun(pytest_log())
     again = world.build(pytest_log(), on=pull)
     await world.settle()
-    assert (run.reruns, build.rebuilds, again.rebuilds) == (1, 1, 0)
+    assert run.reruns == 1
+    assert build.rebuilds == 1
+    assert again.rebuilds == 0
 
 
 async def test_a_failure_whose_log_is_still_being_read_holds_the_rerun_back(world):
@@ -60,13 +63,16 @@ async def test_the_author_gets_three_reruns_and_a_stranger_none(world):
     await world.start()
     job = await fail(world, pytest_log(), on=(pull := world.repo.open_pull(fork=True)))
     await command(world, pull, "@bot rerun", "passerby")
-    assert (job.run.reruns, "triage role" in said(pull)[-1]) == (0, True)
+    assert job.run.reruns == 0
+    assert "triage role" in said(pull)[-1]
     for expected in (1, 2, 3):
         comment = await command(world, pull, "@bot rerun", pull.author)
-        assert (job.run.reruns, comment.reactions) == (expected, ["+1"])
+        assert job.run.reruns == expected
+        assert comment.reactions == ["+1"]
         job = job.rerun(pytest_log())
     await command(world, pull, "@bot run ci [all]", "triager")
-    assert (job.run.reruns, "3 times at most" in said(pull)[-1]) == (3, True)
+    assert job.run.reruns == 3
+    assert "3 times at most" in said(pull)[-1]
 
 
 async def test_jobs_can_be_named(world):
@@ -79,7 +85,8 @@ async def test_jobs_can_be_named(world):
     await command(world, pull, "@bot run ci [windows]", pull.author)
     assert "`ci/jenkins/unix-gpu`" in "".join(said(pull))
     await command(world, pull, "@bot run ci [GPU, lint]", pull.author)
-    assert (gpu.rebuilds, cpu.rebuilds) == (1, 0)
+    assert gpu.rebuilds == 1
+    assert cpu.rebuilds == 0
     assert [request.path.rpartition("/actions")[2] for request in world.github.received("POST", "/rerun")] == [
         f"/jobs/{lint.id}/rerun"
     ]
@@ -92,7 +99,9 @@ async def test_a_pull_request_cannot_rerun_a_branchs_own_jobs(world):
     deploy = await fail(world, "", conclusion="success", on=pull.head, name="deploy")
     build = world.build("", "SUCCESS", on=pull.head, pipeline="deploy")
     await command(world, pull, "@bot run ci [deploy]", "passerby")
-    assert (deploy.run.reruns, build.rebuilds, "I found no job" in said(pull)[0]) == (0, 0, True)
+    assert deploy.run.reruns == 0
+    assert build.rebuilds == 0
+    assert "I found no job" in said(pull)[0]
 
 
 async def test_a_lost_answer_does_not_start_a_second_rerun(world):

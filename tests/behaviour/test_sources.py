@@ -78,7 +78,8 @@ async def test_a_log_is_fetched_only_from_a_configured_server(world):
         world.repo.add_status(world.repo.push(), "ci", "failure", other.add_build(pytest_log()).url)
         world.build(pytest_log(), log_location=f"{other.url}/log")
         await world.settle()
-        assert (other.requests, world.github.writes) == ([], [])
+        assert other.requests == []
+        assert world.github.writes == []
 
 
 async def test_a_server_serves_only_the_repositories_that_may_use_it(world):

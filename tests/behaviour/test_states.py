@@ -24,20 +24,26 @@ async def test_a_regression_is_retitled_closed_when_mended_and_excuses_no_re_lan
     await world.start(DATABASE_URL=database_url)
     good, bad = await passes(world), await fail(world, pytest_log())
     (issue,) = world.opened
-    assert (issue.title, issue.labels) == (f"Flaky test: {TEST}", ["Test", "Flaky"])
+    assert issue.title == f"Flaky test: {TEST}"
+    assert issue.labels == ["Test", "Flaky"]
 
     await fail(world, pytest_log())
     await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
-    assert (issue.title, issue.labels) == (f"Broken on main: {TEST}", ["Bug"])
+    assert issue.title == f"Broken on main: {TEST}"
+    assert issue.labels == ["Bug"]
     assert f"/compare/{good.commit.sha}...{bad.commit.sha}" in issue.body
-    assert ("Broken on main" in verdict(pull), "❌" in verdict(pull)) == (True, False)
+    assert "Broken on main" in verdict(pull)
+    assert "❌" not in verdict(pull)
 
     mend = await passes(world)
-    assert (issue.state, mend.commit.sha[:7] in said(issue)[-1]) == ("closed", True)
+    assert issue.state == "closed"
+    assert mend.commit.sha[:7] in said(issue)[-1]
     assert "update your branch" in verdict(pull)
 
     await fail(world, pytest_log(), on=(again := world.repo.open_pull(by="developer")))
-    assert ("New failure" in verdict(again), issue.state, world.opened) == (True, "closed", [issue])
+    assert "New failure" in verdict(again)
+    assert issue.state == "closed"
+    assert world.opened == [issue]
 
 
 async def test_a_flake_that_looked_like_a_breakage_gets_its_issue_back(world):
@@ -49,8 +55,11 @@ async def test_a_flake_that_looked_like_a_breakage_gets_its_issue_back(world):
     issue.add_labels("P1")
     assert issue.state == "closed"
     job = await fail(world, pytest_log(flaky=[TEST]), conclusion="success")
-    assert (world.opened, issue.state, issue.title) == ([issue], "open", f"Flaky test: {TEST}")
-    assert (sorted(issue.labels), links(issue, job)) == (["Flaky", "P1", "Test"], 1)
+    assert world.opened == [issue]
+    assert issue.state == "open"
+    assert issue.title == f"Flaky test: {TEST}"
+    assert sorted(issue.labels) == ["Flaky", "P1", "Test"]
+    assert links(issue, job) == 1
 
 
 async def test_one_bad_commit_gets_one_issue_and_one_line_for_all_its_jobs(world):
@@ -58,7 +67,8 @@ async def test_one_bad_commit_gets_one_issue_and_one_line_for_all_its_jobs(world
     await world.start()
     jobs = await matrix(world, log)
     (issue,) = world.opened
-    assert (issue.title.startswith("Broken on main: "), issue.title.endswith("and 5 more")) == (True, True)
+    assert issue.title.startswith("Broken on main: ")
+    assert issue.title.endswith("and 5 more")
     (line,) = [line for line in issue.body.splitlines() if jobs[0].html_url in line]
     assert [job.html_url in line for job in jobs] == [True] * 3
 
@@ -78,7 +88,9 @@ async def test_a_persons_issue_keeps_a_breakage_and_stays_open(world):
     await world.start()
     jobs = await matrix(world, pytest_log())
     await passes(world, name="tests (linux)")
-    assert (world.opened, issue.state, links(issue, jobs[0])) == ([], "open", 1)
+    assert world.opened == []
+    assert issue.state == "open"
+    assert links(issue, jobs[0]) == 1
 
 
 async def test_a_broken_build_is_not_the_pull_requests(world):
@@ -88,7 +100,8 @@ async def test_a_broken_build_is_not_the_pull_requests(world):
     assert not world.opened
     await fail(world, log)
     await fail(world, log, on=(pull := world.repo.open_pull()))
-    assert (world.opened[0].title[:15], "Broken on main" in verdict(pull)) == ("Broken on main:", True)
+    assert world.opened[0].title[:15] == "Broken on main:"
+    assert "Broken on main" in verdict(pull)
 
 
 async def test_a_later_breakage_with_a_similar_error_gets_an_issue_of_its_own(world):
@@ -99,8 +112,11 @@ async def test_a_later_breakage_with_a_similar_error_gets_an_issue_of_its_own(wo
     await passes(world)
     jobs = [await fail(world, log.format("writer")) for _ in range(2)]
     mended, new = world.opened
-    assert (mended.state, new.state, "writer.c" in new.title) == ("closed", "open", True)
-    assert (links(mended, jobs[1]), links(new, jobs[1])) == (0, 1)
+    assert mended.state == "closed"
+    assert new.state == "open"
+    assert "writer.c" in new.title
+    assert links(mended, jobs[1]) == 0
+    assert links(new, jobs[1]) == 1
 
 
 async def test_an_outage_gets_one_issue_and_all_who_were_hit_are_told(world):
@@ -110,9 +126,12 @@ async def test_an_outage_gets_one_issue_and_all_who_were_hit_are_told(world):
     assert not world.github.writes
     await fail(world, NO_NETWORK, on=(second := world.repo.open_pull({"b.py": "1"}, by="developer")))
     (issue,) = world.opened
-    assert (issue.labels, ["Infrastructure" in verdict(each) for each in (first, second)]) == (["CI", "Flaky"], [1, 1])
+    assert issue.labels == ["CI", "Flaky"]
+    assert "Infrastructure" in verdict(first)
+    assert "Infrastructure" in verdict(second)
     await passes(world)
-    assert (issue.state, "outage is over" in said(issue)[-1]) == ("closed", True)
+    assert issue.state == "closed"
+    assert "outage is over" in said(issue)[-1]
 
 
 async def test_a_flaky_test_that_fails_in_every_job_is_the_pull_requests_doing(world):
@@ -120,7 +139,9 @@ async def test_a_flaky_test_that_fails_in_every_job_is_the_pull_requests_doing(w
     world.configure("[rerun]\nautomatic = true")
     await world.start()
     jobs = await matrix(world, pytest_log(), pull := world.repo.open_pull())
-    assert ("❌" in verdict(pull), "Fails every time" in verdict(pull), jobs[0].run.reruns) == (True, True, 0)
+    assert "❌" in verdict(pull)
+    assert "Fails every time" in verdict(pull)
+    assert jobs[0].run.reruns == 0
 
 
 async def test_a_job_that_only_sums_up_others_takes_their_verdict(world):
@@ -142,7 +163,9 @@ async def test_a_stale_bots_closing_decides_nothing(world):
         (issue := flaky_issue(world)).close("not_planned", by="stale[bot]")
     await world.start()
     job = await fail(world, pytest_log())
-    assert (issue.state, links(issue, job), world.opened) == ("open", 1, [])
+    assert issue.state == "open"
+    assert links(issue, job) == 1
+    assert world.opened == []
 
 
 async def test_a_pull_request_shows_that_a_fix_failed_only_if_it_has_the_fix(world):
@@ -157,7 +180,8 @@ async def test_a_pull_request_shows_that_a_fix_failed_only_if_it_has_the_fix(wor
     assert issue.state == "closed"
     (job := world.job(pytest_log(), on=world.repo.open_pull())).rerun(passing_log(), "success")
     await world.settle()
-    assert (issue.state, links(issue, job)) == ("open", 1)
+    assert issue.state == "open"
+    assert links(issue, job) == 1
 
 
 async def test_a_release_branch_is_not_told_to_update_for_a_fix_that_it_lacks(world):
@@ -166,7 +190,8 @@ async def test_a_release_branch_is_not_told_to_update_for_a_fix_that_it_lacks(wo
     world.repo.push(branch="release")
     await world.start()
     await fail(world, pytest_log(), on=(pull := world.repo.open_pull(base="release")))
-    assert ("backports" in verdict(pull), "up to date" in verdict(pull)) == (True, False)
+    assert "backports" in verdict(pull)
+    assert "up to date" not in verdict(pull)
 
 
 async def test_an_author_hears_that_their_own_test_is_flaky(world):
@@ -174,7 +199,9 @@ async def test_an_author_hears_that_their_own_test_is_flaky(world):
     pull = world.repo.open_pull({"tests/test_upload.py": "def test_resumes_after_reset(): ..."})
     (await fail(world, pytest_log(), on=pull)).rerun(passing_log(), "success")
     await world.settle()
-    assert ("✅" in verdict(pull), "and is flaky" in verdict(pull), world.opened) == (True, True, [])
+    assert "✅" in verdict(pull)
+    assert "and is flaky" in verdict(pull)
+    assert world.opened == []
 
 
 async def test_a_new_issue_waits_for_its_run_and_takes_the_labels_of_all_its_jobs(world):
@@ -197,7 +224,9 @@ async def test_a_new_repository_is_judged_on_its_last_days_which_are_not_reporte
     await world.start()
     job = await fail(world, pytest_log(), on=(pull := world.repo.open_pull()))
     (issue,) = world.opened
-    assert ("Known flaky" in verdict(pull), links(issue, job), links(issue, old)) == (True, 1, 0)
+    assert "Known flaky" in verdict(pull)
+    assert links(issue, job) == 1
+    assert links(issue, old) == 0
 
 
 async def test_namesakes_in_two_files_are_two_tests(world):
@@ -207,7 +236,8 @@ async def test_namesakes_in_two_files_are_two_tests(world):
     await world.start()
     (await fail(world, jest("Button"))).rerun(passing_log(), "success")
     job = await fail(world, jest("Checkout"), on=(pull := world.repo.open_pull()))
-    assert ("New failure" in verdict(pull), links(world.opened[0], job)) == (True, 0)
+    assert "New failure" in verdict(pull)
+    assert links(world.opened[0], job) == 0
 
 
 async def test_a_fixing_pull_request_is_told_what_would_show_it_and_the_record_when_it_has(world):
@@ -238,4 +268,5 @@ async def test_a_typo_does_not_cancel_a_dry_run_and_its_end_posts_nothing_old(wo
     assert not world.github.writes
     await fail(world, pytest_log(), on=pull.push())
     assert "Known flaky" in verdict(pull)
-    assert ("gone" in verdict(pull), len(world.opened)) == (False, 1)
+    assert "gone" not in verdict(pull)
+    assert len(world.opened) == 1

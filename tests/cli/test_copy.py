@@ -46,5 +46,7 @@ async def test_the_two_addresses_are_checked(world, postgres_url):
     wrong_target = await world.cli("copy-database", "sqlite:///other.db")
     moved_early = await world.cli("copy-database", postgres_url, DATABASE_URL=postgres_url)
 
-    assert (wrong_target.returncode, moved_early.returncode) == (1, 1)
-    assert wrong_target.stderr.startswith("URL must be") and moved_early.stderr.startswith("DATABASE_URL must still")
+    assert wrong_target.returncode == 1
+    assert moved_early.returncode == 1
+    assert wrong_target.stderr.startswith("URL must be")
+    assert moved_early.stderr.startswith("DATABASE_URL must still")

@@ -27,8 +27,10 @@ async def test_a_healthy_set_up_passes_despite_a_warning_and_nothing_is_changed(
     world.configure("dry_run = true")
     result = await world.cli("doctor", PUBLIC_URL="https://moved.example.org")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "https://moved.example.org/webhook" in result.stdout and "No faults, 1 warning." in result.stdout
-    assert not world.github.writes and not (world.home / "data").exists()
+    assert "https://moved.example.org/webhook" in result.stdout
+    assert "No faults, 1 warning." in result.stdout
+    assert not world.github.writes
+    assert not (world.home / "data").exists()
 
 
 async def test_every_fault_is_named_and_the_exit_status_is_1(world):
@@ -36,9 +38,12 @@ async def test_every_fault_is_named_and_the_exit_status_is_1(world):
     world.configure('"\\u001b[2J" = 1\n[labels]\nflakey = "Flaky"')
     result = await world.cli("doctor", JENKINS_TOKEN="hunter2")
     output = result.stdout + result.stderr
-    assert result.returncode == 1 and "3 faults" in output
-    assert "write on issues" in output and "/organizations/acme/settings/apps/same-here/permissions" in output
-    assert "acme/widgets/.github/samehere.toml" in output and "line 3: Unknown key labels.flakey" in output
+    assert result.returncode == 1
+    assert "3 faults" in output
+    assert "write on issues" in output
+    assert "/organizations/acme/settings/apps/same-here/permissions" in output
+    assert "acme/widgets/.github/samehere.toml" in output
+    assert "line 3: Unknown key labels.flakey" in output
     assert "refuses the login" in output
     assert not [text for text in ("Traceback", "hunter2", "\x1b") if text in output]
 
@@ -46,7 +51,8 @@ async def test_every_fault_is_named_and_the_exit_status_is_1(world):
 async def test_a_bad_setting_is_one_line(world):
     result = await world.cli("doctor", GITHUB_PRIVATE_KEY="not a key")
     (line,) = result.stderr.splitlines()
-    assert result.returncode == 1 and "GITHUB_PRIVATE_KEY" in line
+    assert result.returncode == 1
+    assert "GITHUB_PRIVATE_KEY" in line
 
 
 def deliver(world, status):
@@ -111,7 +117,8 @@ async def test_saved_credentials_that_others_can_read_are_a_warning(world):
     assert await troubles(world, **NO_APP) == []
     path.chmod(0o644)
     (line,) = await troubles(world, **NO_APP)
-    assert line.startswith("warning") and "chmod 600" in line
+    assert line.startswith("warning")
+    assert "chmod 600" in line
 
 
 async def test_a_disk_that_will_not_last_is_a_fault_unless_it_is_a_volume(world, monkeypatch):
@@ -121,8 +128,10 @@ async def test_a_disk_that_will_not_last_is_a_fault_unless_it_is_a_volume(world,
     volumes = []
     monkeypatch.setattr("os.path.ismount", lambda path: Path(path) in volumes)
     database, credentials = check_disk(settings)
-    assert (database.level, credentials.level) == ("fault", "fault")
-    assert "DATABASE_URL" in database.cure and "GITHUB_PRIVATE_KEY" in credentials.cure
+    assert database.level == "fault"
+    assert credentials.level == "fault"
+    assert "DATABASE_URL" in database.cure
+    assert "GITHUB_PRIVATE_KEY" in credentials.cure
     assert list(check_disk(replace(settings, database_url="postgresql:///x"))) == [credentials]
     volumes.append(settings.data_dir.resolve())
     assert list(check_disk(settings)) == []
@@ -135,21 +144,25 @@ def test_a_usable_database(database_url):
 def test_a_file_that_is_no_database(tmp_path):
     (path := tmp_path / "notes.db").write_text("Some notes, and no database at all.")
     (finding,) = check_database(f"sqlite:///{path}")
-    assert finding.level == "fault" and "not a database" in finding.text
+    assert finding.level == "fault"
+    assert "not a database" in finding.text
 
 
 def test_a_postgresql_that_takes_no_writes(postgres_url):
     (finding,) = check_database(f"{postgres_url}?options=-cdefault_transaction_read_only%3Don")
-    assert finding.level == "fault" and "create and write" in finding.text
+    assert finding.level == "fault"
+    assert "create and write" in finding.text
 
 
 @pytest.mark.parametrize("password", ["hunter2", "hunter2%zz"])
 def test_a_postgresql_out_of_reach_never_shows_the_password(password):
     (finding,) = check_database(f"postgresql://me:{password}@127.0.0.1:{free_port()}/x")
-    assert finding.level == "fault" and "hunter2" not in repr(finding)
+    assert finding.level == "fault"
+    assert "hunter2" not in repr(finding)
 
 
 def test_the_postgres_extra_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "procrastinate", None)
     (finding,) = check_database("postgresql:///x")
-    assert finding.level == "fault" and "[postgres]" in finding.cure
+    assert finding.level == "fault"
+    assert "[postgres]" in finding.cure

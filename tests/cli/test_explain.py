@@ -32,7 +32,9 @@ def results(done):
 def test_json_has_a_line_for_each_file_and_a_bad_one_stops_nothing(explain):
     done = explain("gone.log", "ci.log", "-", "--json", issues=[ISSUE], stdin=pytest_run("t/test_a.py::test_b"))
     gone, known, piped = results(done)
-    assert (done.returncode, gone["file"], gone["failures"]) == (1, "gone.log", [])
+    assert done.returncode == 1
+    assert gone["file"] == "gone.log"
+    assert gone["failures"] == []
     assert "No such file" in gone["problem"]
     (failure,) = known["failures"]
     assert [failure[key] for key in ("test", "name", "outcome", "error")] == [
@@ -42,7 +44,9 @@ def test_json_has_a_line_for_each_file_and_a_bad_one_stops_nothing(explain):
         RESET,
     ]
     assert failure["match"] == {"issue": 17, "basis": "test", "reason": "the title names `test_sends_digest`"}
-    assert (piped["file"], piped["failures"][0]["match"], piped["cause"]) == ("-", None, None)
+    assert piped["file"] == "-"
+    assert piped["failures"][0]["match"] is None
+    assert piped["cause"] is None
 
 
 def test_a_closed_duplicate_leads_to_its_original_as_gh_prints_them(explain):
@@ -50,7 +54,8 @@ def test_a_closed_duplicate_leads_to_its_original_as_gh_prints_them(explain):
     duplicate = ISSUE | {"state": "CLOSED", "labels": [{"name": "Flaky"}], "comments": [comment]}
     original = {"number": 3, "title": "The mail server drops connections", "state": "OPEN"}
     match = results(explain("ci.log", "--json", issues=[duplicate, original]))[0]["failures"][0]["match"]
-    assert (match["issue"], match["reason"]) == (3, "in its duplicate #17, the title names `test_sends_digest`")
+    assert match["issue"] == 3
+    assert match["reason"] == "in its duplicate #17, the title names `test_sends_digest`"
 
 
 def test_victims_go_with_their_cause(explain):
@@ -77,7 +82,9 @@ def test_without_issues_the_matcher_and_rich_stay_unloaded(tmp_path):
 
 def test_a_bad_issues_file_ends_with_one_line(explain):
     done = explain("ci.log", issues=b"[{")
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert done.returncode == 1
+    assert done.stdout == ""
+    assert done.stderr.count("\n") == 1
     assert "issues.json is not valid JSON at line 1" in done.stderr
 
 

@@ -31,17 +31,21 @@ async def test_the_gate_opens_for_a_quarantined_failure_and_for_nothing_else(wor
     await command(world, issue, "@bot quarantine")
     assert "- `test_resumes_after_reset`" in said(issue)[0]
     passed = await gate(world, pytest_log())
-    assert (passed.returncode, passed.stdout) == (0, f"ok {TEST}: quarantined by #{issue.number}\n")
+    assert passed.returncode == 0
+    assert passed.stdout == f"ok {TEST}: quarantined by #{issue.number}\n"
     mixed = await gate(world, pytest_log(TEST, MINE))
-    assert (mixed.returncode, f"FAIL {MINE[0]}: not quarantined" in mixed.stdout) == (1, True)
+    assert mixed.returncode == 1
+    assert f"FAIL {MINE[0]}: not quarantined" in mixed.stdout
     world.github.fault("GET", "/issues$", 502)
     broken = await gate(world, pytest_log())
-    assert (broken.returncode, broken.stderr.count("\n")) == (1, 1)
+    assert broken.returncode == 1
+    assert broken.stderr.count("\n") == 1
 
 
 async def test_the_gate_names_what_it_lacks(world):
     result = await gate(world, pytest_log(), GITHUB_REPOSITORY=None)
-    assert (result.returncode, result.stderr) == (1, "GITHUB_REPOSITORY is not set. Set it to OWNER/NAME.\n")
+    assert result.returncode == 1
+    assert result.stderr == "GITHUB_REPOSITORY is not set. Set it to OWNER/NAME.\n"
 
 
 async def test_a_quarantine_covers_what_was_claimed_then_and_ends_with_the_issue(world):
@@ -81,7 +85,8 @@ async def test_an_issue_that_names_no_test_quarantines_nothing(world):
     issue = world.repo.open_issue("CI is slow")
     await world.start()
     await command(world, issue, "@bot quarantine")
-    assert (issue.labels, "names no test" in said(issue)[0]) == ([], True)
+    assert issue.labels == []
+    assert "names no test" in said(issue)[0]
 
 
 async def test_a_failure_that_the_gate_let_through_is_still_counted(world):

@@ -61,7 +61,8 @@ def test_the_workflow_has_the_triggers_and_permissions_that_a_run_needs_and_no_m
     (job,) = workflow["jobs"].values()
 
     triggers = ["workflow_run", "status", "check_run", "issues", "issue_comment", "schedule", "workflow_dispatch"]
-    assert (list(workflow["on"]), workflow["permissions"]) == (triggers, {})
+    assert list(workflow["on"]) == triggers
+    assert workflow["permissions"] == {}
     writes, reads = ["actions", "issues", "pull-requests"], ["checks", "contents", "statuses"]
     assert job["permissions"] == dict.fromkeys(writes, "write") | dict.fromkeys(reads, "read")
     assert job["concurrency"] == "samehere"
@@ -173,7 +174,8 @@ async def test_it_takes_the_flaky_label_that_the_repository_uses_most(world, clo
     await asyncio.to_thread(init, GITHUB_TOKEN=world.github.personal_token(), GITHUB_API_URL=world.github.api_url)
 
     labels = config_in((clone / CONFIG).read_text()).labels
-    assert (labels.flaky, labels.infrastructure) == (('kind/"flake" ❄️',), ("CI", 'kind/"flake" ❄️'))
+    assert labels.flaky == ('kind/"flake" ❄️',)
+    assert labels.infrastructure == ("CI", 'kind/"flake" ❄️')
     assert not world.github.writes
 
 

@@ -86,7 +86,9 @@ async def test_apply_repeats_neither_the_server_nor_itself(world, scanned):
     for _ in range(2):
         await scanned(apply=True)
     texts = visible("".join(comment.body for comment in issue.comments))
-    assert (texts.count(missed.html_url), texts.count(seen.html_url), links(issue, seen)) == (1, 1, 1)
+    assert texts.count(missed.html_url) == 1
+    assert texts.count(seen.html_url) == 1
+    assert links(issue, seen) == 1
     titles = sorted(each.title.rpartition("::")[2] for each in world.repo.issues.values() if each is not issue)
     assert titles == ["test_expiry", "test_total"]
 
@@ -124,4 +126,6 @@ async def test_explain_matches_against_a_repository_with_its_corrections(world, 
 )
 async def test_a_scan_that_cannot_start_says_why_in_one_line(world, scanned, name, token, cause):
     result = await world.cli("scan", name, token=token)
-    assert (result.returncode, result.stderr.count("\n"), cause in result.stderr) == (1, 1, True)
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1
+    assert cause in result.stderr

@@ -31,7 +31,8 @@ async def test_the_logs_are_json_with_the_deliverys_id_and_no_secret(world):
     assert {"check_run", "result"} <= {each["task"] for each in entries if each.get("delivery") == finished.guid}
     assert any(each["level"] == "warning" and "Echo" in each["message"] and each["delivery"] for each in entries)
     assert not any(secret in bot.output for secret in [*secrets, *world.github.tokens])
-    assert (second.returncode, len(second.stderr.splitlines())) == (1, 1)
+    assert second.returncode == 1
+    assert len(second.stderr.splitlines()) == 1
     assert "already using the SQLite file" in second.stderr
 
 
@@ -72,4 +73,6 @@ async def test_a_fault_at_start_up_is_one_line_that_names_the_setting(tmp_path, 
         async with serving(load_settings(env, tmp_path), OperatorConfig()):
             pass
 
-    assert name in str(fault.value) and "\n" not in str(fault.value) and "hunter2" not in str(fault.value)
+    assert name in str(fault.value)
+    assert "\n" not in str(fault.value)
+    assert "hunter2" not in str(fault.value)

@@ -13,14 +13,18 @@ async def test_stuck_work_is_listed_and_retried_beside_a_running_server(world):
     await world.settle()
 
     first, second = map(json.loads, (await world.cli("stuck", "--json")).stdout.splitlines())
-    assert (first["repository"], first["kind"]) == ("acme/widgets", "result")
+    assert first["repository"] == "acme/widgets"
+    assert first["kind"] == "result"
     assert first["delivery"] in {each.guid for each in world.github.webhooks.deliveries}
     assert (await world.cli("retry", first["id"])).stdout == "Queued 1 task again.\n"
     await world.settle()
     assert sum(job.html_url in issue.bot_text for job in jobs) == 1
 
     listed = (await world.cli("stuck")).stdout
-    assert second["id"] in listed and "451: Blocked" in listed and first["id"] not in listed and "\x1b" not in listed
+    assert second["id"] in listed
+    assert "451: Blocked" in listed
+    assert first["id"] not in listed
+    assert "\x1b" not in listed
     await world.cli("retry", "--all")
     await world.settle()
     assert all(job.html_url in issue.bot_text for job in jobs)
@@ -33,4 +37,6 @@ async def test_mistakes_end_with_one_line(world):
     unknown, undecided = await world.cli("retry", "abc123"), await world.cli("retry")
 
     for result, words in [(nowhere, "There is no database at"), (unknown, "'abc123'"), (undecided, "--all")]:
-        assert (result.returncode, len(result.stderr.splitlines()), words in result.stderr) == (1, 1, True)
+        assert result.returncode == 1
+        assert len(result.stderr.splitlines()) == 1
+        assert words in result.stderr

@@ -254,7 +254,8 @@ def test_labels_survive_any_quoting(names, quoting, comma):
 @given(noise)
 def test_any_text_gives_well_formed_commands_and_none_once_quoted(text):
     for command in find(text):
-        assert all(command.args) and not (command.malformed and command.args)
+        assert all(command.args)
+        assert not (command.malformed and command.args)
         assert command.args or command.malformed or SHAPES[command.verb] not in (Shape.LIST, Shape.ISSUE, Shape.TEXT)
     assert added_commands(text, text, HANDLES) == []
     assert find("> " + text.replace("\n", "\n> ")) == []

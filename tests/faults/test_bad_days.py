@@ -60,7 +60,8 @@ async def test_a_failed_listing_never_means_no_match(world, status):
     job = world.job(pytest_log())
     await world.settle()
 
-    assert (reports(known, job), world.opened) == (1, [])
+    assert reports(known, job) == 1
+    assert world.opened == []
 
 
 async def test_a_revoked_token_is_replaced(world, known):
@@ -97,7 +98,8 @@ async def test_a_log_that_is_gone_is_recorded_with_the_reason_and_posts_nothing(
 
     (job,) = stored.rows(stored.default_url(world))["jobs"]
     assert reason in job["problem"]
-    assert (world.github.writes, (await bot.get("/healthz")).json["stuck"]) == ([], 0)
+    assert world.github.writes == []
+    assert (await bot.get("/healthz")).json["stuck"] == 0
 
 
 async def test_repeated_and_reordered_deliveries_change_nothing(world, known):
@@ -113,7 +115,9 @@ async def test_repeated_and_reordered_deliveries_change_nothing(world, known):
     world.github.webhooks.repeat()
     await world.settle()
 
-    assert (reports(known, job), len(known.bot_comments), len(pull.bot_comments)) == (1, 2, 1)
+    assert reports(known, job) == 1
+    assert len(known.bot_comments) == 2
+    assert len(pull.bot_comments) == 1
     assert len(world.github.writes) == writes
 
 

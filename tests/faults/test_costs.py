@@ -44,7 +44,8 @@ async def test_green_checks_on_a_commented_pull_request_cost_nothing_until_the_l
     assert world.github.requests == []
     run.finish()
     await world.settle()
-    assert ("✅" in pull.bot_text, len(world.github.requests) <= 3) == (True, True)
+    assert "✅" in pull.bot_text
+    assert len(world.github.requests) <= 3
 
 
 @pytest.mark.parametrize("trouble", [{"status": 422, "message": "Validation Failed"}, {"status": 502}])
@@ -72,7 +73,8 @@ async def test_an_issue_that_github_refuses_starves_no_other_failure(world, know
     for n in range(3):
         await settled(world, pytest_log("t.py::test_new"), name=f"job {n}")
     job = await settled(world, pytest_log())
-    assert (reports(known, job), len(world.github.received("POST", "/issues$"))) == (1, 1)
+    assert reports(known, job) == 1
+    assert len(world.github.received("POST", "/issues$")) == 1
 
 
 @pytest.mark.parametrize("path", ["/comments$", "/issues$"])

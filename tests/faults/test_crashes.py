@@ -85,7 +85,8 @@ async def refused_while(world, start, end):
     started = time.monotonic()
     world.github.webhooks.release([result])
     await world.github.webhooks.delivered()
-    assert (result.status, time.monotonic() - started < 10) == (503, True)
+    assert result.status == 503
+    assert time.monotonic() - started < 10
     await end()
     return jobs
 

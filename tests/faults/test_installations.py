@@ -48,7 +48,8 @@ async def test_work_is_kept_through_a_suspension(world, known, told_of_the_end):
         jobs.append(world.job(pytest_log()))
     await world.settle()
 
-    assert ({reports(known, job) for job in jobs}, await stuck(bot)) == ({1}, 0)
+    assert {reports(known, job) for job in jobs} == {1}
+    assert await stuck(bot) == 0
 
 
 async def test_work_that_lacked_a_permission_goes_on_once_it_is_granted(world, known):
@@ -58,12 +59,14 @@ async def test_work_that_lacked_a_permission_goes_on_once_it_is_granted(world, k
     bot = await world.start()
     job = world.job(pytest_log())
     await world.settle()
-    assert (await stuck(bot), known.bot_text) == (1, "")
+    assert await stuck(bot) == 1
+    assert known.bot_text == ""
 
     installation.accept_permissions()
     await world.settle()
 
-    assert (await stuck(bot), reports(known, job)) == (0, 1)
+    assert await stuck(bot) == 0
+    assert reports(known, job) == 1
 
 
 @pytest.mark.parametrize("parting", PARTINGS)

@@ -35,7 +35,8 @@ async def test_its_issues_and_comments_are_found_again(world):
     jobs.append(world.job(pytest_log(), on=pull))
     await world.settle()
 
-    assert (world.opened, len(pull.bot_comments)) == ([issue], 1)
+    assert world.opened == [issue]
+    assert len(pull.bot_comments) == 1
     assert [reports(issue, job) for job in jobs] == [1, 1, 1]
 
 
@@ -58,13 +59,17 @@ async def test_corrections_mutes_and_watches_stand_and_no_command_is_replayed(wo
     await lose_database(world, bot)
     world.github.webhooks.repeat([each for each in world.github.webhooks.deliveries if each.event == "issue_comment"])
     await world.settle()
-    assert (watching.labels, [f"{each.method} {each.path}" for each in world.github.writes[writes:]]) == ([], [])
+    assert watching.labels == []
+    assert [f"{each.method} {each.path}" for each in world.github.writes[writes:]] == []
 
     failures = [(OTHER_TEST, "KeyError: 'oldest'"), ("tests/test_io.py::test_reads", f"OSError: {WATCHED}")]
     jobs = [world.job(pytest_log(failure)) for failure in failures]
     world.job(pytest_log())
     await world.settle()
-    assert (reports(corrected, jobs[0]), reports(watching, jobs[1]), known.bot_text, world.opened) == (1, 1, "", [])
+    assert reports(corrected, jobs[0]) == 1
+    assert reports(watching, jobs[1]) == 1
+    assert known.bot_text == ""
+    assert world.opened == []
 
 
 async def test_results_that_the_lost_database_had_not_finished_with_are_asked_for_again(world, known):
@@ -99,4 +104,5 @@ async def test_a_restored_back_up_looks_at_github_before_it_writes(world, known)
     jobs.append(world.job(pytest_log(), on=pull))
     await world.settle()
 
-    assert (len(pull.bot_comments), [reports(known, job) for job in jobs]) == (1, [1, 1])
+    assert len(pull.bot_comments) == 1
+    assert [reports(known, job) for job in jobs] == [1, 1]

@@ -95,7 +95,8 @@ def test_two_regressions_are_no_flake():
 def test_a_commit_that_was_reverted_broke_it():
     results = Results().main(".x")
     results.main(".", reverts=results.commits[-1]).main("x.")
-    assert (results.signs, results.status.episodes[0].is_breakage) == ([], True)
+    assert results.signs == []
+    assert results.status.episodes[0].is_breakage is True
 
 
 def test_a_build_error_breaks_a_branch_like_a_test():
@@ -226,7 +227,8 @@ def test_a_retry_whose_error_was_not_printed_counts_for_the_first_kind_only():
 
 def test_passes_in_red_jobs_count_and_skips_do_not():
     status = Results().main("xpx" + "p" * 7 + "sa--").status
-    assert (status.failures, status.runs) == (2, 10)
+    assert status.failures == 2
+    assert status.runs == 10
     assert status.statistics.seen_passes_since == 7
     assert status.statistics.is_skipped
 
@@ -250,4 +252,5 @@ def test_a_streak_that_ends_with_a_pass_on_the_same_commit_was_no_breakage():
 
 def test_a_breakage_is_left_out_of_a_flakes_rate():
     state = Results().main("x.x." + "." * 96 + "x" * 20 + ".").status
-    assert (state.failures, state.runs) == (2, 101)
+    assert state.failures == 2
+    assert state.runs == 101

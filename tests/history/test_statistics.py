@@ -35,7 +35,8 @@ def test_the_chance_of_passes_agrees_with_a_simulation(failures, runs, passes):
 def test_a_rare_flake_needs_many_passes_and_many_repeats():
     needed = passes_needed(2, 200, DOUBTFUL)
     assert chance_of_passes(2, 200, needed) < DOUBTFUL <= chance_of_passes(2, 200, needed - 1)
-    assert (needed, runs_to_see_it_fail(9, 90)) == (729, 44)
+    assert needed == 729
+    assert runs_to_see_it_fail(9, 90) == 44
 
 
 def test_an_even_flake_gets_no_platform_and_no_onset():
@@ -110,7 +111,9 @@ def test_a_job_of_another_name_runs_it_if_its_log_says_so():
 
 def test_what_it_has_cost():
     counts = Results().main("x.r").pull("x.").pull("xx.").status.statistics
-    assert (counts.pulls, counts.reruns, counts.minutes) == (2, 3, 16)
+    assert counts.pulls == 2
+    assert counts.reruns == 3
+    assert counts.minutes == 16
 
 
 def test_the_overview_ranks_by_cost_and_tells_what_changed_this_week():
@@ -122,5 +125,9 @@ def test_the_overview_ranks_by_cost_and_tells_what_changed_this_week():
     quiet, fixed = flake("quiet", Results().main("x.x." + "." * 60)), flake("fixed", Results(issue=closed).main("r"))
     flakes = [cheap, quiet, costly, fixed, flake("broken", Results().main("xx"))]
     this_week, later = (overview_of(flakes, {5: closed.issue}, at) for at in (now, now + 8 * DAY))
-    assert (this_week.ranked, this_week.new, this_week.fixed) == ([costly, cheap], [costly, cheap], [quiet, fixed])
-    assert (later.ranked, later.new, later.fixed) == ([costly, cheap], [], [])
+    assert this_week.ranked == [costly, cheap]
+    assert this_week.new == [costly, cheap]
+    assert this_week.fixed == [quiet, fixed]
+    assert later.ranked == [costly, cheap]
+    assert later.new == []
+    assert later.fixed == []

@@ -34,7 +34,7 @@ AGAIN = job(2, PULL, passed=True, attempt=2, finished_at=NOON + 60)
     ],
 )
 def test_what_is_a_later_attempt(other, is_later):
-    assert later_attempts(FAILED, [FAILED, other]) == [other] * is_later
+    assert later_attempts(FAILED, [FAILED, other]) == ([other] if is_later else [])
     if other.sha == SHA and other.finished_at > NOON:
         assert (FAILED in standing_attempts(PULL, [other, FAILED])) is not is_later
 
@@ -134,8 +134,10 @@ def test_an_automatic_rerun_waits_until_every_failed_job_is_read():
 
 def test_three_requests_a_commit_and_a_push_drops_them():
     earlier = [rerun(each) for each in ("", "a", "b", "c")]
-    assert [reruns.may_request(earlier, each) for each in "cd"] == [True, False]
-    assert [reruns.is_wanted(earlier[0], each) for each in (PULL, replace(PULL, head_sha="1"))] == [True, False]
+    assert reruns.may_request(earlier, "c")
+    assert not reruns.may_request(earlier, "d")
+    assert reruns.is_wanted(earlier[0], PULL)
+    assert not reruns.is_wanted(earlier[0], replace(PULL, head_sha="1"))
 
 
 @pytest.mark.parametrize(

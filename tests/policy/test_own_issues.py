@@ -102,7 +102,8 @@ def test_labels_are_corrected_only_as_the_bot_left_them():
 
 def test_only_an_untouched_issue_of_the_same_hour_is_a_twin():
     first, second = own("flaky", number=4, created_at=NOON), own("flaky", created_at=NOON + 30)
-    assert (original_of(second, [first, second]), original_of(first, [first, second])) == (first, None)
+    assert original_of(second, [first, second]) == first
+    assert original_of(first, [first, second]) is None
     assert original_of(replace(second, touched=True), [first]) is None
     assert original_of(replace(second, created_at=NOON + DAY), [first]) is None
 

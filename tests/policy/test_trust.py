@@ -43,13 +43,16 @@ def test_only_pushes_and_schedules_are_trusted(event, is_trusted):
 
 def test_a_check_that_a_step_made_is_never_trusted():
     on_main = trust.Origin("main", trusted=True)
-    assert [trust.with_origin(job(is_report=each), on_main).trusted for each in (False, True)] == [True, False]
+    assert trust.with_origin(job(is_report=False), on_main).trusted
+    assert not trust.with_origin(job(is_report=True), on_main).trusted
 
 
 def test_a_merge_queues_job_is_about_its_pull_requests_head():
     assert trust.merge_queue_entry(["main", "gh-readonly-queue/release/2.1/pr-812-9f2c1e0"]) == (812, "9f2c1e0")
     queued = trust.with_origin(job(sha="0" * 40), trust.Origin(pull=PULL, queued_behind="9f2c1e0"))
-    assert (queued.pull_head, queued.queued, queued.trusted) == (SHA, True, False)
+    assert queued.pull_head == SHA
+    assert queued.queued is True
+    assert queued.trusted is False
 
 
 def test_another_services_result_is_tried_on_the_branch_that_it_names_first():
@@ -105,7 +108,7 @@ def test_github_is_asked_only_about_strangers_whose_words_would_matter():
 def test_whose_markers_count_and_whose_texts_are_edited():
     app, scan = BotUser("same-here[bot]"), BotUser("maintainer", is_guest=True)
     authors = ["same-here[bot]", "github-actions[bot]", "other[bot]", "maintainer"]
-    assert [app.may_have_written(each) for each in authors] == [True, True, False, False]
-    assert [scan.may_have_written(each) for each in authors] == [True, True, True, True]
-    assert [scan.may_edit(each) for each in authors] == [False, False, False, True]
-    assert [app.is_sole_writer_as(each) for each in authors] == [True, False, False, False]
+    assert list(filter(app.may_have_written, authors)) == authors[:2]
+    assert list(filter(scan.may_have_written, authors)) == authors
+    assert list(filter(scan.may_edit, authors)) == authors[3:]
+    assert list(filter(app.is_sole_writer_as, authors)) == authors[:1]

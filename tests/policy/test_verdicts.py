@@ -146,7 +146,9 @@ def test_a_fix_counts_the_seen_passes_of_the_jobs_that_the_flake_failed_in():
     attempts = [job(n, PULL, name, passed=True, ran_all_tests=True, roster=says) for n, (name, says) in enumerate(logs)]
     on_head = Timeline(found=failure(), failures=[], nearby=attempts, runs_in=flake.runs_in, sighting_in=str)
     progress = fix_progress(flake, on_head)
-    assert (progress.needed, progress.passes, progress.assumed_passes) == (18, 2, 1)
+    assert progress.needed == 18
+    assert progress.passes == 2
+    assert progress.assumed_passes == 1
     assert fix_progress(flake, replace(on_head, failures=[FailedJob(KNOWN.job)])) is None
 
 

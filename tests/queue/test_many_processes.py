@@ -53,7 +53,9 @@ async def test_they_start_at_once_share_the_work_and_never_meet_in_a_lane(start)
         await rng.choice(queues).put([task])
     await until(lambda: len(done) >= 120)
 
-    assert (sorted(done), overlaps, len(by_process)) == (list(range(120)), [], 3)
+    assert sorted(done) == list(range(120))
+    assert overlaps == []
+    assert len(by_process) == 3
 
 
 async def test_a_process_that_is_cut_off_stops_its_task_before_another_takes_it_over(start, monkeypatch):

@@ -31,7 +31,9 @@ async def test_a_lane_runs_one_task_at_a_time_by_priority_and_then_by_arrival(qu
 
     running, other = await queue.take(), await queue.take()
 
-    assert (running.task, other.task.kind, await queue.take()) == (urgent, "elsewhere", None)
+    assert running.task == urgent
+    assert other.task.kind == "elsewhere"
+    assert await queue.take() is None
     await queue.finish(running)
     assert await drain(queue) == ["first", "second"]
 
@@ -43,7 +45,8 @@ async def test_a_task_that_is_not_due_blocks_nothing_and_comes_in_its_time(queue
 
     successor = await until(queue.take)
 
-    assert (taken.task.kind, successor.task.kind) == ("now", "successor")
+    assert taken.task.kind == "now"
+    assert successor.task.kind == "successor"
     assert time.time() >= due_at
     assert (await queue.depth()).pending == 2
 
@@ -54,7 +57,8 @@ async def test_a_task_is_dropped_while_one_with_its_key_waits_and_shortens_no_wa
     await queue.put([task("before"), task("dropped too", key="k"), task("after", key="other")])
 
     assert await drain(queue) == ["before", "after"]
-    assert ((await queue.depth()).pending, await queue.next_due()) == (1, pytest.approx(later, abs=0.001))
+    assert (await queue.depth()).pending == 1
+    assert await queue.next_due() == pytest.approx(later, abs=0.001)
 
 
 async def test_a_task_that_runs_does_not_keep_out_another_with_its_key(queue):
@@ -103,7 +107,8 @@ async def test_the_depth_counts_running_and_delayed_work_but_no_chores(queue):
 
     depth = await queue.depth()
 
-    assert (depth.pending, depth.oldest) == (2, 100.0)
+    assert depth.pending == 2
+    assert depth.oldest == 100.0
 
 
 async def test_a_repositorys_older_tasks_can_be_discarded_with_their_successors(queue):

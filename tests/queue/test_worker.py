@@ -36,7 +36,10 @@ def test_a_wait_that_was_asked_for_is_obeyed():
     task = Task(kind="work", lane="a")
     limited, busy = next_attempt(task, Later(90, "a limit"), 0.0), next_attempt(task, Unavailable("503", wait=45), 0.0)
 
-    assert (limited.due_at, limited.attempt, busy.due_at, busy.attempt) == (90, 0, 45, 1)
+    assert limited.due_at == 90
+    assert limited.attempt == 0
+    assert busy.due_at == 45
+    assert busy.attempt == 1
 
 
 @pytest.fixture
@@ -63,8 +66,11 @@ async def test_work_that_keeps_failing_is_kept_without_secrets_and_can_be_retrie
         await retry_stuck(database, queue, [stuck])
         await idle()
 
-    assert (stuck.kind, stuck.repo, attempts) == ("work", 5, [0, 1, 2, 0])
-    assert stuck.error.startswith("ValueError: half a pair") and token not in stuck.error
+    assert stuck.kind == "work"
+    assert stuck.repo == 5
+    assert attempts == [0, 1, 2, 0]
+    assert stuck.error.startswith("ValueError: half a pair")
+    assert token not in stuck.error
     assert await database.read(operations.stuck_work) == []
 
 

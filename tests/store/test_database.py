@@ -48,7 +48,8 @@ async def test_the_migrations_produce_exactly_the_declared_tables(database):
 
     differences, migrated, declared = await database.write(compare)
 
-    assert (differences, migrated) == ([], declared)
+    assert differences == []
+    assert migrated == declared
 
 
 async def test_a_database_from_a_newer_version_is_refused(database):

@@ -72,7 +72,8 @@ async def test_a_stored_test_gets_its_file_into_its_identity_and_keeps_its_addre
         await database.migrate()
         status = await database.write(lambda connection: refreshed(Store(connection, repo)).statuses.find(address))
 
-    assert (status.name, status.fingerprint) == ("src/a.test.js › renders correctly", fingerprint_of(status.failure))
+    assert status.name == "src/a.test.js › renders correctly"
+    assert status.fingerprint == fingerprint_of(status.failure)
 
 
 async def test_a_stored_command_becomes_a_selection_and_gives_a_cargo_test_its_crate(tmp_path):

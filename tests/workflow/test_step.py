@@ -35,7 +35,8 @@ async def test_what_had_no_run_of_its_own_is_caught_up_once_and_two_states_are_k
     other.remove_label("Flaky")
     await step("issue_comment")
     await step()
-    assert [links(issue, each) + links(new, each) for each in (job, build)] == [1, 1]
+    assert links(issue, job) + links(new, job) == 1
+    assert links(issue, build) + links(new, build) == 1
     assert other.labels == []
     assert len(states(world)) == 3
 
