@@ -64,7 +64,9 @@ async def measure(world: World, issues: int) -> None:
     waits = [await seconds_to_comment(world, issue) for issue in others[:FAILURES]]
     print(f"then: median {statistics.median(waits):.2f} s, at most {max(waits):.2f} s to the comment")
     print(f"API requests a failure: {len(requests) / len(waits):.1f}")
-    kinds = Counter(f"{each.method} {re.sub('[0-9]+', 'N', each.path.partition('widgets')[2])}" for each in requests)
+    kinds = Counter(
+        f"{request.method} {re.sub('[0-9]+', 'N', request.path.partition('widgets')[2])}" for request in requests
+    )
     for kind, count in kinds.most_common():
         print(f"  {count / len(waits):.1f} {kind}")
     size = sum(file.stat().st_size for file in (world.home / "data").iterdir())

@@ -115,9 +115,9 @@ def fill(repo: Repo, jobs: int, flakes: int, connection: sa.Connection) -> None:
     )
     store.issues.add(Issue(number=n + 1, title=f"test_flaky_{n} is flaky") for n in range(flakes))
     store.activity.add(
-        Activity(id=each.job, at=each.at, action="same here", thread=each.issue, text=each.found.excerpt)
-        for each in found
-        if each.issue
+        Activity(id=failure.job, at=failure.at, action="same here", thread=failure.issue, text=failure.found.excerpt)
+        for failure in found
+        if failure.issue
     )
     store.failed_tests.note(found)
     started = time.process_time()

@@ -64,7 +64,7 @@ def incidents_of(rng: random.Random) -> list[Trouble]:
 def own_bug(rng: random.Random, step: int, flakes: list[Trouble], incidents: list[Trouble]) -> Trouble:
     """Three in four look like known trouble: a flake's test with its usual error or another, or a mended breakage."""
     flake = rng.choice(flakes)
-    mended = [each for each in incidents if each.kind == "breakage" and each.steps.stop + 6 < step]
+    mended = [incident for incident in incidents if incident.kind == "breakage" and incident.steps.stop + 6 < step]
     again = rng.choice(mended) if mended else flake
     return rng.choice(
         [
@@ -78,10 +78,10 @@ def own_bug(rng: random.Random, step: int, flakes: list[Trouble], incidents: lis
 
 def attempt(rng: random.Random, troubles: list[Trouble], job: str) -> tuple[str, str, list[Trouble]]:
     """The log, the conclusion, and what struck."""
-    struck = [each for each in troubles if job in each.jobs and rng.random() < each.rate]
-    if stopping := next((each for each in struck if not each.tests), None):
+    struck = [trouble for trouble in troubles if job in trouble.jobs and rng.random() < trouble.rate]
+    if stopping := next((trouble for trouble in struck if not trouble.tests), None):
         return stopping.error, "failure", [stopping]
-    failures = {test: each.error for each in struck for test in each.tests}
+    failures = {test: trouble.error for trouble in struck for test in trouble.tests}
     log = pytest_log(*failures.items(), passed=["tests/test_basics.py::test_starts"], unnamed_passes=200)
     return log, "failure" if failures else "success", struck
 
@@ -94,8 +94,8 @@ async def play(world: World, rng: random.Random) -> Counter:
     world.configure("[issues]\nnew_per_day = 1000")  # its days pass in minutes
     bot, commits, on_main = await world.start(), {}, []
     for step in range(STEPS):
-        present = [each for each in (*flakes, *incidents) if step in each.steps]
-        in_code = [each for each in present if each.kind != "outage"]
+        present = [trouble for trouble in (*flakes, *incidents) if step in trouble.steps]
+        in_code = [trouble for trouble in present if trouble.kind != "outage"]
         # Only a commit can change what the branch's code does.
         is_pull = rng.random() < 0.65 and in_code == on_main
         own = [own_bug(rng, step, flakes, incidents)] if is_pull and rng.random() < 0.2 else []
@@ -110,7 +110,7 @@ async def play(world: World, rng: random.Random) -> Counter:
         if not pull:
             on_main, commits[run.commit.sha] = in_code, step
         elif causes:
-            whose = "own" if set(own) & causes else "known" if all(each.struck for each in causes) else "first"
+            whose = "own" if set(own) & causes else "known" if all(trouble.struck for trouble in causes) else "first"
             score.update({whose: 1, f"{whose} excused": "Only known failures" in pull.bot_text})
         for cause in causes:
             cause.struck[step] += 1
@@ -134,13 +134,13 @@ def issues_scored(world: World, flakes: list[Trouble], incidents: list[Trouble])
     called_flaky = [issue for issue in world.opened if issue.title.startswith("Flaky test")]
     others = [issue for issue in world.opened if not is_about_a_flake(issue)]
     seen = [flake for flake in flakes if len(flake.struck) > 1]
-    issues = [[each for each in world.repo.issues.values() if flake.tests[0] in each.title] for flake in seen]
+    issues = [[issue for issue in world.repo.issues.values() if flake.tests[0] in issue.title] for flake in seen]
     return Counter(
         {
             "called flaky": len(called_flaky),
             "truly flaky": sum(map(is_about_a_flake, called_flaky)),
             "flakes": len(seen),
-            "with one issue": sum([each.state for each in its] == ["open"] for its in issues),
+            "with one issue": sum([issue.state for issue in its] == ["open"] for its in issues),
             "incidents": len(incidents),
             "their issues": len(others),
             "left open": sum(issue.state == "open" for issue in others),

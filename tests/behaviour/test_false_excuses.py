@@ -83,7 +83,7 @@ async def test_one_error_behind_many_tests_is_flaky_only_if_they_are_the_same_te
 @pytest.mark.parametrize("failures_on_main", [1, 2])
 async def test_a_parameter_that_fails_on_main_excuses_no_other(world, failures_on_main):
     def log(*parameters):
-        return pytest_log(*[(f"{MINE[0]}[{each}]", MINE[1]) for each in parameters])
+        return pytest_log(*[(f"{MINE[0]}[{parameter}]", MINE[1]) for parameter in parameters])
 
     for _ in range(failures_on_main):
         await fail(world, log("a"))

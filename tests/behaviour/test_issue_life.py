@@ -123,7 +123,7 @@ async def test_a_renamed_repository_keeps_its_state(world, told):
     with world.github.webhooks.held() as news:
         job = world.job(pytest_log())
         world.repo.rename("gizmos")
-    world.github.webhooks.release(each for each in news if told or each.event != "repository")
+    world.github.webhooks.release(delivery for delivery in news if told or delivery.event != "repository")
     await world.settle()
     (issue,) = world.opened
     assert f"/job/{job.id}" in said(issue)[0]

@@ -128,7 +128,7 @@ async def test_an_artifact_counts_only_for_the_job_that_made_it(world):
     run.finish()
     await world.settle()
     assert opened_tests(world) == ["onLinux", "onWindows"]
-    assert [[links(issue, job) for job in jobs] for issue in sorted(world.opened, key=lambda each: each.title)] == [
+    assert [[links(issue, job) for job in jobs] for issue in sorted(world.opened, key=lambda opened: opened.title)] == [
         [1, 0, 0],
         [0, 0, 1],
     ]

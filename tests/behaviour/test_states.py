@@ -70,7 +70,9 @@ async def test_one_bad_commit_gets_one_issue_and_one_line_for_all_its_jobs(world
     assert issue.title.startswith("Broken on main: ")
     assert issue.title.endswith("and 5 more")
     (line,) = [line for line in issue.body.splitlines() if jobs[0].html_url in line]
-    assert [job.html_url in line for job in jobs] == [True] * 3
+    assert len(jobs) == 3
+    for job in jobs:
+        assert job.html_url in line
 
 
 async def test_issues_that_a_breakage_opened_one_by_one_become_one(world):

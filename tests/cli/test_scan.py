@@ -89,7 +89,7 @@ async def test_apply_repeats_neither_the_server_nor_itself(world, scanned):
     assert texts.count(missed.html_url) == 1
     assert texts.count(seen.html_url) == 1
     assert links(issue, seen) == 1
-    titles = sorted(each.title.rpartition("::")[2] for each in world.repo.issues.values() if each is not issue)
+    titles = sorted(other.title.rpartition("::")[2] for other in world.repo.issues.values() if other is not issue)
     assert titles == ["test_expiry", "test_total"]
 
 

@@ -27,9 +27,11 @@ async def test_the_logs_are_json_with_the_deliverys_id_and_no_secret(world):
     assert await bot.stop() == 0
 
     entries = [json.loads(line) for line in bot.output.splitlines()]
-    finished = next(each for each in world.github.webhooks.deliveries if each.payload.get("action") == "completed")
-    assert {"check_run", "result"} <= {each["task"] for each in entries if each.get("delivery") == finished.guid}
-    assert any(each["level"] == "warning" and "Echo" in each["message"] and each["delivery"] for each in entries)
+    finished = next(
+        delivery for delivery in world.github.webhooks.deliveries if delivery.payload.get("action") == "completed"
+    )
+    assert {"check_run", "result"} <= {entry["task"] for entry in entries if entry.get("delivery") == finished.guid}
+    assert any(entry["level"] == "warning" and "Echo" in entry["message"] and entry["delivery"] for entry in entries)
     assert not any(secret in bot.output for secret in [*secrets, *world.github.tokens])
     assert second.returncode == 1
     assert len(second.stderr.splitlines()) == 1

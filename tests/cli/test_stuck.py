@@ -15,7 +15,7 @@ async def test_stuck_work_is_listed_and_retried_beside_a_running_server(world):
     first, second = map(json.loads, (await world.cli("stuck", "--json")).stdout.splitlines())
     assert first["repository"] == "acme/widgets"
     assert first["kind"] == "result"
-    assert first["delivery"] in {each.guid for each in world.github.webhooks.deliveries}
+    assert first["delivery"] in {delivery.guid for delivery in world.github.webhooks.deliveries}
     assert (await world.cli("retry", first["id"])).stdout == "Queued 1 task again.\n"
     await world.settle()
     assert sum(job.html_url in issue.bot_text for job in jobs) == 1

@@ -84,7 +84,7 @@ async def test_a_write_that_lands_long_after_its_502_leaves_no_twin(world, path)
     late = world.github.fault("POST", path, 502, lands_after=math.inf)
     await world.start()
     job = world.job(pytest_log())
-    await world.until(lambda: any(each.status == 201 for each in world.github.received("POST", path)))
+    await world.until(lambda: any(request.status == 201 for request in world.github.received("POST", path)))
     await late.land()
     await world.settle()
     assert [reports(issue, job) for issue in world.repo.issues.values() if issue.state == "open"] == [1]
@@ -103,4 +103,4 @@ async def test_a_sweep_that_finds_nothing_new_costs_none_of_the_rate_limit(world
         await world.until(lambda: world.github.received("GET", "/issues/comments$"))
         await world.until(lambda: stored.rows(url)["repos"][0]["swept_at"])
     asked = world.github.received("GET", r"/repositories/\d+$|/issues")
-    assert [each.status for each in asked] == [304, 304, 304]
+    assert [request.status for request in asked] == [304, 304, 304]

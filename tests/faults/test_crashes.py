@@ -81,7 +81,11 @@ async def refused_while(world, start, end):
     await world.github.webhooks.delivered()
     with world.github.webhooks.held() as deliveries:
         jobs.append(world.job(pytest_log()))
-    (result,) = [each for each in deliveries if each.event == "check_run" and each.payload["action"] == "completed"]
+    (result,) = [
+        delivery
+        for delivery in deliveries
+        if delivery.event == "check_run" and delivery.payload["action"] == "completed"
+    ]
     started = time.monotonic()
     world.github.webhooks.release([result])
     await world.github.webhooks.delivered()

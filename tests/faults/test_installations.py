@@ -82,7 +82,7 @@ async def test_parting_deletes_the_data_and_late_deliveries_bring_none_back(worl
     world.job(pytest_log())
     await world.until(lambda: len(world.github.received("GET", "/logs$")) > 2)
     assert {"repos", "issues", "jobs", "hits"} <= tables_about(database_url, world.repo)
-    earlier = [each for each in world.github.webhooks.deliveries if each.event in ("issues", "check_run")]
+    earlier = [delivery for delivery in world.github.webhooks.deliveries if delivery.event in ("issues", "check_run")]
 
     PARTINGS[parting](world.repo)
     await world.settle()

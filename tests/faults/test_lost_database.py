@@ -57,10 +57,12 @@ async def test_corrections_mutes_and_watches_stand_and_no_command_is_replayed(wo
     writes = len(world.github.writes)
 
     await lose_database(world, bot)
-    world.github.webhooks.repeat([each for each in world.github.webhooks.deliveries if each.event == "issue_comment"])
+    world.github.webhooks.repeat(
+        [delivery for delivery in world.github.webhooks.deliveries if delivery.event == "issue_comment"]
+    )
     await world.settle()
     assert watching.labels == []
-    assert [f"{each.method} {each.path}" for each in world.github.writes[writes:]] == []
+    assert [f"{write.method} {write.path}" for write in world.github.writes[writes:]] == []
 
     failures = [(OTHER_TEST, "KeyError: 'oldest'"), ("tests/test_io.py::test_reads", f"OSError: {WATCHED}")]
     jobs = [world.job(pytest_log(failure)) for failure in failures]

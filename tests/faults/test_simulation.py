@@ -54,8 +54,10 @@ class Simulation:
 
     def all_arrived(self):
         deliveries = self.webhooks.deliveries
-        arrived = {each.guid for each in deliveries if 200 <= each.status < 300}
-        return not self.webhooks.unsent and all(each.guid in arrived for each in deliveries if matters(each))
+        arrived = {delivery.guid for delivery in deliveries if 200 <= delivery.status < 300}
+        return not self.webhooks.unsent and all(
+            delivery.guid in arrived for delivery in deliveries if matters(delivery)
+        )
 
     async def event(self):
         happen, fate = self.rng.choice([self.on_main, self.on_main, self.on_pull, self.command]), self.rng.random()
@@ -113,7 +115,7 @@ def matters(delivery):
 
 
 def story(world, job, issues):
-    writes = [f"{each.at:.2f} {each.method} {each.path}: {each.status}" for each in world.github.writes]
+    writes = [f"{write.at:.2f} {write.method} {write.path}: {write.status}" for write in world.github.writes]
     return "\n".join([job.html_url, *(issue.bot_text for issue in issues), *writes])
 
 
@@ -132,8 +134,11 @@ async def test_each_failure_is_reported_exactly_once(world, database_url, seed, 
         assert [reports(issue, job) for issue in issues] == [1], story(world, job, issues)
     assert {len(pull.bot_comments) for pull in simulation.pulls} <= {1}
     replies = [
-        each for issue in simulation.known.values() for each in issue.bot_comments if "Same here" not in each.body
+        comment
+        for issue in simulation.known.values()
+        for comment in issue.bot_comments
+        if "Same here" not in comment.body
     ]
-    assert Counter(each.issue for each in replies) == Counter(each.issue for each in simulation.commands)
+    assert Counter(reply.issue for reply in replies) == Counter(command.issue for command in simulation.commands)
     assert (await simulation.bots[0].get("/healthz")).json["stuck"] == 0
     assert stored.differences(database_url) == []

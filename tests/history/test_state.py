@@ -62,7 +62,9 @@ def test_results_go_by_the_order_of_commits_and_not_of_their_arrival():
 def test_a_breakage_names_the_commits_around_it():
     results = Results().main("..xxx.")
     (episode,) = results.status.episodes
-    assert (episode.after, episode.by, episode.mended_by) == tuple(results.commits[n] for n in (1, 2, 5))
+    assert episode.after == results.commits[1]
+    assert episode.by == results.commits[2]
+    assert episode.mended_by == results.commits[5]
     assert episode.is_breakage
 
 
@@ -212,7 +214,7 @@ def test_an_outage(results, state):
 
 
 def test_each_kind_of_error_has_its_own_state_and_the_most_pressing_is_first():
-    assert [each.state for each in Results().main("x.x.oo").statuses] == ["broken", "flaky"]
+    assert [status.state for status in Results().main("x.x.oo").statuses] == ["broken", "flaky"]
 
 
 def test_a_retry_whose_error_was_not_printed_counts_for_the_first_kind_only():

@@ -41,7 +41,7 @@ def test_a_rare_flake_needs_many_passes_and_many_repeats():
 
 def test_an_even_flake_gets_no_platform_and_no_onset():
     counts = [played(seed, 80, lambda *_: 0.08).status.statistics for seed in range(40)]
-    assert [(each.only_on, each.began) for each in counts] == [(None, None)] * 40
+    assert [(statistics.only_on, statistics.began) for statistics in counts] == [(None, None)] * 40
 
 
 def test_a_flake_of_one_platform():

@@ -142,8 +142,14 @@ class Results:
     @property
     def facts(self):
         """What the store would load for each kind of error."""
-        by_job = {name: [one for one in self.jobs if one.identity == name] for name in {j.identity for j in self.jobs}}
-        known = {name: KnownJob(name, [one.roster for one in jobs if one.roster]) for name, jobs in by_job.items()}
+        by_job = {
+            name: [attempt for attempt in self.jobs if attempt.identity == name]
+            for name in {j.identity for j in self.jobs}
+        }
+        known = {
+            name: KnownJob(name, [attempt.roster for attempt in jobs if attempt.roster])
+            for name, jobs in by_job.items()
+        }
         shared = {
             "nearby": self.jobs,
             "histories": {name: JobHistory(list(map(count_of, jobs)), jobs) for name, jobs in by_job.items()},

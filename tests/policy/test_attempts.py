@@ -58,8 +58,8 @@ def test_a_red_job_is_a_pass_for_its_other_tests_only_if_it_ran_them_all(reading
 
 def test_a_run_that_is_nobodys_is_no_run_of_a_test():
     jobs = [job(), FAILED, job(trusted=False)]
-    counts = [count_of(replace(each, ran_all_tests=True)) for each in jobs]
-    assert [(each.attempts, each.runs, each.trusted_runs) for each in counts] == [(1, 1, 1), (1, 1, 0), (1, 0, 0)]
+    counts = [count_of(replace(attempt, ran_all_tests=True)) for attempt in jobs]
+    assert [(count.attempts, count.runs, count.trusted_runs) for count in counts] == [(1, 1, 1), (1, 1, 0), (1, 0, 0)]
 
 
 WORKFLOW = yaml.load(
@@ -99,7 +99,9 @@ def test_a_job_that_does_work_of_its_own_sums_up_nothing(steps, error, sums_up):
 
 
 def status(*verdicts, on=FAILED, pull=PULL, more=()):
-    return PullStatus(pull=pull, failed=[on, *more], judged=[Judged(case(pull=pull, on=on), each) for each in verdicts])
+    return PullStatus(
+        pull=pull, failed=[on, *more], judged=[Judged(case(pull=pull, on=on), verdict) for verdict in verdicts]
+    )
 
 
 @pytest.mark.parametrize(
@@ -133,7 +135,7 @@ def test_an_automatic_rerun_waits_until_every_failed_job_is_read():
 
 
 def test_three_requests_a_commit_and_a_push_drops_them():
-    earlier = [rerun(each) for each in ("", "a", "b", "c")]
+    earlier = [rerun(request) for request in ("", "a", "b", "c")]
     assert reruns.may_request(earlier, "c")
     assert not reruns.may_request(earlier, "d")
     assert reruns.is_wanted(earlier[0], PULL)

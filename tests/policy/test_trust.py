@@ -92,7 +92,9 @@ def test_a_label_endorses_only_what_another_person_has_seen(by, seen, commented_
 
 
 def test_an_endorsement_adds_the_labeller_to_those_who_claim_it():
-    claiming = [claimed_by(matched(by="passerby", labelled_by={"Flaky": "triager"}, endorsed=each)) for each in (0, 1)]
+    claiming = [
+        claimed_by(matched(by="passerby", labelled_by={"Flaky": "triager"}, endorsed=endorsed)) for endorsed in (0, 1)
+    ]
     assert claiming == [{"passerby"}, {"passerby", "triager"}]
 
 

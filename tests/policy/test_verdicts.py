@@ -91,7 +91,7 @@ def test_the_first_verdict_that_fits(results, verdict):
 
 
 def test_only_the_designs_four_verdicts_ask_for_a_look():
-    assert {each.name for each in Verdict if each.needs_a_look} == {"NEW", "EVERY_TIME", "DIFFERENT", "REPORTED"}
+    assert {member.name for member in Verdict if member.needs_a_look} == {"NEW", "EVERY_TIME", "DIFFERENT", "REPORTED"}
 
 
 KNOWN = case(pull=PULL)

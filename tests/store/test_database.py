@@ -30,8 +30,8 @@ def shape(connection):
         name: (
             inspector.get_pk_constraint(name)["constrained_columns"],
             {
-                each["name"]: list(map(str, each.get("dialect_options", {}).values()))
-                for each in inspector.get_indexes(name)
+                index["name"]: list(map(str, index.get("dialect_options", {}).values()))
+                for index in inspector.get_indexes(name)
             },
         )
         for name in metadata.tables
@@ -85,7 +85,7 @@ async def test_transactions_of_one_scope_take_turns_across_connections(database)
         operations.set_moment(connection, "count", (operations.moment(connection, "count") or 0) + 1)
 
     with closing(Database(database.url)) as other:
-        await asyncio.gather(*(each.write(increment, scope=REPO) for each in [database, other] * 15))
+        await asyncio.gather(*(writer.write(increment, scope=REPO) for writer in [database, other] * 15))
 
     assert await database.read(lambda connection: operations.moment(connection, "count")) == 30
 

@@ -42,7 +42,7 @@ async def test_every_row_and_task_is_read_back(dump, tmp_path, monkeypatch):
     with closing(Database(f"sqlite:///{file}")) as database:
         await database.migrate()
         rows, facts = stored.rows(database.url), await database.read(facts_by_table)
-        queued = [msgspec.json.decode(each.task, type=Task) for each in await database.read(operations.stuck_work)]
+        queued = [msgspec.json.decode(entry.task, type=Task) for entry in await database.read(operations.stuck_work)]
         monkeypatch.setattr("time.time", lambda: max(row["due_at"] for row in rows["inbox"]))
         queue = queue_for(database)
         while taken := await queue.take():
@@ -57,8 +57,10 @@ async def test_every_row_and_task_is_read_back(dump, tmp_path, monkeypatch):
     assert len(queued) == before["inbox"] + before["stuck"]
     kinds = {type(tasks.work_of(task)) for task in queued}
     assert {tasks.RecordResult, tasks.RunCommands, tasks.Webhook, tasks.InspectPull} <= kinds
-    assert {each.fingerprint for each in facts["occurrences"]} == {each.fingerprint for each in facts["failed_tests"]}
-    assert sum(each.attempts for each in facts["run_counts"]) == len(facts["jobs"])
+    assert {occurrence.fingerprint for occurrence in facts["occurrences"]} == {
+        test.fingerprint for test in facts["failed_tests"]
+    }
+    assert sum(count.attempts for count in facts["run_counts"]) == len(facts["jobs"])
 
 
 async def test_a_stored_test_gets_its_file_into_its_identity_and_keeps_its_address(tmp_path):

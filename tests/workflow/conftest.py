@@ -18,8 +18,10 @@ def step(world, monkeypatch):
     repo.workflow_events = []
 
     async def run(name="schedule", uploads=True, **permissions):
-        events = [each for each in repo.workflow_events if each.payload.get("workflow", {}).get("name") != WORKFLOW]
-        event = next((each for each in reversed(events) if each.name == name), repo.workflow_event(name))
+        events = [
+            queued for queued in repo.workflow_events if queued.payload.get("workflow", {}).get("name") != WORKFLOW
+        ]
+        event = next((queued for queued in reversed(events) if queued.name == name), repo.workflow_event(name))
         own = repo.start_run(repo.head, workflow=WORKFLOW, path=WORKFLOW_PATH, event=name)
         environ = {key: world.env[key] for key in ("GITHUB_API_URL", "JENKINS_TOKEN")}
         settings = load_settings(environ | {"GITHUB_TOKEN": repo.workflow_token(**permissions)}, world.home)

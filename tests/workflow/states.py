@@ -16,7 +16,7 @@ def states(world):
 
 
 def written(thread):
-    return [visible(each.body) for each in thread.comments if each.author.endswith("[bot]")]
+    return [visible(comment.body) for comment in thread.comments if comment.author.endswith("[bot]")]
 
 
 def links(thread, job):

@@ -15,7 +15,8 @@ TOKEN = "ghp_" + "Zq8vT3kLm9Xw2Rb7" * 2
 async def test_the_state_holds_no_text_that_needed_a_login(world, step):
     world.build(pytest_log(error="OSError: vault-7.internal refused the lease"))
     await step("status")
-    assert [TEST in issue.title for issue in world.repo.issues.values()] == [True]
+    (title,) = [issue.title for issue in world.repo.issues.values()]
+    assert TEST in title
     assert b"vault-7" not in newest_state(world)
 
 

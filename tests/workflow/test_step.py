@@ -14,7 +14,7 @@ async def test_a_first_run_learns_from_history_and_reports_only_its_own_event(wo
     job = world.job(pytest_log(), on=(pull := world.repo.open_pull(fork=True)))
     report = await step("workflow_run")
     await step()
-    (issue,) = [each for each in world.repo.issues.values() if TEST in each.title]
+    (issue,) = [opened for opened in world.repo.issues.values() if TEST in opened.title]
     assert links(issue, job) == 1
     assert links(issue, old) == 0
     assert "Known flaky" in written(pull)[0]
@@ -49,7 +49,8 @@ async def test_a_rerun_is_started_and_its_pass_is_found_without_an_event(world, 
     assert job.run.reruns == 1
     job.rerun(passing_log(), "success")
     await step()
-    assert ["✅" in text for text in written(pull)] == [True]
+    (text,) = written(pull)
+    assert "✅" in text
 
 
 @pytest.mark.parametrize("fate", ["deleted", "damaged"])
@@ -102,7 +103,7 @@ async def test_a_quarantine_opens_the_gate_and_an_echo_of_it_does_not(world, ste
     issue.comment(listed.replace("test_resumes_after_reset", "test_total"), by="github-actions[bot]")
     gate = {"token": True, "GITHUB_REPOSITORY": world.repo.full_name}
     results = [await world.cli("gate", "-", stdin=log, **gate) for log in (pytest_log(), pytest_log(MINE))]
-    assert [each.returncode for each in results] == [0, 1]
+    assert [result.returncode for result in results] == [0, 1]
 
 
 async def test_moving_to_the_app_and_back_repeats_nothing(world, step):
@@ -115,7 +116,7 @@ async def test_moving_to_the_app_and_back_repeats_nothing(world, step):
     await world.settle()
     await bot.stop()
     await step("workflow_run")
-    (issue,) = [each for each in world.repo.issues.values() if each is not pull]
+    (issue,) = [thread for thread in world.repo.issues.values() if thread is not pull]
     assert [links(issue, job) for job in jobs] == [1, 1, 1]
     assert len(written(pull)) == 1
 
@@ -136,7 +137,7 @@ async def test_a_first_run_with_nothing_to_do_reads_the_tracker(world, step):
     world.job(pytest_log(), on=world.repo.open_pull())
     world.github.requests.clear()
     await step("workflow_run")
-    assert {"since" in each.query for each in world.github.received("GET", "/issues$")} == {True}
+    assert {"since" in request.query for request in world.github.received("GET", "/issues$")} == {True}
 
 
 async def test_an_idle_run_costs_six_requests_and_one_at_the_reserve_costs_one(world, step):
