@@ -19,7 +19,7 @@ from bot.model.statuses import Assessment, CoFailure, JobRate, Onset, Statistics
 from bot.model.times import DAY, day_of
 
 FEWEST_FAILURES = 3
-"""With fewer, no pattern can be told from chance."""
+"""The fewest failures in which a pattern can be told from chance."""
 SEEDS_KEPT = 50
 # The prior and the threshold of LUCI Analysis' change points.
 _PRIOR_FAILURES, _PRIOR_PASSES = 0.3, 0.5
@@ -55,7 +55,9 @@ def statistics_of(
         only_on=_only_on(timeline, patterned, runs) if patterned else None,
         began=_onset(timeline, patterned, default_branch) if patterned else None,
         fails_with=_fails_with(patterned, neighbours, runs),
-        seeds=tuple(dict.fromkeys(one.seed for one in reversed(timeline.failures) if one.seed))[:SEEDS_KEPT],
+        seeds=tuple(dict.fromkeys(failure.seed for failure in reversed(timeline.failures) if failure.seed))[
+            :SEEDS_KEPT
+        ],
         passes_since=timeline.passes_since,
         seen_passes_since=timeline.count_passes(timeline.failed_in, timeline.failures[-1].job.ended, seen_only=True),
         is_skipped=timeline.is_skipped,
@@ -89,11 +91,18 @@ def _by_job(timeline: Timeline, failures: Sequence[FailedJob]) -> tuple[JobRate,
 def _name_of(identity: str, timeline: Timeline) -> str:
     if job := timeline.jobs.get(identity):
         return job.name
-    return next(one.job.name for one in (*timeline.failures, *timeline.other_failures) if one.job.identity == identity)
+    return next(
+        failure.job.name
+        for failure in (*timeline.failures, *timeline.other_failures)
+        if failure.job.identity == identity
+    )
 
 
 def _vote(attempt: Attempt) -> tuple[int | str, str]:
-    """What counts once: a pull request or a commit in one job. Otherwise its own bug would pass for a pattern."""
+    """The key under which attempts count once: a pull request or a commit, in one job.
+
+    Otherwise one change's own bug would pass for a pattern.
+    """
     return attempt.pull or attempt.sha, attempt.identity
 
 
@@ -128,14 +137,14 @@ def _only_on(timeline: Timeline, failures: Sequence[FailedJob], runs: Mapping[st
 def _fails_with(
     failures: Sequence[FailedJob], neighbours: Sequence[Neighbour], runs: Mapping[str, int]
 ) -> tuple[CoFailure, ...]:
-    found = []
+    partners = []
     for other in neighbours:
         times = len({_vote(failure.job) for failure in failures if failure.job.key in other.jobs})
         rates = {job: count / max(count, runs.get(job, 0)) for job, count in other.failures_by_job.items()}
         expected = sum(rates.get(failure.job.identity, 0.0) for failure in failures)
         if times >= FEWEST_FAILURES and chance_of_at_least(times, expected) * len(neighbours) < UNLIKELY:
-            found.append(CoFailure(other.fingerprint, times))
-    return tuple(sorted(found, key=lambda other: (-other.times, other.fingerprint)))
+            partners.append(CoFailure(other.fingerprint, times))
+    return tuple(sorted(partners, key=lambda other: (-other.times, other.fingerprint)))
 
 
 @dataclass(slots=True)
@@ -155,7 +164,8 @@ def along_commits(timeline: Timeline, failures: Sequence[FailedJob], branch: str
     identities = {failure.job.identity for failure in failures}
     attempts = (attempt for identity in identities for attempt in timeline.history_of(identity).attempts)
     in_order = sorted(
-        (one for one in attempts if one.key in failed or timeline.has_passed(one)), key=lambda one: one.order
+        (result for result in attempts if result.key in failed or timeline.has_passed(result)),
+        key=lambda result: result.order,
     )
     first_runs: dict[str, Attempt] = {}
     for attempt in in_order:

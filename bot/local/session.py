@@ -77,7 +77,10 @@ class Session:
             return self.command.having_printed(ran.output.ends()).arguments.printed
 
     def say(self, text: str) -> None:
-        """One line behind our name, so that a test's name cannot be a command to the CI runner or the terminal."""
+        """Print one line behind our name.
+
+        That keeps a test's name from being a command to the CI runner or the terminal.
+        """
         line = "".join(character if character.isprintable() else " " for character in text)
         print(f"samehere: {line}", file=sys.stderr, flush=True)
 

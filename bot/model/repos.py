@@ -28,11 +28,11 @@ class Repo:
     """The lasting commands from before this database have been read back from GitHub."""
     profile_version: int = 0
     unclear_until: float | None = None
-    """Set while GitHub may have an issue or a comment that is not recorded here: until when it may appear."""
+    """Until when a write with an unclear result may still appear on GitHub. None if no write is in doubt."""
     had_dry_run: bool = False
     """A dry run has left issues and hits that exist only here."""
     learned: bool = False
-    """Its recent history has been asked for."""
+    """The listing of the repository's recent history has been queued."""
     swept_at: float = 0.0
     polled_at: float = 0.0
     """When `samehere run` last listed what had happened."""
@@ -59,7 +59,7 @@ class CommandRecord:
 
 
 Outcome = Literal["done", "pretended", "refused"]
-"""`pretended` is a dry run's. These words appear in JSON and in metrics."""
+"""What became of a write; `pretended` is a dry run's. These words appear in JSON and in metrics."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

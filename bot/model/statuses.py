@@ -12,11 +12,11 @@ MOST_PRESSING_FIRST: tuple[State, ...] = get_args(State)
 Sign = Literal["retried", "rerun", "documentation", "came and went", "two pulls", "earlier", "flagged", "issue"]
 
 
-def name_of(found: Failure | Cause) -> str:
+def name_of(failure: Failure | Cause) -> str:
     """A test's id, or an error with the module that it names."""
-    if isinstance(found, Failure):
-        return str(found.id)
-    return f"{found.error} ({found.scope})" if found.scope else found.error
+    if isinstance(failure, Failure):
+        return str(failure.id)
+    return f"{failure.error} ({failure.scope})" if failure.scope else failure.error
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Evidence:
 
     sign: Sign
     rests_on: tuple[str, ...] = ()
-    """The people who could have staged it. It excuses none of their own failures."""
+    """The people who reported the sign, and could have staged it. It excuses none of their own failures."""
     pulls: tuple[int, ...] = ()
     branch: str | None = None
     commits: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Streak:
     """Failures in a row in one job of a trusted branch."""
 
     job: str
-    """Its `Job.identity`."""
+    """The `Job.identity` of the job."""
     first: Order
     end: Order | None = None
     """The result that ended it."""
@@ -51,7 +51,7 @@ class Streak:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Episode:
-    """A stretch of commits over which it failed on a trusted branch: streaks that overlap."""
+    """A stretch of commits over which a test failed on a trusted branch: streaks that overlap."""
 
     branch: str
     after: str | None
@@ -71,7 +71,7 @@ class Episode:
 
     @property
     def key(self) -> str:
-        """The same for every test that one commit broke."""
+        """The branch and the first failing commit, which all tests that one commit broke share."""
         return f"{self.branch} {self.by}"
 
     @property
@@ -81,6 +81,8 @@ class Episode:
 
 @dataclass(frozen=True, slots=True)
 class Outage:
+    """A period in which an error about the machine or the network struck unrelated runs."""
+
     first: float
     last: float
     mended_by: str | None = None
@@ -94,7 +96,7 @@ class Assessment:
     kind: ErrorKind = field(default_factory=ErrorKind)
     state: State = "unproven"
     evidence: tuple[Evidence, ...] = ()
-    """That it is flaky, the oldest first. A flaky test keeps it while it is broken."""
+    """The signs that the test is flaky, the oldest first. A flaky test keeps them while it is broken."""
     episodes: tuple[Episode, ...] = ()
     outages: tuple[Outage, ...] = ()
     failures: int = 0
@@ -111,7 +113,7 @@ class Assessment:
 
     @property
     def breakage(self) -> Episode | None:
-        """The breakage that goes on."""
+        """The breakage that has not ended yet, if any."""
         return next((episode for episode in self.episodes if episode.is_breakage and not episode.is_over), None)
 
     def outage_of(self, job: Job) -> Outage | None:
@@ -127,7 +129,7 @@ class JobRate:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Onset:
-    """The range of commits in which it began, with the counts on either side."""
+    """The range of commits in which a flake began, with the counts on either side."""
 
     after: str
     by: str
@@ -159,11 +161,11 @@ class Statistics:
     fails_with: tuple[CoFailure, ...] = ()
     seeds: tuple[str, ...] = ()
     passes_since: int = 0
-    """Since its last failure, in the jobs that it has failed in. Assumed passes are among them."""
+    """The seen and assumed passes since the last failure, in the jobs that the test has failed in."""
     seen_passes_since: int = 0
     """Those of `passes_since` that a log or a report names."""
     is_skipped: bool = False
-    """The newest log that tells shows that it was skipped."""
+    """The newest log that names the test shows it as skipped."""
     pulls: int = 0
     reruns: int = 0
     minutes: int = 0
@@ -177,11 +179,11 @@ class FailedTest:
     unscoped_fingerprint: str
     failure: Failure | None = None
     cause: Cause | None = None
-    """One of the two is set, to its latest failure. It outlasts the occurrences while an open issue has its hits."""
+    """The latest failure is in `failure` or here. It outlasts the occurrences while an open issue has its hits."""
     quotable: bool = False
     last_seen: float = 0.0
     owners: tuple[str, ...] | None = None
-    """None until CODEOWNERS has been read for it."""
+    """The test's owners, or None until CODEOWNERS has been read for it."""
     refused_sha: str | None = None
     refused_at: float = 0.0
     """When GitHub last refused to open its issue, and for which commit."""
@@ -192,6 +194,7 @@ class FailedTest:
 
     @property
     def found(self) -> Failure | Cause:
+        """What failed: the test, or else the error outside tests."""
         found = self.failure or self.cause
         assert found is not None
         return found
@@ -206,7 +209,7 @@ class Status(Assessment):
     unscoped_fingerprint: str
     failure: Failure | None = None
     cause: Cause | None = None
-    """One of the two is set, to its latest failure."""
+    """The latest failure is in `failure` or here."""
     quotable: bool = False
     issue: int | None = None
     issue_facts: str = ""
@@ -222,14 +225,15 @@ class Status(Assessment):
     came_back_at: float | None = None
     """Its first failure on code that is newer than the closing of its issue."""
     listed: bool = False
-    """Something shows that it is more than one pull request's own doing."""
+    """The failure is more than one pull request's own doing, so pages and records list it."""
     follows_passes: bool = False
-    """A pass of one of its jobs may change it. Otherwise it holds no counts."""
+    """A pass of one of the test's jobs may change this status. Otherwise the status holds no counts."""
     looks_fixed: bool = False
     owners: tuple[str, ...] = ()
 
     @property
     def found(self) -> Failure | Cause:
+        """What failed: the test, or else the error outside tests."""
         found = self.failure or self.cause
         assert found is not None
         return found
@@ -240,7 +244,7 @@ class Status(Assessment):
 
     @property
     def fingerprints(self) -> tuple[str, str]:
-        """Both keys under which an issue or a hit may be about it."""
+        """The scoped and the unscoped key. An issue or a hit may hold either."""
         return self.fingerprint, self.unscoped_fingerprint
 
     @property

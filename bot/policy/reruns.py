@@ -26,20 +26,24 @@ class Rerunnable:
 
 
 def can_be_rerun(job: Job) -> bool:
-    """A build that the bot may only read is known by a digest in place of its address."""
+    """Whether the bot can start this job again.
+
+    A build that the bot may only read is known by a digest in place of its address.
+    """
     return job.run is not None or "://" in (job.build or "")
 
 
 def automatic_reruns(status: PullStatus, since: float, now: float) -> list[Rerun]:
-    """One for each run or build, if every failure is known to come and go.
+    """A re-run for each workflow run or build, if every failure is known to come and go.
 
     A build from before `since` may have been re-run already, on a record that is lost. A run shows its attempt.
     """
     pull = status.pull
-    if not pull.is_open or status.unexplained or not all(each.verdict.may_pass_on_rerun for each in status.judged):
+    if not pull.is_open or status.unexplained or not all(judged.verdict.may_pass_on_rerun for judged in status.judged):
         return []
     jobs = {
-        str(job.run or job.series): job for job in (each.case.job for each in status.judged if not each.case.job.passed)
+        str(job.run or job.series): job
+        for job in (judged.case.job for judged in status.judged if not judged.case.job.passed)
     }
     return [
         Rerun(request="", target=target, pull=pull.number, sha=job.sha, at=now, run=job.run, build=job.build)
@@ -50,7 +54,10 @@ def automatic_reruns(status: PullStatus, since: float, now: float) -> list[Rerun
 
 
 def may_start(rerun: Rerun, failed_now: Collection[str], status: PullStatus) -> bool:
-    """An automatic re-run waits until each job that its service says has failed is read and excused."""
+    """Whether a re-run may be sent now.
+
+    An automatic re-run waits until each job that its service says has failed is read and excused.
+    """
     return bool(rerun.request) or (
         set(failed_now) <= {job.key for job in status.failed} and bool(automatic_reruns(status, 0.0, rerun.at))
     )
@@ -61,11 +68,11 @@ def is_covered(rerun: Rerun, on_commit: Sequence[Rerun]) -> bool:
 
     Each failed job lines up an automatic re-run. Of the requests that wait for the build's end, the last is sent.
     """
-    others = [each for each in on_commit if each.build == rerun.build and not each.jobs]
-    if not rerun.request and any(each.state == "sent" for each in others):
+    others = [other for other in on_commit if other.build == rerun.build and not other.jobs]
+    if not rerun.request and any(other.state == "sent" for other in others):
         return True
-    waiting = [each for each in others if each.request and each.state == "waiting"]
-    return not rerun.jobs and any(not rerun.request or each.at > rerun.at for each in waiting)
+    waiting = [other for other in others if other.request and other.state == "waiting"]
+    return not rerun.jobs and any(not rerun.request or other.at > rerun.at for other in waiting)
 
 
 def is_wanted(rerun: Rerun, pull: Pull | None) -> bool:
@@ -77,7 +84,10 @@ def is_a_branchs_head(pull: Pull, repo: Repo, config: Config) -> bool:
 
 
 def is_pulls_own(trigger: Trigger, pull: Pull, is_on_branch: bool, repo: Repo, config: Config) -> bool:
-    """Anyone can open a pull request whose head is on a trusted branch, and that branch's jobs may deploy."""
+    """Whether a run or a build belongs to the pull request, and not to a trusted branch.
+
+    Anyone can open a pull request whose head is on a trusted branch, and that branch's jobs may deploy.
+    """
     if run := trigger.run:
         return is_pull_event(run) or (run.event == "push" and run.head_label == pull.head_label and not is_on_branch)
     return trigger.pull == pull.number or not (is_on_branch or is_trusted_branch(trigger.branch or "", repo, config))
@@ -92,7 +102,7 @@ def named(jobs: Sequence[Rerunnable], names: Sequence[str]) -> list[Rerunnable]:
 
 
 def requested_reruns(request: str, pull: Pull, jobs: Sequence[Rerunnable], by_name: bool, now: float) -> list[Rerun]:
-    """One for each workflow run or build, since GitHub takes only one such call while a run is going."""
+    """A re-run for each workflow run or build of these jobs. GitHub takes only one such call while a run is going."""
     targets: dict[str, list[Rerunnable]] = defaultdict(list)
     for job in jobs:
         targets[str(job.trigger.run.id if job.trigger.run else job.build)].append(job)

@@ -33,25 +33,35 @@ _TRIED = (REFUSED, REFUSED_LATELY, SWITCHED_OFF, *CAP_REACHED.values())
 
 @dataclass(frozen=True, slots=True)
 class Count:
+    """The decision to count a failure on an issue."""
+
     issue: int
     reopens: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Open:
+    """The decision that a failure calls for a new issue."""
+
     NOTE: ClassVar[str] = "its issue is about to be opened"
     at: float = 0.0
-    """It waits until then for the end of its workflow run, so that it is judged on all the jobs."""
+    """When to open the issue.
+
+    It waits for the end of the workflow run, so that the failure is judged on all the jobs.
+    """
     was_tried: bool = False
     """A cap, the configuration or GitHub kept its issue from being opened. The test's next failure tries again."""
 
 
 @dataclass(frozen=True, slots=True)
 class Leave:
+    """The decision to put a failure on no issue, with the reason."""
+
     why: str
 
 
 def triage(case: Case, repo: Repo, config: Config, now: float) -> Count | Open | Leave:
+    """Decide whether a failure is counted on an issue, calls for a new one, or is left."""
     issue, occurrence = case.issue, case.occurrence
     if is_noise(case, config):
         return Leave("its job passed")
@@ -88,19 +98,22 @@ def _was_placed_by_a_person(case: Case) -> bool:
 
 
 def is_noise(case: Case, config: Config) -> bool:
-    """Whether it failed in a green job with no quarantine to explain that. Logs print failures for many reasons."""
+    """Whether the test failed in a green job with no quarantine to explain that.
+
+    Logs print failures for many reasons.
+    """
     let_through = case.open_issue is not None and is_quarantined(case.open_issue, config)
     return case.job.passed and not case.occurrence.passed_on_retry and not let_through
 
 
 def _reason_to_wait(case: Case, config: Config) -> str | None:
-    """None if there is enough evidence for an issue."""
+    """Why the evidence is too weak for an issue, or None if it is enough."""
     job, assessment = case.job, case.assessment
     if case.breakage or (case.base and assessment.outage_of(job)):
         return None
     if is_outside_tests(case.occurrence.found):
         return "a failure outside any test opens an issue only as a breakage or an outage"
-    is_flaky = any(each.sign != "issue" for each in assessment.evidence)
+    is_flaky = any(sign.sign != "issue" for sign in assessment.evidence)
     if job.trusted or (case.pull and (is_flaky or config.issues.open == "always")):
         return None
     return "nothing shows yet that the change did not cause it"
@@ -127,7 +140,10 @@ def _reason_to_stay_closed(case: Case, issue: Issue, repo: Repo, config: Config,
 
 
 def may_show_a_failed_fix(case: Case, repo: Repo) -> bool:
-    """A pull request's failure does so if it then passed on the same commit, and its branch has the fix."""
+    """Whether a pull request's failure may reopen its closed issue.
+
+    The test has to have passed on the same commit; the caller checks that the branch has the fix.
+    """
     is_closed = case.issue is not None and not case.issue.is_open
     return is_closed and case.pull is not None and case.pull.base == repo.default_branch and case.passed_again
 

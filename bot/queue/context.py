@@ -43,7 +43,7 @@ class Services:
     born_at: float
     """When the database was first used, to the second."""
     app: GitHubApp | None = None
-    """Set in the server, once it has an App."""
+    """The GitHub App. Only the server has one, once it is set up."""
     overrides: dict[str, Any] = field(default_factory=dict)
     """Configuration that goes over every repository's own."""
     own_workflow: str | None = None
@@ -155,7 +155,7 @@ class RepoContext:
         """With `at`, the work is due then, and is not pending meanwhile."""
         if work:
             delivery = self.taken.task.delivery if self.taken else ""
-            tasks = [task_of(each, self.row.installation, self.row.id, delivery=delivery, at=at) for each in work]
+            tasks = [task_of(item, self.row.installation, self.row.id, delivery=delivery, at=at) for item in work]
             await self.services.queue.put(tasks)
 
 

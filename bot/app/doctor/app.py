@@ -122,7 +122,10 @@ def _check_webhook(github: GithubIntegration, settings: Settings, page: str) -> 
 
 
 def _judge_delivery(delivery: Json, page: str) -> Finding:
-    """GitHub never shows the secret again, so a refused delivery is the only sign of a wrong one."""
+    """The finding for the App's latest delivery.
+
+    GitHub never shows the secret again, so a refused delivery is the only sign of a wrong one.
+    """
     latest, status = f"The latest delivery, at {delivery['delivered_at']},", delivery["status_code"]
     if status == 401:
         cure = f"Make GITHUB_WEBHOOK_SECRET equal the secret at {page}, then redeliver it under Advanced."

@@ -43,7 +43,10 @@ def check_unlisted_services(servers: Sequence[CiServer], database_url: str) -> I
 
 
 def _failures_without_a_service(url: str) -> Sequence[tuple[str, str, str]]:
-    """The newest first. None where there is no database to read, which its own check reports."""
+    """The repository, link and name of recent failures outside workflows, the newest first.
+
+    Empty where there is no database to read, which its own check reports.
+    """
     if url.startswith(SQLITE) and not Path(url.removeprefix(SQLITE)).is_file():
         return []
     query = sa.select(repos.c.name, jobs.c.url, jobs.c.name).join_from(jobs, repos, repos.c.id == jobs.c.repo)

@@ -19,7 +19,10 @@ WRITE_AGAIN = "Delete the file, and run samehere init again."
 def examine_workflow(
     settings: Settings, root: Path, files: Sequence[WorkflowFile], repository: str | None
 ) -> Iterator[tuple[str, Finding]]:
-    """`files` are the checkout's workflows, the bot's among them."""
+    """Check the bot's workflow, its configuration and its set-up on GitHub.
+
+    `files` are the checkout's workflows, the bot's among them.
+    """
     own = next(file for file in files if file.is_own)
     yield from about("Workflow", _check_file(own, files))
     yield from about("Configuration", _check_configuration(root))
@@ -112,7 +115,10 @@ def _runs_hourly(own: WorkflowFile) -> bool:
 
 
 def _check_access(github: Lookups, action: str, is_private: bool, web_url: str) -> Iterator[Finding]:
-    """A private repository's action serves only its owner's other private repositories, and only once it is shared."""
+    """Check that this repository may use the action.
+
+    A private repository's action serves only its owner's other private repositories, and only once it is shared.
+    """
     source = "/".join(action.partition("@")[0].split("/")[:2])
     page = f"{web_url}/{source}/settings/actions"
     if (copy := github.get("", source)) is None:

@@ -34,16 +34,19 @@ _RUNS_OWN_SCRIPT = re.compile(r"^\s*(?:\./|(?:bash|sh|pwsh) \w|(?:scripts?|bin|t
 class WorkflowFile:
     path: str
     content: dict[str, Any]
-    """Empty if it cannot be read. Every value is text."""
+    """The parsed YAML, in which every value is text. Empty if the file cannot be read."""
 
     @property
     def name(self) -> str:
-        """GitHub calls a workflow without a name by its path."""
+        """The workflow's name. GitHub calls a workflow without one by its path."""
         return str(self.content.get("name") or self.path)
 
     @property
     def pattern(self) -> str:
-        """Its name in a `workflow_run` trigger. GitHub reads those as patterns, and refuses one such as "C++"."""
+        """The workflow's name, escaped for a `workflow_run` trigger.
+
+        GitHub reads those as patterns, and refuses one such as "C++".
+        """
         return re.sub(r"[\\*?+!\[\]]", r"\\\g<0>", self.name)
 
     @property
@@ -61,7 +64,10 @@ class WorkflowFile:
 
     @property
     def may_run_tests(self) -> bool:
-        """In doubt it does. The runs of one that is left out are only read later."""
+        """Whether the workflow may run tests; in doubt it does.
+
+        The runs of one that is left out are only read later.
+        """
         triggers = _TRIGGERS_OF_CI.intersection(self.triggers)
         if {"tags", "branches", "branches-ignore"}.intersection(mapping(self.triggers.get("push"))) == {"tags"}:
             triggers.remove("push")

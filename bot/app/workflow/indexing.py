@@ -30,20 +30,23 @@ from bot.store.tables import claims, comments, hits, issues
 
 LISTINGS = (Moment.OPEN_ISSUES, Moment.CLOSED_ISSUES, Moment.COMMENTS)
 DONE = -1.0
-"""In place of a listing's cursor."""
+"""The cursor of a listing that is complete."""
 PAGES_BEFORE_JUDGING = 40
-"""Enough for a tracker of some thousand posts, which then needs no search."""
+"""The pages that are listed before the first verdict.
+
+They cover some thousand posts, and such a tracker needs no search.
+"""
 REQUESTS_SPARED = 350
-"""The index stops here, which leaves the next runs of this hour some requests above the reserve."""
+"""The requests that indexing leaves, so that the next runs of this hour have some above the reserve."""
 LIKELY_THREADS = 100
 LABELLED_ISSUES = 300
 SEARCHES = 20
-"""GitHub allows 30 a minute."""
+"""The most searches in one run. GitHub allows 30 a minute."""
 THREADS_PER_FAILURE = 5
 
 
 async def start_index_if_needed(repo: RepoContext) -> None:
-    """Start it for a new state, and again for one whose profiles an earlier version has made."""
+    """Start the index for a new state, and again for one whose profiles an earlier version has made."""
     if repo.row.profile_version != PROFILE_VERSION or await Moment.OPEN_ISSUES.get(repo) is None:
         for moment in (*LISTINGS, Moment.LIKELY_THREADS_READ):
             await moment.set(repo, 0.0)
@@ -51,7 +54,7 @@ async def start_index_if_needed(repo: RepoContext) -> None:
 
 
 def _forget_profiles(store: Store) -> None:
-    """Release 1 redacted none of them."""
+    """Drop the stored profiles and people's texts. Release 1 redacted none of the profiles."""
     drop_texts(store)
     store.issues.update(profile=Profile(), text_dropped=False, stale=0)
     store.issues.mark_where(issues.c.own)
@@ -84,7 +87,10 @@ async def index_more(repo: RepoContext, pages: float = math.inf, until: float = 
 async def _follow(
     repo: RepoContext, listing: Moment, pages: float = math.inf, until: float = math.inf, spared: int = 0
 ) -> float:
-    """Returns how many of `pages` are left. Each page is read before its cursor moves, as its texts will be dropped."""
+    """Read pages of one listing, and return how many of `pages` are left.
+
+    Each page is read before its cursor moves, as its texts will be dropped.
+    """
 
     def must_stop() -> bool:
         return pages <= 0 or time.time() > until or _has_fewer_requests(repo, spared)
@@ -119,7 +125,10 @@ async def _take_issues(repo: RepoContext, page: Sequence[payloads.Issue]) -> Non
 
 
 async def _take_comments(repo: RepoContext, page: Sequence[payloads.Comment]) -> None:
-    """A thread whose text an earlier run has dropped is fetched whole if one of these comments could change it."""
+    """Store a page of comments.
+
+    A thread whose text an earlier run has dropped is fetched whole if one of these comments could change it.
+    """
     threads = await repo.read(lambda store: store.issues.numbered({comment.thread for comment in page}))
     dropped = {number: issue for number, issue in threads.items() if issue.text_dropped}
     by_people = [
@@ -171,7 +180,7 @@ def _forget_thumbs_up(store: Store) -> None:
 
 
 async def _read_likely_threads(repo: RepoContext) -> None:
-    """Closed issues with a label for flaky tests, and the comments of the newest threads about tests."""
+    """Read the closed issues with a label for flaky tests, and the comments of the newest threads about tests."""
     for label in [name for name in await repo.api.labels() if is_flaky_label(name)][:3] if repo.row.has_issues else ():
         labelled = []
         async with contextlib.aclosing(repo.api.closed_issues(label)) as listing:
@@ -187,7 +196,7 @@ async def _read_likely_threads(repo: RepoContext) -> None:
 
 
 def _likely_threads(store: Store) -> list[Issue]:
-    """Those on which failures have been counted come first."""
+    """The threads whose comments are likely to matter. Those on which failures have been counted come first."""
     is_in_use = issues.c.number.in_(hits.select().with_only_columns(hits.c.issue).where(store.hits.mine))
     is_likely = is_in_use | (issues.c.about_tests & (issues.c.comment_count > 0))
     order = [is_in_use.desc(), issues.c.is_open.desc(), issues.c.updated_at.desc()]

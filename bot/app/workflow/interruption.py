@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from bot.model.times import MINUTE
 
 LONGEST_RUN = 20 * MINUTE
-"""The job that `init` writes may take 30."""
+"""The time after which a run stops by itself. The job that `init` writes may take 30 minutes."""
 
 
 class Interrupted(Exception):

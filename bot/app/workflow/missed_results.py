@@ -23,11 +23,17 @@ from bot.store.repo_store import Store
 from bot.store.tables import jobs, pulls
 
 RUNS_LAST = 6 * HOUR
-"""Runs are listed by when they were created, a job may take this long, and the list shows some runs late."""
+"""How far before the last look the listing of runs starts.
+
+Runs are listed by when they were created, a job may take this long, and the list shows some runs late.
+"""
 OTHER_SERVICES = ("status", "check_run")
 SWEPT_EVERY = HOUR
 MOST_BUILDS_LAST = HOUR
-"""Each commit costs two requests, so only a scheduled run looks at those whose builds have taken longer."""
+"""The time within which most builds end.
+
+Each commit costs two requests, so only a scheduled run looks at those whose builds have taken longer.
+"""
 LOOKED_AT_AGAIN = 25
 FAILURES_CONSIDERED = 1000
 
@@ -63,7 +69,10 @@ async def queue_missed_results(
 
 
 def _runs_that_may_run_again(with_failed: bool, store: Store) -> set[int]:
-    """A re-run keeps its run's place in the list, which may be far down."""
+    """The ids of the runs that may have been re-run.
+
+    A re-run keeps its run's place in the list, which may be far down.
+    """
     failed = [job.run for job in _standing_failures(store) if job.run] if with_failed else []
     waiting = [rerun.run for rerun in store.reruns.waiting() if rerun.run]
     return {*store.reruns.unseen(time.time() - DAY), *waiting, *list(dict.fromkeys(failed))[:LOOKED_AT_AGAIN]}
@@ -79,7 +88,7 @@ def _standing_failures(store: Store) -> list[Job]:
 async def _ended_runs(
     repo: RepoContext, runs: LatestRuns, recent: Sequence[payloads.WorkflowRun], others: set[int]
 ) -> list[payloads.WorkflowRun]:
-    """Those of these runs that have an attempt which is not recorded yet."""
+    """The completed runs among these that have an attempt which is not recorded yet."""
     known = {run.id: run for run in recent}
     for id in others - known.keys():
         if run := await runs.get(id):
@@ -89,7 +98,7 @@ async def _ended_runs(
 
 
 def _note_runs(ended: Sequence[payloads.WorkflowRun], store: Store) -> None:
-    """A run that is stored is left out of the history that a first run learns in silence."""
+    """Store these runs, so that the history which a first run learns in silence leaves them out."""
     for run in ended:
         store.runs.note(run_of(run, store.repo_id))
 

@@ -30,7 +30,10 @@ from bot.store.repo_store import Store
 Text = payloads.Issue | payloads.Comment
 
 EDITS_FOLLOWED_FOR = 7 * DAY
-"""An older text may have outlived the record of its commands, so only its own event says what an edit added."""
+"""How long the edits of a text are found without their events.
+
+An older text may have outlived the record of its commands, so only its own event says what an edit added.
+"""
 CLOCKS_DIFFER_BY = 2.0
 
 
@@ -93,7 +96,7 @@ def _is_new_or_relabelled(issue: payloads.Issue, stored: Issue | None) -> bool:
 
 
 def _absorb_own_comments(repo: RepoContext, comments: Sequence[payloads.Comment], store: Store) -> None:
-    """They come first, since they show which labels have been answered already."""
+    """Store the bot's own comments. They come first, since they show which labels have been answered already."""
     absorb_comments(repo.bot, [comment for comment in comments if comment.user and comment.user.is_bot], store)
 
 
@@ -126,7 +129,10 @@ async def _take_thread(
 async def _new_labellings(
     repo: RepoContext, thread: payloads.Issue, stored: Issue | None, since: float
 ) -> list[payloads.IssueEvent]:
-    """Who set its new labels. That costs a request, so it is asked only where a label can decide something."""
+    """The events that show who set a thread's new labels.
+
+    They cost a request, so they are fetched only where a label can decide something.
+    """
     added = {label.name for label in thread.labels} - {*(stored.labels if stored else ())}
     added -= {*(stored.labelled_by if stored else ())} - {spelt_as(repo.config.labels.quarantine, list(added))}
     if not added or not (is_about_tests(thread) or spelt_as(repo.config.labels.quarantine, list(added))):
@@ -175,7 +181,7 @@ async def _queue_missed_commands(repo: RepoContext, thread: payloads.Issue, text
 
 
 def _records_of(thread: int, text: Text, store: Store) -> list[CommandRecord]:
-    """Those of the text and of its edits. A key is the thread, the comment if any, and an edit's digest."""
+    """The command records of a text and of its edits. A key is the thread, the comment if any, and an edit's digest."""
     comment = str(text.id) if isinstance(text, payloads.Comment) else ""
     records = store.commands.select(store.commands.table.c.thread == thread)
     return [record for record in records if [*record.key.split(" "), ""][:2] == [str(thread), comment]]

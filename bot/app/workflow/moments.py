@@ -9,7 +9,7 @@ from bot.store import operations
 
 class Moment(enum.StrEnum):
     DUTY_BEGAN = "duty began"
-    """Earlier failures are only evidence, and earlier commands are not obeyed."""
+    """When the bot began to act. Earlier failures are only evidence, and earlier commands are not obeyed."""
     COMMITS_SWEPT = "commits swept"
     NO_CODEOWNERS = "no codeowners"
     # How far the index has come in each of its listings.

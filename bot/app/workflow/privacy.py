@@ -51,7 +51,10 @@ def _scramble_examples(store: Store) -> None:
 
 
 def _drop_queued_events(store: Store) -> None:
-    """Release 1 queued events with their texts. If one is still left, `missed_threads` finds what it told of."""
+    """Delete the queued events that hold people's texts, which release 1 left.
+
+    `missed_threads` finds what they told of.
+    """
     tasks = store.connection.execute(sa.select(inbox.c.id, inbox.c.task).where(inbox.c.lane.endswith(":events")))
     with_texts = [id for id, task in tasks if msgspec.json.decode(task, type=Task).kind in EVENTS_WITH_TEXTS]
     store.connection.execute(inbox.delete().where(inbox.c.id.in_(with_texts)))
@@ -72,5 +75,5 @@ def _drop_text_behind_logins(store: Store) -> None:
         store.statuses.change(status.id, **_without_text(status.found))
 
 
-def _without_text(found: Failure | Cause) -> dict[str, Failure | Cause]:
-    return {"failure" if isinstance(found, Failure) else "cause": replace(found, error="", excerpt="")}
+def _without_text(failure: Failure | Cause) -> dict[str, Failure | Cause]:
+    return {"failure" if isinstance(failure, Failure) else "cause": replace(failure, error="", excerpt="")}

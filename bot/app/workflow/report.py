@@ -22,14 +22,14 @@ PERMISSIONS = "actions: write, issues: write, pull-requests: write, contents: re
 @dataclass(slots=True)
 class Report:
     summary: str = ""
-    """Markdown."""
+    """The job summary, in Markdown."""
     notes: list[str] = field(default_factory=list)
     fault: str | None = None
     """What only a person can mend, with the cure."""
 
     @contextlib.contextmanager
     def noting_trouble(self) -> Iterator[None]:
-        """Whatever keeps the code within from going on is noted, and not raised."""
+        """Put whatever stops the block into the report, in place of raising it."""
         try:
             yield
         except (Interrupted, Later, Refused, Unavailable) as trouble:
@@ -70,7 +70,10 @@ def _missing_permission(kind: str = "") -> str:
 
 
 def _owners_defaults(repo: RepoContext) -> str:
-    """GitHub answers alike for a private repository and for none, so the summary names both."""
+    """The summary's note that no defaults were read from the owner's repository.
+
+    GitHub answers alike for a private repository and for none, so the summary names both.
+    """
     owners = f"{repo.row.name.partition('/')[0]}/{SHARED_REPOSITORY}"
     if repo.row.layers.get("owner") or repo.row.name == owners:
         return ""

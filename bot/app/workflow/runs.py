@@ -37,7 +37,7 @@ class LatestRuns:
         return list({run.id: run for run in self._listed}.values())
 
     async def get(self, id: int) -> payloads.WorkflowRun | None:
-        """Asks GitHub only for a run that is not listed."""
+        """The run with this id. GitHub is asked only for one that is not listed."""
         if run := next((run for run in self._listed if run.id == id), None):
             return run
         if id not in self._fetched:

@@ -38,14 +38,14 @@ from bot.runtime.settings import Settings
 from bot.store import operations
 
 REQUESTS_LEFT = 200
-"""All of a repository's workflows share the token's rate limit."""
+"""The requests that a run leaves unused. All of a repository's workflows share the token's rate limit."""
 PATIENCE_SECONDS = 10.0
 ATTEMPTS = 4
 MOST_DAYS = 30
 ROSTER_BYTES = 256 << 10
-"""For the lists of tests that passed, since every run downloads and uploads the state."""
+"""The room for the lists of tests that passed. It is small, since every run downloads and uploads the state."""
 INDEXING_SECONDS = 5 * MINUTE
-"""Other events wait for this run to end."""
+"""The longest time that a run spends on the index, since other events wait for it to end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,10 @@ class Occasion:
 async def run_once(
     settings: Settings, operator: OperatorConfig, occasion: Occasion, folder: Path, interruption: Interruption
 ) -> Report:
-    """Whatever stops it, no work is lost: it is in the saved state, or the next run finds it on GitHub."""
+    """Restore the state, do all work that is due, and save the state.
+
+    Whatever stops it, no work is lost: it is in the saved state, or the next run finds it on GitHub.
+    """
     report = Report()
     async with contextlib.AsyncExitStack() as stack:
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), saved_state.FILE)
@@ -99,11 +102,14 @@ async def run_once(
 
 
 async def _ignore(described: object) -> None:
-    """A rename is noted once the database is open."""
+    """Ignore a repository's new description. A rename is noted once the database is open."""
 
 
 async def _take_local_state(folder: Path, file: Path, report: Report) -> bool:
-    """A folder that lasts, as on a machine of one's own, needs no artifact."""
+    """Take the state from the folder, and return whether it opens.
+
+    A folder that lasts, as on a machine of one's own, needs no artifact.
+    """
     if not await asyncio.to_thread((folder / saved_state.FILE).exists):
         return False
     await asyncio.to_thread(shutil.copyfile, folder / saved_state.FILE, file)
@@ -186,7 +192,10 @@ async def _find_work(repo: RepoContext, runs: LatestRuns, occasion: Occasion) ->
 
 
 async def _work(worker: Standalone, report: Report) -> None:
-    """History goes in before anything is judged, so that the first verdicts have evidence."""
+    """Index, record and then judge.
+
+    History goes in before anything is judged, so that the first verdicts have evidence.
+    """
     await indexing.index_before_judging(await worker.context())
     await worker.work(PATIENCE_SECONDS, reconciling=False)
     with report.noting_trouble():

@@ -13,7 +13,7 @@ _FEWEST_FOR_A_RATE = 5
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """Its fields are the keys of `--json`."""
+    """What `reproduce` found. Its fields are the keys of `--json`."""
 
     test: str
     reproduced: bool = False
@@ -28,7 +28,7 @@ class Answer:
     tried: tuple[str, ...] = ()
     not_tried: tuple[str, ...] = ()
     rules_out: float | None = None
-    """A failure rate, alone, at which it would have failed 99 times in 100."""
+    """The failure rate, alone, at which the test would have failed 99 times in 100."""
     notes: tuple[str, ...] = ()
 
     def lines(self) -> list[str]:

@@ -88,7 +88,7 @@ def _is_usable(seed: Seed, takes_runner_seed: bool) -> bool:
 
 
 def pytest_order_in(text: str, cases: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
-    """Those of `others` that the log shows to have run before the test, and on its worker."""
+    """The tests among `others` that the log shows to have run before the test, and on its worker."""
     by_file: dict[str, list[str]] = {}
     for test in others:
         by_file.setdefault(test.partition("::")[0], []).append(test)

@@ -9,11 +9,14 @@ from bot.local.reproducing.experiments import Experiment, Outcome, Result, Seed
 
 Answer = TypeVar("Answer")
 Steps = Generator[Experiment, Result, Answer]
-"""Yields each experiment that it needs, is sent the result, and returns its answer."""
+"""A generator that yields each experiment that it needs, is sent the result, and returns its answer."""
 
 _ROUNDS = 3
 _ROUNDS_AFTER_LUCK = 8
-"""A test that fails half of the time passes for a finding once in 64 times with 3 rounds, and once in 65,536 with 8."""
+"""The rounds that confirm a finding once luck has been seen.
+
+A test that fails half of the time passes for a finding once in 64 times with 3 rounds, and once in 65,536 with 8.
+"""
 _MOST_ROUNDS = 60
 
 
@@ -36,9 +39,9 @@ class Evidence:
     """The test has both passed and failed where nothing that is known differed."""
     all: Tally = _NO_RUNS
     alone: Tally = _NO_RUNS
-    """Alone, in a process of its own, one at a time."""
+    """The runs of the test alone, each in a process of its own, one at a time."""
     hurried: Tally = _NO_RUNS
-    """Alone, in a fork or beside copies of itself."""
+    """The runs of the test alone, in a fork or beside copies of itself."""
     _drawn: set[tuple[Seed, ...]] = field(default_factory=set)
 
     def run(self, experiment: Experiment) -> Steps[Result]:
@@ -59,7 +62,7 @@ class Evidence:
         return False
 
     def _count(self, experiment: Experiment, result: Result) -> None:
-        """A seed counts once, since its second run is no new draw."""
+        """Add a result to the tallies. A seed counts once, since its second run is no new draw."""
         if result.outcome not in ("passed", "failed"):
             return
         run = Tally(int(result.outcome == "failed"), experiment.count * experiment.copies)
@@ -74,7 +77,10 @@ class Evidence:
             self.alone = self.alone.plus(run)
 
     def confirm(self, failing: Experiment, control: Experiment, *, every_time: bool = False) -> Steps[Tally | None]:
-        """Run both by turns, until luck cannot explain that only the first fails. None if that is not so."""
+        """Run an experiment and its control by turns, until luck cannot explain that only the first fails.
+
+        Returns None if that is not so.
+        """
         failed, has_run = 0, any(tried == control and result.outcome == "passed" for tried, result in self.results)
         for rounds in range(1, _MOST_ROUNDS + 1):
             if (outcome := (yield from self.outcome(failing))) == "unknown":

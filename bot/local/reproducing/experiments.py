@@ -4,17 +4,22 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Outcome = Literal["passed", "failed", "other error", "skipped", "unknown"]
-"""`other error`: the test failed, but not with the recorded kind of error. `unknown`: it was not seen to end."""
+"""What the test did.
+
+`other error`: the test failed, but not with the recorded kind of error. `unknown`: it was not seen to end.
+"""
 CauseName = Literal["polluter", "needs-setup", "repeat", "seed", "load", "chance", "always"]
 Way = Literal["plain", "scripted", "quick"]
-"""`plain` names the tests on the command line. `scripted` collects the whole suite, and a small plugin picks the tests.
-A person can paste either. `quick` is a fork of a process that has collected the suite, so it only serves the search.
+"""How an experiment selects its tests.
+
+`plain` names the tests on the command line. `scripted` collects the whole suite, and a small plugin picks the tests. A
+person can paste either. `quick` is a fork of a process that has collected the suite, so it only serves the search.
 """
 
 RANDOM_SEED = "random"
-"""For Python's `random` and NumPy, before each test."""
+"""The seed for Python's `random` and NumPy, which is set before each test."""
 RUNNER_SEED = "runner"
-"""For the runner's own option, which also shuffles the tests."""
+"""The seed for the runner's own option, which also shuffles the tests."""
 HASH_SEED = "PYTHONHASHSEED"
 
 
@@ -30,7 +35,7 @@ class Experiment:
     """One way to run the test."""
 
     before: tuple[str, ...] = ()
-    """The tests that run before it, in the same process. It may be one of them."""
+    """The tests that run before the test, in the same process. The test itself may be one of them."""
     seeds: tuple[Seed, ...] = ()
     way: Way = "plain"
     under_load: bool = False
@@ -50,7 +55,7 @@ class Experiment:
 
     @property
     def is_hurried(self) -> bool:
-        """A failure may be due to the fork, or to the other copies."""
+        """Whether the run is a fork, or has copies beside it. Either may be the reason for a failure."""
         return self.way == "quick" or self.copies > 1
 
     def pasteable_ways(self, shortest: Way) -> list[Way]:
@@ -71,7 +76,7 @@ class Result:
     bisected: tuple[str, ...] = ()
     """The tests of `before` that the runner's own bisection has kept."""
     may_have_drawn: bool = True
-    """False if the test was seen to take no number that `RANDOM_SEED` decides."""
+    """Whether the test may have taken a number that `RANDOM_SEED` decides. False if it was seen to take none."""
     is_isolated: bool = False
     """The run used no file, socket or program that a second one would use too."""
 

@@ -13,7 +13,10 @@ _POLL_SECONDS = 0.02
 
 
 class ForkServer:
-    """`samehere_observer` is the other end of its two pipes, which lie in the server's folder."""
+    """A pytest process that has collected the suite, and forks for each run.
+
+    `samehere_observer` is the other end of its two pipes, which lie in the server's folder.
+    """
 
     def __init__(self, folder: Path, run_pytest: Callable[[], str]) -> None:
         self.folder = folder
@@ -29,20 +32,23 @@ class ForkServer:
         os.write(self._pipes[0], os.fsencode(plan_folder))
 
     def is_ready(self, deadline: float) -> bool:
-        """Wait until it has collected the suite, or answered the last request. False if it ends, or time does."""
+        """Wait until the server has collected the suite, or answered the last request.
+
+        False if it ends, or time does.
+        """
         while self._pipes and not self._process.done() and time.monotonic() < deadline:
             if select.select(self._pipes[1:], [], [], _POLL_SECONDS)[0]:
                 return bool(os.read(self._pipes[1], 1))
         return False
 
     def close(self) -> None:
-        """End it, and any fork that is running."""
+        """End the server, and any fork that is running."""
         while self._pipes:
             with contextlib.suppress(OSError):
                 os.close(self._pipes.pop())
         self._process.exception()
 
     def printed(self) -> str:
-        """End it, and return the end of its output. Raises what its start or a signal raised."""
+        """End the server, and return the end of its output. Raises what its start or a signal raised."""
         self.close()
         return self._process.result()

@@ -49,7 +49,7 @@ class Lab:
         return replace(result, seconds=time.monotonic() - began)
 
     def close(self) -> None:
-        """End what it has started, and take away what that has left."""
+        """End the lab's processes, and remove what they have left."""
 
     def seconds_left(self) -> float:
         if (left := self.deadline - time.monotonic()) <= 0:
@@ -72,6 +72,6 @@ class Lab:
         return max(_HANG_SECONDS, _HANG_FACTOR * self._slowest_pass)
 
     def _hung(self, seconds: float) -> Result:
-        """Until the test has passed once, it may only be slow."""
+        """The result of a run that timed out. Until the test has passed once, it may only be slow."""
         error = f"timed out: it was still running after {seconds:.0f} s"
         return Result("unknown" if self._slowest_pass is None else "failed", error=error)

@@ -10,7 +10,7 @@ from bot.local.reproducing.experiments import Experiment, Finding, Outcome, Seed
 from bot.local.reproducing.series import MOST_RUNS, seeded
 
 OnStep = Callable[[str, Finding | None], None]
-"""Is told what is being done, and the best answer so far."""
+"""A callback that is told what is being done, and the best answer so far."""
 
 UNUSED_SEED = 100_000
 _SEEDS_FOR_A_CONTROL = 10
@@ -19,7 +19,10 @@ _RUNS_THAT_SHOW_A_LASTING_CHANGE = 12
 
 
 def confirm_seeds(evidence: Evidence, experiment: Experiment, exact: Way, on_step: OnStep) -> Steps[Finding | None]:
-    """For the last experiment. A seed is the cause if the test always fails with it, and never with another."""
+    """Check whether the last experiment's seeds are the cause.
+
+    They are if the test always fails with them, and never with others.
+    """
     outcome = evidence.results[-1][1].outcome
     if (yield from evidence.outcome(experiment)) != outcome:
         evidence.has_seen_luck = True
@@ -88,12 +91,18 @@ class Luck:
         return self.evidence.seconds + part * (self.budget - self.evidence.seconds)
 
     def _repeated(self) -> Experiment:
-        """A run of the runner's own repeats counts as one failure at most, so only a rare flake gets them."""
+        """The experiment that runs the test alone, with the runner's own repeats only for a rare flake.
+
+        A run of those counts as one failure at most.
+        """
         failed, runs = self.evidence.alone
         return replace(self.alone, count=self.suite.count if runs > failed * self.suite.count else 1)
 
     def _by_chance(self) -> Finding | None:
-        """Hurried runs tell the rate only where it is too low for the few others to have shown it."""
+        """The finding that the test fails by chance, with its rate.
+
+        Hurried runs tell the rate only where it is too low for the few others to have shown it.
+        """
         alone, hurried = self.evidence.alone, self.evidence.hurried
         if alone.failed:
             return Finding("chance", self._repeated(), *alone)
@@ -102,7 +111,10 @@ class Luck:
         return Finding("chance", self.alone, *hurried.plus(alone))
 
     def _lasting(self, unusual: Outcome) -> Finding | None:
-        """The test's outcome changed once and for good, so whatever ran just before that left something behind."""
+        """The finding for an outcome that changed once and for good.
+
+        Whatever ran just before that left something behind.
+        """
         changed = [experiment for experiment, result in self.evidence.results if result.outcome == unusual]
         if len(changed) < _RUNS_THAT_SHOW_A_LASTING_CHANGE:
             return self._by_chance()

@@ -13,7 +13,10 @@ from bot.local.reproducing.experiments import Finding
 
 @dataclass(frozen=True, slots=True)
 class Remembered:
-    """A stored format: fields may be added with a default, here and in `Finding`, and none may change."""
+    """A finding as it is kept for `verify`.
+
+    It is a stored format: fields may be added with a default, here and in `Finding`, and none may change.
+    """
 
     folder: str
     words: tuple[str, ...]
@@ -24,7 +27,7 @@ class Remembered:
 
 
 def remember(home: Path, remembered: Remembered) -> None:
-    """One file for each test. Only its owner may read it, since a command can hold a secret."""
+    """Save a finding, in one file for each test. Only its owner may read it, since a command can hold a secret."""
     folder = home / "reproduced" / _digest(remembered.folder)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     file = folder / f"{_digest(remembered.test)}.json"

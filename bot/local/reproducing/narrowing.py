@@ -10,7 +10,10 @@ Tests = tuple[str, ...]
 
 _TRIES_AFTER_LUCK = 6
 _MOST_SPLITS = 6
-"""A test that takes more culprits than this depends on their number, as with a leak, and halving would not end."""
+"""The most splits of the culprits.
+
+A test that takes more culprits than this depends on their number, as with a leak, and halving would not end.
+"""
 
 
 class _NotAgain(Exception):
@@ -42,7 +45,7 @@ class Narrowing:
         return culprits
 
     def _halve(self, head: Tests, tests: Tests, tail: Tests) -> Steps[Tests]:
-        """Those of `tests` that are needed between `head` and `tail`. All three together are known to be enough."""
+        """The part of `tests` that is needed between `head` and `tail`. All three together are known to be enough."""
         if len(tests) == 1 or self._splits > _MOST_SPLITS:
             return tests
         first, second = tests[: len(tests) // 2], tests[len(tests) // 2 :]

@@ -165,7 +165,7 @@ class PytestLab(Lab):
         return Result("passed", may_have_drawn=has_drawn, is_isolated=not own[-1].has_shared)
 
     def _carry_out(self, experiment: Experiment, folder: Path) -> str:
-        """Returns the end of what a new process printed."""
+        """Run an experiment, in a fork if it is quick. Returns the end of what a new process printed."""
         if experiment.way != "quick":
             return self._pytest(self.command_for(experiment), folder, self.seconds_left())
         seeds = tuple(seed for seed in experiment.seeds if seed.name != RANDOM_SEED)

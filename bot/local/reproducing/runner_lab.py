@@ -74,7 +74,7 @@ class RunnerLab(Lab):
         return Command(tuple(self.command.with_arguments(words)), self._variables(experiment))
 
     def _known(self, test: str) -> Failure | None:
-        """An RSpec example keeps its description when an edit moves it."""
+        """The listed test with this id. An RSpec example keeps its description when an edit moves it."""
         description = test.partition(" # ")[2]
         return self._tests.get(test) or next((t for t in self._tests.values() if t.family == description), None)
 
@@ -97,7 +97,10 @@ class RunnerLab(Lab):
         return result
 
     def _bisect(self, experiment: Experiment) -> Result:
-        """RSpec's own `--bisect` forks, and so loads the application only once."""
+        """Narrow the earlier tests down with RSpec's own `--bisect`.
+
+        It forks, and so loads the application only once.
+        """
         command = self.command_for(experiment)
         with self._running(replace(command, words=(*command.words, "--bisect")), experiment.seconds_before) as ran:
             kept = ids_after_bisection(ran.output.ends())
@@ -134,7 +137,10 @@ class RunnerLab(Lab):
             return ran.output.ends()
 
     def _tests_that_run(self) -> list[Failure]:
-        """These runners cannot list their tests by the ids that they print, so the likely ones are run once."""
+        """List the tests by running the likely ones once.
+
+        These runners cannot list their tests by the ids that they print.
+        """
         tests: dict[tuple[str, str, str], Failure] = {}
         printed = ""
         for arguments in naming_every_test(self.command, self._likely_files(), self._ask):
@@ -202,7 +208,10 @@ def _whole(test: Failure) -> Failure:
 
 
 def _is_failure_of(case: Failure, failure: Failure) -> bool:
-    """Go names only the innermost subtest, and RSpec names an example by its line or by its place."""
+    """Whether a failure is this test's.
+
+    Go names only the innermost subtest, and RSpec names an example by its line or by its place.
+    """
     if case.family != failure.family or (case.scope and failure.scope and case.scope != failure.scope):
         return False
     return case.runner != "go" or f"{failure.test}/".startswith(f"{case.test}/") or failure.test == case.name

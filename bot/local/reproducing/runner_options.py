@@ -11,7 +11,7 @@ from bot.local.runners.base import Ask, Words
 @dataclass(frozen=True, slots=True)
 class RunnerOptions:
     shuffle: tuple[str, ...] = ()
-    """With `{}` for the seed."""
+    """The options that shuffle the tests, with `{}` for the seed."""
     unshuffle: tuple[str, ...] = ()
     own_shuffle: tuple[str, ...] = ()
     """The user's options that `shuffle` and `unshuffle` replace."""

@@ -25,13 +25,13 @@ from bot.local.reproducing.shell_lines import shell_line
 
 _LONGEST_VERIFICATION_SECONDS = 24 * 3600.0
 _FIRST_RUN_SECONDS = 600.0
-"""Until the test has passed once, `verify` has nothing to tell a hang by."""
+"""The time limit of `verify` until the test has passed once, and a hang can be told by that."""
 
 
 def reproduce(
     words: Sequence[str], clues: Clues, deadline: float, on_step: Callable[[str], None]
 ) -> tuple[Answer, Finding | None]:
-    """At the deadline, or on a signal, the answer is the best so far."""
+    """Search for a way to make the test fail. At the deadline, or on a signal, the answer is the best so far."""
     untracked, search = _untracked_files(), None
     with _lab_for(words, clues, deadline) as lab, contextlib.suppress(OutOfTime, Interrupted):
         on_step("listing the tests")

@@ -36,7 +36,7 @@ class Search:
         self._steps = self._search()
 
     def next_experiment(self, last_result: Result | None = None) -> Experiment | None:
-        """Given the result of the experiment that it last returned. None once `best` is final."""
+        """The next experiment to run, given the result of the last one. None once `best` is final."""
         try:
             return self._steps.send(last_result) if last_result else next(self._steps)
         except StopIteration as end:

@@ -9,7 +9,7 @@ from itertools import chain, count, islice, repeat
 from bot.local.reproducing.experiments import RANDOM_SEED, RUNNER_SEED, Experiment, Result, Seed, Suite, Way
 
 MOST_RUNS = 500
-"""Of one kind. They show a failure that comes once in 100 runs, 99 times in 100."""
+"""The most runs of one kind. They show a failure that comes once in 100 runs, 99 times in 100."""
 _RUNS_OF_A_FAILING_TEST = 10
 _RUNS_UNDER_LOAD = 20
 _RUNS_WITH_RACE_DETECTOR = 10
@@ -25,7 +25,7 @@ class Series:
     wait: float
     share: float
     like: "Series | None" = None
-    """One whose runs take as long as its own, and which goes first."""
+    """A series whose runs take as long as this one's, and which goes first."""
     seconds: float = 0.0
     runs: int = 0
     is_exhausted: bool = False
@@ -48,7 +48,10 @@ class Series:
 
 
 def series_for(suite: Suite, way: Way, exact: Way, *, fails_alone: bool, copies: int) -> list[Series]:
-    """Cheapest first. `way` is the fastest that agrees with `exact`, which a person can paste."""
+    """The series of experiments for a suite, the cheapest first.
+
+    `way` is the fastest that agrees with `exact`, which a person can paste.
+    """
     most = _RUNS_OF_A_FAILING_TEST if fails_alone else MOST_RUNS
     series = []
 
@@ -85,7 +88,10 @@ def series_for(suite: Suite, way: Way, exact: Way, *, fails_alone: bool, copies:
 
 
 def seeded(name: str, way: Way, exact: Way, first: int = 1) -> Iterator[Experiment]:
-    """A fork has its parent's hash seed, and has read its variables already."""
+    """Experiments with one seed after another.
+
+    Only `RANDOM_SEED` can use a fork, which has its parent's hash seed, and has read its variables already.
+    """
     return (Experiment(seeds=(Seed(name, n),), way=way if name == RANDOM_SEED else exact) for n in count(first))
 
 
@@ -109,7 +115,10 @@ def _neighbours_then_all(suite: Suite) -> list[tuple[str, ...]]:
 
 
 def _nearest_first(suite: Suite) -> list[str]:
-    """By folder, file and class. A test's second set of parameters seldom does more than its first, so it waits."""
+    """The other tests, the nearest first by folder, file and class.
+
+    A test's second set of parameters seldom does more than its first, so it waits.
+    """
     own = set(re.split("/|::", suite.test))
     nearest = sorted(suite.others, key=lambda test: -len(own.intersection(re.split("/|::", test))))
     firsts = {test.partition("[")[0]: test for test in reversed(nearest)}

@@ -14,7 +14,7 @@ _LONGEST_TEXT = 16 * 1024 * 1024
 
 
 def clues_of_log(name: str, test: str | None) -> Clues:
-    """Of a log or a report. `test` chooses among several that failed."""
+    """Read the clues in a log or a report. `test` chooses among several that failed."""
     try:
         with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
             stream = file if file.seekable() else io.BytesIO(file.read())
@@ -35,7 +35,7 @@ def clues_of_log(name: str, test: str | None) -> Clues:
 
 
 def clues_of_issue(number: int, repository_name: str | None, test: str | None) -> Clues:
-    """A public repository's issue is read without a token."""
+    """Read the clues in an issue. A public repository's needs no token."""
     from bot.config import Config
     from bot.local import checkout
     from bot.local.flaky_issues import read_issue

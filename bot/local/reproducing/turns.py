@@ -12,7 +12,7 @@ class Turn:
     test: str
     began_at: float
     seconds: float | None = None
-    """None if it did not end."""
+    """How long the test took, or None if it did not end."""
     error: str | None = None
     has_passed: bool = False
     has_shared: bool = False

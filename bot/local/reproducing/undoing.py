@@ -9,7 +9,7 @@ from typing import Any
 
 
 def rows_in(file: Path) -> list[Any]:
-    """A file of JSON lines. A process that was killed may have left its last line unfinished."""
+    """Read a file of JSON lines. A process that was killed may have left its last line unfinished."""
     return [json.loads(line) for line in file.read_bytes().split(b"\n")[:-1]] if file.exists() else []
 
 

@@ -45,7 +45,10 @@ class Pytest(Runner):
         return [[*self._options(arguments), *ids]] if ids else []
 
     def select_files(self, arguments: Arguments, files: Sequence[str], ask: Ask) -> list[Words]:
-        """pytest runs any file that it is given, so it is asked which of them the whole run holds."""
+        """Select those of these files that the whole run holds.
+
+        Since pytest runs any file that it is given, it is asked which those are.
+        """
         listing = ask(
             [*self._options(arguments, *self.values(arguments.given, "")), "--collect-only", "--verbosity=-2"]
         )

@@ -92,7 +92,7 @@ def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
 
 
 def _random_state() -> object:
-    """It differs once a number has been drawn from `random` or from NumPy's own generator."""
+    """The state of `random` and of NumPy's own generator, which differs once a number has been drawn."""
     with contextlib.suppress(Exception):  # NumPy is not there, or is a mock.
         _, key, *position = sys.modules["numpy.random"].get_state()
         return getstate(), bytes(key), position
@@ -132,7 +132,7 @@ def pytest_runtestloop(session: Any) -> bool | None:
 
 
 def pytest_unconfigure() -> None:
-    """A thread that a test has left running would keep the process from ending."""
+    """Force the process to end soon. A thread that a test has left running would keep it alive."""
     faulthandler.dump_traceback_later(_SECONDS_TO_END, exit=True, file=_NOWHERE)
 
 
