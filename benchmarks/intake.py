@@ -42,11 +42,14 @@ def failed_checks(world: World) -> list[bytes]:
         for _ in range(DELIVERIES):
             run.job("")
     requests = []
-    for each in deliveries:
-        if each.payload["action"] == "completed":
-            headers = webhooks.headers(each.event, each.body) | {"Host": "bot", "Content-Length": len(each.body)}
+    for delivery in deliveries:
+        if delivery.payload["action"] == "completed":
+            headers = webhooks.headers(delivery.event, delivery.body) | {
+                "Host": "bot",
+                "Content-Length": len(delivery.body),
+            }
             lines = ["POST /webhook HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
-            requests.append("\r\n".join(lines).encode() + each.body)
+            requests.append("\r\n".join(lines).encode() + delivery.body)
     return requests
 
 

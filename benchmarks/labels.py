@@ -37,16 +37,16 @@ def baseline(older: Sequence[Example], newest: Sequence[Example]) -> Iterator[tu
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
 
-    def text(each: Example) -> str:
-        return f"{each.title} {each.title} {each.body[:MAX_BODY]}"
+    def text(example: Example) -> str:
+        return f"{example.title} {example.title} {example.body[:MAX_BODY]}"
 
     words = TfidfVectorizer(sublinear_tf=True, min_df=2)
     known, new = words.fit_transform(map(text, older)), words.transform(map(text, newest))
     chances = {
         label: LogisticRegression(C=10, solver="liblinear")
-        .fit(known, [label in each.labels for each in older])
+        .fit(known, [label in example.labels for example in older])
         .predict_proba(new)[:, 1]
-        for label, uses in Counter(label for each in older for label in each.labels).most_common(MAX_LABELS)
+        for label, uses in Counter(label for example in older for label in example.labels).most_common(MAX_LABELS)
         if uses < len(older)
     }
     best = [sorted(zip(row, chances, strict=True), reverse=True) for row in zip(*chances.values(), strict=True)]
@@ -55,7 +55,7 @@ def baseline(older: Sequence[Example], newest: Sequence[Example]) -> Iterator[tu
 
 
 def figures(offers: Sequence[Sequence[str]], issues: Sequence[Example]) -> str:
-    right = sum(label in each.labels for offered, each in zip(offers, issues, strict=True) for label in offered)
+    right = sum(label in example.labels for offered, example in zip(offers, issues, strict=True) for label in offered)
     made = sum(map(len, offers))
     if not made:
         return "no offers"
@@ -73,7 +73,7 @@ def main() -> None:
     started = time.process_time()
     suggester = learn(older)
     print(f"learned from {len(older)} issues in {time.process_time() - started:.1f} s; judged on {len(newest)}")
-    print(f"Same Here: {figures([suggester.suggest(each.title, each.body) for each in newest], newest)}")
+    print(f"Same Here: {figures([suggester.suggest(example.title, example.body) for example in newest], newest)}")
     for threshold, offers in baseline(older, newest) if older and find_spec("sklearn") else ():
         print(f"scikit-learn from {threshold}: {figures(offers, newest)}")
 

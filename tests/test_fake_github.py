@@ -297,7 +297,9 @@ async def test_a_dropped_delivery_can_be_requested_again(world, api):
     await api("POST", f"/app/hook/deliveries/{lost[0].id}/attempts", app_jwt(world.github.app))
     await webhooks.delivered()
 
-    assert [(each.guid, each.redelivery) for each in webhooks.deliveries] == [(lost[0].guid, n == 1) for n in (0, 1)]
+    assert [(delivery.guid, delivery.redelivery) for delivery in webhooks.deliveries] == [
+        (lost[0].guid, n == 1) for n in (0, 1)
+    ]
 
 
 @pytest.mark.parametrize("branch", [None, "feature/x"])
@@ -321,9 +323,9 @@ async def test_a_run_announces_each_stage_and_the_jobs_that_a_rerun_copies(world
         run.finish()
         failed.rerun("log")
 
-    stages = [each.payload["workflow_run"]["status"] for each in deliveries if each.event == "workflow_run"]
-    checks = [each.payload for each in deliveries if each.event == "check_run"]
-    ended = [each["check_run"]["id"] for each in checks if each["action"] == "completed"]
+    stages = [delivery.payload["workflow_run"]["status"] for delivery in deliveries if delivery.event == "workflow_run"]
+    checks = [delivery.payload for delivery in deliveries if delivery.event == "check_run"]
+    ended = [payload["check_run"]["id"] for payload in checks if payload["action"] == "completed"]
     assert stages == ["queued", "in_progress", "completed", "in_progress", "completed"]
     assert sorted(ended) == sorted(job.id for job in run.jobs)
     assert len(set(ended)) == 4
@@ -399,7 +401,10 @@ async def test_history_shows_stacked_stale_and_merged_branches(world, api):
     upper = repo.open_pull(parent=lower.head)
 
     assert (push["before"], len(push["commits"]), push["commits"][-1]["id"]) == (old.sha, 2, push["after"])
-    assert [each["sha"] for each in await read(api, f"{upper.pull_url}/commits")] == [lower.head.sha, upper.head.sha]
+    assert [listed_commit["sha"] for listed_commit in await read(api, f"{upper.pull_url}/commits")] == [
+        lower.head.sha,
+        upper.head.sha,
+    ]
     compared = await read(api, f"~/compare/main...{upper.head.sha}")
     assert (compared["merge_base_commit"]["sha"], compared["ahead_by"], compared["behind_by"]) == (old.sha, 2, 2)
     lower.merge(squash=False)
@@ -407,7 +412,7 @@ async def test_history_shows_stacked_stale_and_merged_branches(world, api):
     assert [parent["sha"] for parent in newest["parents"]] == [push["after"], lower.head.sha]
     assert upper.rebase().parent is repo.head
     tree = (await read(api, "~/git/trees/main?recursive=1"))["tree"]
-    paths = [each["path"] for each in tree if each["type"] == "blob"]
+    paths = [entry["path"] for entry in tree if entry["type"] == "blob"]
     assert paths == ["README.md", "a/b/c.py", f"src/change_{lower.number}.py", "src/core.py"]
 
 
@@ -479,7 +484,10 @@ async def test_jenkins_reports_tests_while_it_builds_and_says_why_it_stopped(wor
 
     assert (check.name, check.output["text"]) == ("Tests", "## `a.CartTest.adds`\n\n```text\nexpected 2\n```\n\n\n")
     assert await running.json() == {"building": True, "duration": 0}
-    assert (build.json()["duration"], [each.state for each in world.repo.statuses]) == (90_000, ["pending", "error"])
+    assert (build.json()["duration"], [status.state for status in world.repo.statuses]) == (
+        90_000,
+        ["pending", "error"],
+    )
     assert words in await (await ask_jenkins(world, "GET", f"{build.url}consoleText")).text()
 
 

@@ -47,15 +47,17 @@ def test_every_dependency_is_pinned_within_its_range():
     }
 
     def needed(requirements, extras=()):
-        for each in map(Requirement, requirements or ()):
-            if not each.marker or any(each.marker.evaluate({"extra": extra}) for extra in ("", *extras)):
-                yield each
-                yield from needed(requires(each.name), each.extras)
+        for requirement in map(Requirement, requirements or ()):
+            if not requirement.marker or any(requirement.marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+                yield requirement
+                yield from needed(requires(requirement.name), requirement.extras)
 
     wanted = set(needed(project["dependencies"] + project["optional-dependencies"]["postgres"]))
 
-    assert {canonicalize_name(each.name) for each in wanted} - pins.keys() == set()
-    assert [each for each in wanted if pins[canonicalize_name(each.name)] not in each.specifier] == []
+    assert {canonicalize_name(requirement.name) for requirement in wanted} - pins.keys() == set()
+    assert [
+        requirement for requirement in wanted if pins[canonicalize_name(requirement.name)] not in requirement.specifier
+    ] == []
 
 
 async def test_the_images_health_check_asks_the_server_itself_and_no_proxy(world):

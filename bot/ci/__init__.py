@@ -19,7 +19,7 @@ from bot.queue.context import RepoContext
 
 # Jenkins is last, since its links have the loosest form.
 KINDS: Mapping[str, type[ConfiguredService[Any, Any]]] = {
-    each.name: each for each in (CircleCi, Buildkite, Azure, Prow, Jenkins)
+    kind.name: kind for kind in (CircleCi, Buildkite, Azure, Prow, Jenkins)
 }
 
 
@@ -35,7 +35,7 @@ def service_of_rerun(repo: RepoContext, rerun: Rerun) -> Service | None:
 
 
 def configured_services(repo: RepoContext) -> list[ConfiguredService[Any, Any]]:
-    servers = [each for each in repo.services.operator.ci if matches_any(repo.row.name, each.repositories)]
+    servers = [server for server in repo.services.operator.ci if matches_any(repo.row.name, server.repositories)]
     return [KINDS[server.kind](repo, server) for server in servers]
 
 
@@ -59,4 +59,6 @@ def missing_configuration(servers: Sequence[CiServer], repository: str, link: st
 
 
 def _recognising(repo: RepoContext, link: str, app: str) -> Service | None:
-    return next((each for each in (Actions(repo), *configured_services(repo)) if each.recognises(link, app)), None)
+    return next(
+        (service for service in (Actions(repo), *configured_services(repo)) if service.recognises(link, app)), None
+    )

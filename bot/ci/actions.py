@@ -108,8 +108,9 @@ class Actions(Service):
         )
         namesakes = await self.repo.read(partial(_namesakes, job))
         if any(
-            (each.passed, each.finished_at, each.seconds) == (job.passed, job.finished_at, job.seconds or -1)
-            for each in namesakes
+            (namesake.passed, namesake.finished_at, namesake.seconds)
+            == (job.passed, job.finished_at, job.seconds or -1)
+            for namesake in namesakes
         ):
             return []  # a partial re-run has copied it, with its start and its end
         details = result.job
@@ -122,12 +123,12 @@ class Actions(Service):
 
     async def unknown_attempts(self, job: Job) -> dict[str, int]:
         namesakes = await self.repo.read(lambda store: store.jobs.of_series(job.sha, job.series))
-        of_run = [each for each in namesakes if each.run == job.run]
+        of_run = [namesake for namesake in namesakes if namesake.run == job.run]
         attempts = {}
-        for each in of_run if len(of_run) > 1 and any(not each.passed for each in of_run) else ():
-            if each.attempt == 0:
-                details = await self._details(each.run or 0, each.sequence)
-                attempts[each.key] = 1 if details is None or _is_copy(details) else details.run_attempt
+        for run_job in of_run if len(of_run) > 1 and any(not namesake.passed for namesake in of_run) else ():
+            if run_job.attempt == 0:
+                details = await self._details(run_job.run or 0, run_job.sequence)
+                attempts[run_job.key] = 1 if details is None or _is_copy(details) else details.run_attempt
         return attempts
 
     async def _details(self, run: int, check: int) -> payloads.ActionsJob | None:
@@ -141,7 +142,7 @@ class Actions(Service):
         if not (result.check and result.check.output.annotations_count):
             return False
         annotations = await unless_gone(self.repo.api.annotations(result.id)) or []
-        return any(_TIME_LIMIT in str(each.get("message")) for each in annotations)
+        return any(_TIME_LIMIT in str(annotation.get("message")) for annotation in annotations)
 
     async def _read(self, result: Result, run: Run, details: payloads.ActionsJob | None, job: Job) -> Read:
         try:
@@ -159,7 +160,7 @@ class Actions(Service):
         if names_a_failed_test(*readings):
             job = await self._with_step(job, details, log.reading.failures[0])
             return Read(job, after_time_limit(log.reading) if result.cancelled else log.reading)
-        artifacts = [each for each in await self.repo.api.artifacts(run.id) if _may_hold_reports(each)]
+        artifacts = [artifact for artifact in await self.repo.api.artifacts(run.id) if _may_hold_reports(artifact)]
         if artifacts and (details := details or await self._details(run.id, result.id)):
             readings += await self._reports(details, artifacts, uploads_in(log.tail))
         job = await self._with_step(job, details, log.reading.cause)
@@ -225,10 +226,12 @@ class Actions(Service):
         else:
             others = [_sibling(other) for other in await self.repo.api.jobs(job.run_id) if other.name != job.name]
             artifacts = [
-                each for each in artifacts if is_upload_of(_sibling(job), others, each.name, _seconds(each.created_at))
+                artifact
+                for artifact in artifacts
+                if is_upload_of(_sibling(job), others, artifact.name, _seconds(artifact.created_at))
             ]
         artifacts.sort(key=lambda artifact: not _REPORT_NAME.search(artifact.name))
-        return [reading for each in artifacts[:ARTIFACTS_PER_JOB] for reading in await self._reports_in(each)]
+        return [reading for artifact in artifacts[:ARTIFACTS_PER_JOB] for reading in await self._reports_in(artifact)]
 
     async def _reports_in(self, artifact: payloads.Artifact) -> list[Reading]:
         with await asyncio.to_thread(tempfile.TemporaryFile) as archive:
@@ -258,9 +261,9 @@ class Actions(Service):
             return "running"
         results = [] if rerun.request else [_result_of(job) for job in await api.jobs(id)]
         failed = [
-            _key(each.id)
-            for each in results
-            if each.job and each.job.conclusion in FAILED and run_id_of(each) and not self.repo.ignores(each)
+            _key(result.id)
+            for result in results
+            if result.job and result.job.conclusion in FAILED and run_id_of(result) and not self.repo.ignores(result)
         ]
         one_job = len(rerun.jobs) == 1
         send = partial(api.rerun_job, rerun.jobs[0]) if one_job else partial(api.rerun_run, id, rerun.only_failed)
@@ -272,7 +275,11 @@ def _key(check_run: int) -> str:
 
 
 def _namesakes(job: Job, store: Store) -> list[Job]:
-    return [each for each in store.jobs.of_series(job.sha, job.series) if each.run == job.run and each.key != job.key]
+    return [
+        stored_job
+        for stored_job in store.jobs.of_series(job.sha, job.series)
+        if stored_job.run == job.run and stored_job.key != job.key
+    ]
 
 
 def _result_of(job: payloads.ActionsJob) -> Result:

@@ -169,7 +169,9 @@ class Azure(BuildService[AzureJob]):
         else:
             wanted = [task for task in tasks if task.result == "failed"]
             wanted += [task for task in tasks if task.result == "canceled" and task.log and job.outcome == "timed out"]
-        return await self.each_log([partial(self._log, build.link, each) for each in wanted or [record]])
+        return await self.each_log(
+            [partial(self._log, build.link, logged_record) for logged_record in wanted or [record]]
+        )
 
     async def _log(self, link: BuildLink, record: TimelineRecord) -> Log:
         """Where the agent was lost, the errors in the timeline are all that there is."""
@@ -177,7 +179,9 @@ class Azure(BuildService[AzureJob]):
             return await self.log_at(self._address(link, f"/logs/{quote(str(record.log.id), safe='')}"))
         if not (errors := errors_of(record)):
             raise ServiceRefused(404, "a task has no log")
-        return Log(await asyncio.to_thread(read_text, "".join(f"##[error]{each}\n" for each in errors), self.patterns))
+        return Log(
+            await asyncio.to_thread(read_text, "".join(f"##[error]{error}\n" for error in errors), self.patterns)
+        )
 
     async def reports(self, build: ListedBuild[AzureJob], job: ListedJob[AzureJob]) -> list[Reading]:
         """Results are kept for the whole build. One that is refused costs only itself, and shows as a problem."""

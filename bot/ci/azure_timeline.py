@@ -66,7 +66,7 @@ def jobs_in(timelines: Sequence[Timeline], pipeline: str, build: str, url: str) 
     """Each job of the first, current timeline with its attempts, under its check's name: `PIPELINE (STAGE JOB)`."""
     by_id, attempts = {record.id: record for record in timelines[0].records or ()}, _attempts(timelines)
     jobs, seen = [], Counter[str]()
-    for current in sorted((each for each in by_id.values() if each.type == "Job"), key=_known_as):
+    for current in sorted((job_record for job_record in by_id.values() if job_record.type == "Job"), key=_known_as):
         parent = by_id.get(current.parent_id or "")
         stage = by_id.get(parent.parent_id or "") if parent and parent.type == "Phase" else parent
         is_shown = stage and stage.name not in (None, "__default", current.name)
@@ -75,8 +75,10 @@ def jobs_in(timelines: Sequence[Timeline], pipeline: str, build: str, url: str) 
         name = f"{pipeline} ({title if seen[title] == 1 else f'{title} #{seen[title]}'})"
         # Test.Linux.py312 is one job of the matrix Test.Linux.
         matrix, _, variant = _known_as(current).rpartition(".")
-        ids = [*(each.record_id for each in current.previous_attempts or ()), current.identifier, current.id]
-        its_own = {number: each for id in filter(None, ids) for number, each in attempts[id].items()}
+        ids = [*(previous.record_id for previous in current.previous_attempts or ()), current.identifier, current.id]
+        its_own = {
+            number: attempt_record for id in filter(None, ids) for number, attempt_record in attempts[id].items()
+        }
         jobs += [
             ListedJob(
                 id=f"{build} {name} {number}",
@@ -100,11 +102,11 @@ _Attempts = dict[int, tuple[TimelineRecord, list[TimelineRecord]]]
 def _attempts(timelines: Sequence[Timeline]) -> dict[str, _Attempts]:
     """Each attempt's record and tasks, by the job's id and by its identifier, since a retry may change the id."""
     attempts: dict[str, _Attempts] = defaultdict(dict)
-    for records in (each.records or () for each in reversed(timelines)):
+    for records in (timeline.records or () for timeline in reversed(timelines)):
         children = defaultdict(list)
         for record in records:
             children[record.parent_id].append(record)
-        for job in (each for each in records if each.type == "Job"):
+        for job in (job_record for job_record in records if job_record.type == "Job"):
             for id in (job.id, _known_as(job)):
                 attempts[id][job.attempt or 1] = job, children[job.id]
     return attempts
@@ -120,7 +122,7 @@ def errors_of(record: TimelineRecord) -> list[str]:
 
 def _outcome(job: TimelineRecord) -> JobOutcome:
     """A job that runs out of time is `canceled`, like one that a person stops."""
-    if job.result != "succeeded" and any(_TIME_LIMIT.search(each.message or "") for each in job.issues or ()):
+    if job.result != "succeeded" and any(_TIME_LIMIT.search(issue.message or "") for issue in job.issues or ()):
         return "soft failed" if job.result == "succeededWithIssues" else "timed out"
     if job.result == "abandoned":
         return "failed" if errors_of(job) else "aborted"

@@ -227,21 +227,21 @@ class Buildkite(BuildService[_Detail]):
 
     async def _artifacts(self, address: str) -> list[Reading]:
         listed = await self._items(address, list[_KiteArtifact])
-        reports = [each for each in listed if each.path.lower().endswith((".xml", ".trx"))]
-        reports.sort(key=lambda each: not _REPORT_NAME.search(each.path))
+        reports = [artifact for artifact in listed if artifact.path.lower().endswith((".xml", ".trx"))]
+        reports.sort(key=lambda artifact: not _REPORT_NAME.search(artifact.path))
         ending = "/download" if self.server.token_env else ""
-        return await self.xml_reports([f"{address}/{quote(each.id, safe='')}{ending}" for each in reports])
+        return await self.xml_reports([f"{address}/{quote(artifact.id, safe='')}{ending}" for artifact in reports])
 
     async def _failed_executions(self, organization: str, run: _EngineRun) -> list[Reading]:
         suite = f"{self.root}/v2/analytics/organizations/{organization}/suites/{quote(run.suite.slug, safe='')}"
         failed = await self._items(f"{suite}/runs/{quote(run.id, safe='')}/failed_executions", list[_FailedExecution])
         cases = [
             TestCaseResult(
-                each.test_name or "",
-                file=re.sub(r"^\./|:\d+$", "", each.location or "") or None,
-                message=each.failure_reason or "",
+                execution.test_name or "",
+                file=re.sub(r"^\./|:\d+$", "", execution.location or "") or None,
+                message=execution.failure_reason or "",
             )
-            for each in failed
+            for execution in failed
         ]
         return [await asyncio.to_thread(read_cases, cases)] if cases else []
 
@@ -258,7 +258,7 @@ class Buildkite(BuildService[_Detail]):
 
     async def _retry(self, build: ListedBuild[_Detail], jobs: Sequence[ListedJob[_Detail]]) -> None:
         """Most steps refuse a retry once they have passed, so those go last."""
-        for job in sorted(jobs, key=lambda each: each.outcome == "passed"):
+        for job in sorted(jobs, key=lambda listed_job: listed_job.outcome == "passed"):
             await self.api.send("PUT", f"{self._job_address(build, job)}/retry")
 
 
@@ -284,7 +284,7 @@ def attempts_by_name(jobs: Sequence[_KiteJob]) -> list[tuple[str, _KiteJob]]:
             attempts.append((label if seen[label] == 1 else f"{label} #{seen[label]}", job))
             retry = job.retried_in_job_id or job.retried_in_job_uuid
             if job.retried and not retry:
-                retry = next((each.id for each in waiting.values() if _label(each) == label), None)
+                retry = next((waiting_job.id for waiting_job in waiting.values() if _label(waiting_job) == label), None)
             job = waiting.pop(retry or "", None)
     return attempts
 

@@ -166,7 +166,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
     async def _mending(self, result: Result, finished: Sequence[FinishedJob]) -> list[FinishedJob]:
         """A failure that could not be read stands under its result's own name, until a pass of that name follows."""
         job, trigger = self.stand_in(result)
-        if not result.passed or any(each.job.series == job.series for each in finished):
+        if not result.passed or any(finished_job.job.series == job.series for finished_job in finished):
             return []
         earlier = await self.repo.read(lambda store: store.jobs.of_series(job.sha, job.series))
 
@@ -235,7 +235,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
                 readings.append(await asyncio.to_thread(read_xml, iter(partial(file.read, BATCH_BYTES), b""), limits))
         if len(addresses) > REPORTS_PER_JOB:
             readings.append(Reading(problem=f"only {REPORTS_PER_JOB} of {len(addresses):,} test reports were read"))
-        return [each for each in readings if each]
+        return [reading for reading in readings if reading]
 
     # Re-runs
 

@@ -96,7 +96,7 @@ def failure_of(response: aiohttp.ClientResponse) -> ServiceUnavailable | Refused
     if response.status == 429:
         # Buildkite gives the seconds until each of its two limits is lifted.
         resets = (response.headers.get(name, "") for name in ("RateLimit-User-Reset", "RateLimit-Reset"))
-        wait = wait or max((float(each) for each in resets if each.isdecimal() and len(each) < 6), default=0.0)
+        wait = wait or max((float(reset) for reset in resets if reset.isdecimal() and len(reset) < 6), default=0.0)
         return TurnedAway(f"{message}, for its rate limit", wait)
     if response.status >= 500 or response.status == 408:
         return ServiceUnavailable(message, wait or 0.0)

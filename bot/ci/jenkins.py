@@ -134,7 +134,10 @@ class Jenkins(ConfiguredService[Build, FetchedBuild]):
     async def _read_pass(self, result: Result, job: Job) -> Read:
         """One of a green build's stages reads its log. A build that fails has its log read for that failure."""
         jobs = await self.repo.read(lambda store: store.jobs.on_commit(job.sha))
-        if any(each.build == job.build and each.passed and each.sequence < job.sequence for each in jobs):
+        if any(
+            stored_job.build == job.build and stored_job.passed and stored_job.sequence < job.sequence
+            for stored_job in jobs
+        ):
             return Read(job, Reading())
         build, state = await self._own(result.link, result.sha)
         reading = (await self._log(build)).reading if state.result == "SUCCESS" else Reading()

@@ -56,7 +56,9 @@ class ListedBuild(Generic[Detail]):
 
     def is_only_failure(self, job: ListedJob[Detail]) -> bool:
         """Then the failures in a report of the whole build are this attempt's."""
-        return not any(each.id != job.id and each.outcome in (*FAILURES, "soft failed") for each in self.jobs)
+        return not any(
+            other_job.id != job.id and other_job.outcome in (*FAILURES, "soft failed") for other_job in self.jobs
+        )
 
 
 def latest_attempts(attempts: Sequence[ListedJob[Detail]]) -> list[ListedJob[Detail]]:

@@ -155,7 +155,7 @@ class Prow(BuildService[str]):
         def after(page: _BucketPage, _: object) -> str | None:
             return page.next_page_token and f"{address}&pageToken={quote(page.next_page_token, safe='')}"
 
-        names = [each.name for page in await self.api.pages(address, _BucketPage, after) for each in page.items]
+        names = [file.name for page in await self.api.pages(address, _BucketPage, after) for file in page.items]
         inside = [name for name in names if name.startswith(prefix) and "/../" not in name]
         return {name: f"{self.root}/{bucket}/{quote(name)}" for name in inside}
 
@@ -171,7 +171,10 @@ class Prow(BuildService[str]):
         readings = [log.reading for log in logs]
         # One container's failed tests do not account for another's failures.
         reading = combine(readings)
-        signs = (each.marked[0].text if each.marked else each.unexplained for each in readings)
+        signs = (
+            container_reading.marked[0].text if container_reading.marked else container_reading.unexplained
+            for container_reading in readings
+        )
         if names_a_failed_test(reading) and (sign := next(filter(None, signs), None)):
             reading = replace(reading, finished=False, unexplained=sign)
         return [Log(reading, b"".join(log.tail for log in logs))] if logs else []
@@ -194,7 +197,11 @@ class Prow(BuildService[str]):
         }
         if command in said:
             return "sent"
-        commands = [each for each in dict.fromkeys([command, *await self._others_waiting(rerun)]) if each not in said]
+        commands = [
+            wanted_command
+            for wanted_command in dict.fromkeys([command, *await self._others_waiting(rerun)])
+            if wanted_command not in said
+        ]
 
         async def send() -> None:
             text = "\n".join(commands)

@@ -99,7 +99,7 @@ class ChecksTable(Table):
 
     @property
     def reader_patterns(self) -> tuple[Pattern, ...]:
-        return tuple(Pattern(each.failed, each.passed) for each in self.patterns)
+        return tuple(Pattern(pattern.failed, pattern.passed) for pattern in self.patterns)
 
 
 class RerunTable(Table):

@@ -133,7 +133,9 @@ def _telling_line(lines: Sequence[Line], stated_reason: Line | None, *, job_fail
                 break
             for form in forms[index]:
                 if pattern.match(form.bare, 0, MAX_ERROR) or (flagged and form.level == "error"):
-                    if not _is_warning(form) and not any(_ECHO.match(each.bare, 0, MAX_ERROR) for each in (line, form)):
+                    if not _is_warning(form) and not any(
+                        _ECHO.match(candidate_line.bare, 0, MAX_ERROR) for candidate_line in (line, form)
+                    ):
                         found, found_at = form, index
                     break
         return found
@@ -186,7 +188,7 @@ def errors_above(mark: Line, after: int) -> list[Line]:
     """The errors in the step that ends at `mark`, below the line with this number, that do not just pass one on."""
     found = []
     for line in takewhile(
-        lambda each: each.number > after and not _STEP_START.match(each.bare), chain([mark], mark.before(_FAR))
+        lambda above: above.number > after and not _STEP_START.match(above.bare), chain([mark], mark.before(_FAR))
     ):
         texts = [form.bare[:MAX_ERROR] for form in line.forms() if not _is_warning(form)]
         if any(_COMPILER_ERROR.match(text) or _ERROR.match(text) for text in texts) and not any(

@@ -78,7 +78,7 @@ def stack_trace(lines: Iterable[Line], end: re.Pattern[str]) -> list[str]:
     """The exception that these lines start with, without most of its frames."""
     trace: list[str] = []
     frames = 0
-    for line in takewhile(lambda each: not end.search(each.bare), lines):
+    for line in takewhile(lambda trace_line: not end.search(trace_line.bare), lines):
         is_frame = line.bare.startswith(("at ", "... "))
         if frames and not is_frame and not line.bare.startswith(("Caused by", "Suppressed")):
             break

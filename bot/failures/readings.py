@@ -100,7 +100,9 @@ def _may_be_a_tests(cause: Cause, failed: Sequence[Failure]) -> bool:
     """A report's own error, or a compiler's, is not. A process's death is only if one of the tests crashed or hung."""
     if cause.line is None or cause.scope or re.match(COMPILER_ERROR, cause.error):
         return False
-    return not re.search(DEATH, cause.error) or any(error_kind(each.error) in ("crash", "timeout") for each in failed)
+    return not re.search(DEATH, cause.error) or any(
+        error_kind(failure.error) in ("crash", "timeout") for failure in failed
+    )
 
 
 def _each_once(failures: Iterable[Failure]) -> list[Failure]:

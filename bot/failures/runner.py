@@ -280,10 +280,10 @@ class Runner:
 
     def _account_for_failure(self, line: Line, excerpt: Sequence[Line]) -> None:
         """The run so far, and the message under this line. An excerpt may go on into another program's output."""
-        below = (each for each in excerpt if each.number > line.number)
+        below = (excerpt_line for excerpt_line in excerpt if excerpt_line.number > line.number)
         message = takewhile(lambda each: each.indent > line.indent or not each.bare, below)
-        first = min(self._run_start or line.number, line.number, *(each.number for each in excerpt[:1]))
-        self.account_for(first, max([line.number, *(each.number for each in message)]))
+        first = min(self._run_start or line.number, line.number, *(excerpt_line.number for excerpt_line in excerpt[:1]))
+        self.account_for(first, max([line.number, *(message_line.number for message_line in message)]))
         self.account_for_line()
         # A list of failures may follow the summary, and does not start another run.
         self._run_start = first if (self._awaits_summary or self.open_runs) and not self.takes_any_count else None
@@ -342,7 +342,7 @@ class Runner:
     def find(self, test: str, file: str | None, scope: str = "", folder: str = "") -> DraftFailure | None:
         """The record of the test with this id in this place. A namesake from another place is set aside."""
         if known := self.drafts.get(test):
-            files = {file_scope(self.name, test, each) for each in (file, known.file)} - {""}
+            files = {file_scope(self.name, test, path) for path in (file, known.file)} - {""}
             if len(files) < 2 and (known.scope, known.folder) == (scope, folder):
                 return known
             self.drafts[self._key_aside(test, known.file, known.scope, known.folder)] = self.drafts.pop(test)

@@ -23,7 +23,9 @@ class Scanner:
 
         With `first_only`, a scan tells only which patterns occur, in any case, however often they do.
         """
-        self._texts = [re.sub(rb"(?s)\\(.)", rb"\1", each) if _PLAIN.fullmatch(each) else b"" for each in patterns]
+        self._texts = [
+            re.sub(rb"(?s)\\(.)", rb"\1", pattern) if _PLAIN.fullmatch(pattern) else b"" for pattern in patterns
+        ]
         # A rule such as ======== would match at every byte.
         ends = [text[-_END:] if by_ends and len(set(text[-_END:])) > 2 else text for text in self._texts]
         expressions = [

@@ -83,7 +83,7 @@ class Signs(Runner):
         # What stands in brackets may be the test's name, unless its neighbours have the same.
         inner = line.untagged()
         if inner and not any(
-            each.text.lstrip().startswith(inner.tags[0][1]) for each in (*line.before(1), *line.after(1))
+            neighbour.text.lstrip().startswith(inner.tags[0][1]) for neighbour in (*line.before(1), *line.after(1))
         ):
             inner = None
         text = (inner or line).bare[:MAX_ERROR]
@@ -189,7 +189,7 @@ class Signs(Runner):
 
 
 def _sum_of(counts: Sequence[_Mark]) -> int:
-    return sum(each.failed or 0 for each in counts)
+    return sum(count.failed or 0 for count in counts)
 
 
 def _is_total(mark: _Mark, counts: Sequence[_Mark]) -> bool:
@@ -212,7 +212,7 @@ def _stands_on(text: str, name: str, failure: Failure) -> bool:
     """A bare name under another folder, module or class, as in `e2e/test_total`, is a namesake."""
     places = f"{failure.test} {failure.file} {failure.scope}"
     found = re.finditer(rf"(?<!\w)(?:(\w++)(?:[/.#]|::))?{re.escape(name)}(?!\w)", text)
-    return any(name in (failure.test, failure.file) or (each[1] or "") in places for each in found)
+    return any(name in (failure.test, failure.file) or (name_match[1] or "") in places for name_match in found)
 
 
 class _Explanation:
@@ -243,16 +243,17 @@ class _Explanation:
         """A short name such as `works` may be part of another test's title."""
         if re.fullmatch(r"[\w.$]{7,}", line.bare):  # sbt lists the classes whose tests failed.
             owner = line.bare.rpartition(".")[2]
-            if any(re.search(rf"(?<!\w){re.escape(owner)}[ .]", each.family) for each in self._failures):
+            if any(re.search(rf"(?<!\w){re.escape(owner)}[ .]", failure.family) for failure in self._failures):
                 return True
         return any(
-            len(name) > 6 and name in line.bare and _stands_on(line.bare, name, each)
-            for each in self._failures
-            for name in (each.name, each.test, each.file or "", _subtest_of(each))
+            len(name) > 6 and name in line.bare and _stands_on(line.bare, name, failure)
+            for failure in self._failures
+            for name in (failure.name, failure.test, failure.file or "", _subtest_of(failure))
         )
 
     def repeats_an_error(self, line: Line) -> bool:
         """Reporters print each failure's message again, as an annotation."""
         return any(
-            each.error and (each.error[:60] in line.bare or line.bare[:60] in each.error) for each in self._failures
+            failure.error and (failure.error[:60] in line.bare or line.bare[:60] in failure.error)
+            for failure in self._failures
         )

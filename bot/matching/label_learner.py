@@ -71,19 +71,21 @@ class Suggester:
 def learn(examples: Sequence[Example]) -> Suggester:
     """`examples` are labelled issues, oldest first."""
     judged = examples[int(len(examples) * (1 - JUDGED_SHARE)) :]
-    uses = Counter(label for each in judged for label in dict.fromkeys(each.labels))
+    uses = Counter(label for example in judged for label in dict.fromkeys(example.labels))
     # A label that nearly every issue has would be right whatever the text.
     labels = tuple(label for label, count in uses.most_common(MAX_LABELS) if count < 0.8 * len(judged))
-    texts = [_words(each.title, each.body) for each in examples]
+    texts = [_words(example.title, example.body) for example in examples]
     rarity = {
         word: (1 + math.log(len(texts) / count)) * (2 if word.startswith("^") else 1)
         for word, count in Counter(word for words in texts for word in words).items()
         if count >= MIN_ISSUES_PER_WORD
     }
     model = Suggester(labels, rarity, {word: array("f", [0] * len(labels)) for word in ("", *rarity)})
-    scores = [_train(model, words, each.labels) for words, each in zip(texts, examples, strict=True)]
+    scores = [_train(model, words, example.labels) for words, example in zip(texts, examples, strict=True)]
     for column, label in enumerate(labels):
-        trials = [(row[column], label in each.labels) for row, each in zip(scores[-len(judged) :], judged, strict=True)]
+        trials = [
+            (row[column], label in example.labels) for row, example in zip(scores[-len(judged) :], judged, strict=True)
+        ]
         right, ranked = 0, [*sorted(trials, reverse=True), (0.0, False)]
         for offered, ((chance, is_right), (next_chance, _)) in enumerate(pairwise(ranked), start=1):
             right += is_right

@@ -141,7 +141,7 @@ def _named_authorities(environ: Mapping[str, str]) -> tuple[str, ...]:
 def _certificates_at(written: str, variable: str) -> str:
     path = Path(os.path.expanduser(written))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     try:
-        files = [each for each in path.iterdir() if each.is_file()] if path.is_dir() else [path]
+        files = [file for file in path.iterdir() if file.is_file()] if path.is_dir() else [path]
         certificates = "\n".join(found for file in files for found in _CERTIFICATE.findall(decode(file.read_bytes())))
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=certificates)
     except (ssl.SSLError, ValueError):

@@ -51,7 +51,7 @@ def parse(kind, link, **keys):
 
 def test_each_link_gives_its_ids_to_its_own_service_and_on_its_own_host_alone():
     for kind, link in EXAMPLES:
-        assert {each: found for each in SERVERS if (found := parse(each, link))} == {
+        assert {server: found for server in SERVERS if (found := parse(server, link))} == {
             kind: BuildLink(*LINKS[kind][link])
         }
         host = URL(link).host
@@ -122,12 +122,12 @@ def test_lines_are_offered_for_jenkins_and_not_for_services_that_cannot_be_read(
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(st.text('"\\\né😀 message:', max_size=12), max_size=4), st.integers(1, 9), st.booleans())
 def test_circlecis_messages_come_out_whole_however_they_are_cut(messages, size, escaped):
-    body = json.dumps([{"type": "message", "message": each} for each in messages], ensure_ascii=escaped).encode()
+    body = json.dumps([{"type": "message", "message": message} for message in messages], ensure_ascii=escaped).encode()
     unwrap = OutputMessages()
     assert b"".join(unwrap(body[at : at + size]) for at in range(0, len(body), size)) == "".join(messages).encode()
 
 
 def test_the_docs_show_a_valid_table_for_every_kind():
     page = (Path(__file__).parents[2] / "docs/ci-services.md").read_text()
-    tables = [tomllib.loads(each)["ci"][0] for each in re.findall(r"(?s)```toml\n(.*?)```", page)]
+    tables = [tomllib.loads(block)["ci"][0] for block in re.findall(r"(?s)```toml\n(.*?)```", page)]
     assert {CiServer(**keys).kind for keys in tables} == set(KINDS)

@@ -92,5 +92,7 @@ def test_no_link_leads_outside_the_servers_jobs(pieces):
 
 
 def test_a_pull_requests_job_is_the_branchs_job():
-    of_pull, of_branch = (identity_of(f"continuous-integration/jenkins/{each}") for each in ("pr-merge", "branch"))
+    of_pull, of_branch = (
+        identity_of(f"continuous-integration/jenkins/{context}") for context in ("pr-merge", "branch")
+    )
     assert of_pull == of_branch

@@ -224,8 +224,8 @@ def test_allures_results_in_a_zip_are_read_together():
     members = {f"allure/{n}-result.json": line for n, line in enumerate(lines)} | {"package.json": '{"name": "shop"}'}
     (reading,) = read_archive(Pipe(zipped(members))).values()
     assert sorted(outcomes(reading)) == [("test_pays", "failed"), ("test_ships", "flaky"), ("test_total", "failed")]
-    assert {each.id for each in reading.failures} == {
-        each.id for each in read(FIXTURES / "json-reports/pytest.ctrf").failures
+    assert {failure.id for failure in reading.failures} == {
+        failure.id for failure in read(FIXTURES / "json-reports/pytest.ctrf").failures
     }
     assert outcomes(read_stream(Pipe(next(line for line in lines if "test_pays" in line)))) == [("test_pays", "failed")]
 
@@ -240,6 +240,6 @@ def test_a_data_row_in_trx_has_its_methods_family(row):
     inner = f"<InnerResults><UnitTestResult testName='{row}' outcome='Failed'/></InnerResults>"
     method = "<UnitTest id='1'><TestMethod className='Shop.CartTests' name='Adds'/></UnitTest>"
     report = f"<TestRun><UnitTestResult testId='1' outcome='Failed'>{inner}</UnitTestResult>{method}</TestRun>"
-    assert [(each.name, each.family) for each in read_stream(Pipe(report)).failures] == [
+    assert [(failure.name, failure.family) for failure in read_stream(Pipe(report)).failures] == [
         ("Adds", "Shop.CartTests.Adds")
     ]

@@ -78,4 +78,4 @@ def test_the_test_that_was_running_at_the_time_limit_has_failed(log, name):
 )
 def test_what_varies_between_runs_is_no_part_of_an_id(lines):
     failures = [failure for line in lines for failure in read_text(line).failures]
-    assert (len(failures), len({(each.id, each.name, each.error) for each in failures})) == (len(lines), 1)
+    assert (len(failures), len({(failure.id, failure.name, failure.error) for failure in failures})) == (len(lines), 1)

@@ -84,15 +84,17 @@ class FakeAzure(FakeBuildService):
         """An attempt that was retried is in a timeline of its own, which here has its id."""
         build, earlier = self.build_numbered(request), request.match_info.get("attempt")
         records = [{"id": "stage", "parentId": None, "type": "Stage", "name": "Test", "identifier": "Test"}]
-        for job in [one(each for each in build.attempts if each.id == earlier)] if earlier else build.jobs:
-            before = [each for each in build.attempts if each.name == job.name and each.attempt < job.attempt]
+        for job in [one(attempt for attempt in build.attempts if attempt.id == earlier)] if earlier else build.jobs:
+            before = [
+                attempt for attempt in build.attempts if attempt.name == job.name and attempt.attempt < job.attempt
+            ]
             result = _result(job.outcome)
             records += [
                 {"id": f"phase {job.id}", "parentId": "stage", "type": "Phase", "identifier": f"Test.{job.name}"},
                 {"id": job.id, "parentId": f"phase {job.id}", "type": "Job", "name": job.name, "result": result}
                 | {"identifier": f"Test.{job.name}.__default", "attempt": job.attempt, "log": None}
                 | {"issues": [{"type": "error", "message": TIME_LIMIT}] * (job.outcome == "timed out")}
-                | {"previousAttempts": [{"timelineId": each.id, "recordId": each.id} for each in before]},
+                | {"previousAttempts": [{"timelineId": attempt.id, "recordId": attempt.id} for attempt in before]},
                 {"id": f"checkout {job.id}", "parentId": job.id, "type": "Task", "result": "succeeded", "log": None},
             ]
             records += [
@@ -113,7 +115,9 @@ class FakeAzure(FakeBuildService):
         return web.Response(text="".join(f"2026-01-02T03:04:05.1234567Z {line}\r\n" for line in lines))
 
     def _results(self, request):
-        build = one(each for each in self.builds if str(each.number) == request.query["buildId"])
+        build = one(
+            listed_build for listed_build in self.builds if str(listed_build.number) == request.query["buildId"]
+        )
         failed = [{"runId": job.number, "id": n} for job in build.attempts for n in range(len(job.cases))]
         value, token = page_of(failed, request.query.get("continuationToken"))
         return web.json_response({"value": value}, headers={"x-ms-continuationtoken": token} if token else {})

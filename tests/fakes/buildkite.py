@@ -125,7 +125,7 @@ class FakeBuildkite(FakeBuildService):
         self._admit(request, "read_suites")
         cases = [case for job in self.build_numbered(request).attempts for case in job.cases]
         failed = [{"test_name": f"{owner} {name}", "failure_reason": error} for owner, name, error in cases]
-        return _page([each | {"location": "./spec/user_spec.rb:23"} for each in failed], request)
+        return _page([execution | {"location": "./spec/user_spec.rb:23"} for execution in failed], request)
 
     async def _retry(self, request):
         job = self._job(request, "write_builds")

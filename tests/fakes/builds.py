@@ -40,7 +40,7 @@ class Step:
 
     def junit(self):
         case = "<testcase classname={} name={}><failure message={}/></testcase>"
-        cases = "".join(case.format(*map(quoteattr, each)) for each in self.cases)
+        cases = "".join(case.format(*map(quoteattr, fields)) for fields in self.cases)
         return f'<?xml version="1.0"?><testsuite failures="{len(self.cases)}">{cases}</testsuite>'
 
 

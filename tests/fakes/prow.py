@@ -29,8 +29,10 @@ class FakeProw(FakeBuildService):
         """Prow hears of them from GitHub."""
         pulls = {build.pull for build in self.builds if build.pull}
         lines = [comment.body.splitlines() for pull in pulls for comment in pull.bot_comments]
-        commands = [[line.removeprefix("/test ") for line in each if line.startswith("/")] for each in lines]
-        return [each for each in commands if each]
+        commands = [
+            [line.removeprefix("/test ") for line in comment_lines if line.startswith("/")] for comment_lines in lines
+        ]
+        return [comment_commands for comment_commands in commands if comment_commands]
 
     @reruns.setter
     def reruns(self, _):
@@ -79,7 +81,11 @@ class FakeProw(FakeBuildService):
 
     def _bucket(self):
         jobs = [(build, job) for build in self.builds for job in build.attempts if job.outcome in ENDINGS]
-        return {f"{self.folder(*each)}/{name}": text for each in jobs for name, text in self._files(*each).items()}
+        return {
+            f"{self.folder(*build_and_job)}/{name}": text
+            for build_and_job in jobs
+            for name, text in self._files(*build_and_job).items()
+        }
 
     def routes(self):
         return [web.get("/storage/v1/b/ci-logs/o", self._list), web.get("/ci-logs/{name:.*}", self._get)]

@@ -51,8 +51,8 @@ async def test_an_etag_is_sent_back_as_it_came(world, client):
 async def test_one_installation_never_uses_anothers_answer(world, app, client):
     other = app.access(world.github.add_repo("someone/else").installation.id).caching_client
 
-    for each in (client, other):
-        await each.getitem(LABELS)
+    for github_client in (client, other):
+        await github_client.getitem(LABELS)
 
     assert statuses(world) == [200, 200]
 

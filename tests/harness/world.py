@@ -111,7 +111,7 @@ class World:
             process = await asyncio.to_thread(Forked, arguments, environ, folder or self.home, streams)
             if await asyncio.to_thread(process.wait, 120) is None:
                 process.kill()
-            return subprocess.CompletedProcess(arguments, process.wait(), *(each.read_text() for each in written))
+            return subprocess.CompletedProcess(arguments, process.wait(), *(file.read_text() for file in written))
 
     async def settle(self, seconds=120):
         """Return once GitHub has nothing to send and no bot has work left, the echoes of its own writes included."""

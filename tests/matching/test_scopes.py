@@ -15,11 +15,11 @@ ALL = [STORE, NET, ANY_CRATE, BUTTON, MENU, ANY_FILE, API, WEB, failure("TestOpe
 
 
 def matched_by(profile):
-    return [each for each in ALL if match_among(each, [Candidate(1, True, profile)])]
+    return [failure for failure in ALL if match_among(failure, [Candidate(1, True, profile)])]
 
 
 def covered_by(entries, **options):
-    return [each for each in ALL if covers(entries, each, **options)]
+    return [failure for failure in ALL if covers(entries, failure, **options)]
 
 
 def test_the_bots_issue_takes_its_own_scope_and_an_unknown_one():
@@ -85,7 +85,7 @@ def test_a_place_that_a_person_names_must_agree(test, same, other):
 def test_a_pasted_log_brings_its_crate():
     log = "Running unittests src/lib.rs (target/debug/deps/store-5d1c0b6f6f2a9e11)\n\nrunning 1 test\n"
     issue = thread("Flaky test", fenced(f"{log}test tests::roundtrip ... FAILED"))
-    assert [each for each in ALL if match(each, issue)] == [STORE, ANY_CRATE]
+    assert [failure for failure in ALL if match(failure, issue)] == [STORE, ANY_CRATE]
 
 
 def test_a_scope_is_no_parameter():

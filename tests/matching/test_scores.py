@@ -17,7 +17,10 @@ def log(*others, error=ERROR):
 
 
 def misses(subject, *threads, closed=(), job=""):
-    return [each.issue for each in near_misses(subject, fetched(subject, candidates(*threads, closed=closed)), job)]
+    return [
+        near_miss.issue
+        for near_miss in near_misses(subject, fetched(subject, candidates(*threads, closed=closed)), job)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +146,9 @@ def test_near_misses_are_the_best_three_that_fell_short():
 def test_the_bots_issue_about_a_moved_test_is_a_near_miss(old, new):
     issues = fetched(new, [Candidate(1, True, profile_for(old))])
     assert best_match(new, issues) is None
-    assert [(each.issue, "may have moved" in each.reason) for each in near_misses(new, issues)] == [(1, True)]
+    assert [(near_miss.issue, "may have moved" in near_miss.reason) for near_miss in near_misses(new, issues)] == [
+        (1, True)
+    ]
 
 
 def test_so_is_a_persons_but_not_one_about_another_class():

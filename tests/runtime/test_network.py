@@ -56,7 +56,7 @@ async def with_pygithub(world, origin, environ):
 
 @pytest.fixture(params=[with_aiohttp, with_pygithub])
 def reaches(request, world):
-    return lambda origin, **environ: request.param(world, origin, {name: str(each) for name, each in environ.items()})
+    return lambda origin, **environ: request.param(world, origin, {name: str(value) for name, value in environ.items()})
 
 
 async def test_the_variables_choose_the_proxy(world, reaches, proxy):

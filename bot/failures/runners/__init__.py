@@ -58,7 +58,9 @@ from bot.failures.runners.table_reader import TableRunner
 
 def discover() -> list[type[Runner]]:
     modules = [importlib.import_module(found.name) for found in pkgutil.iter_modules(__path__, f"{__name__}.")]
-    from_table = [type(each.name, (TableRunner,), {"name": each.name, "format": each}) for each in FORMATS]
+    from_table = [
+        type(log_format.name, (TableRunner,), {"name": log_format.name, "format": log_format}) for log_format in FORMATS
+    ]
     return from_table + [
         member
         for module in modules

@@ -36,7 +36,7 @@ class Ava(JavaScriptRunner):
         if not self._details or self._details[-1].number < line.number:
             self._details = list(takewhile(lambda below: not _is_count(below), line.after(FAR)))
         text = f"{match['text']} "
-        titles = (at for at, each in enumerate(self._details) if each.bare and text.startswith(f"{each.bare} "))
+        titles = (at for at, detail in enumerate(self._details) if detail.bare and text.startswith(f"{detail.bare} "))
         start = max(titles, key=lambda at: len(self._details[at].bare), default=None)
         if start is None:
             title, *reason = _REASON.split(match["text"], maxsplit=1)
@@ -44,7 +44,7 @@ class Ava(JavaScriptRunner):
             return
         title = self._details[start].bare
         # Two empty lines, or a rule, end a test's details.
-        body = [each.text for each in self._details[start + 1 : start + 60]]
+        body = [detail.text for detail in self._details[start + 1 : start + 60]]
         body = re.split(r"\n\n\n|\n *─", "\n".join(body))[0].split("\n")
         said = (text for text in map(str.strip, body) if not (_PLACE.match(text) or _SOURCE.match(text)))
         self.fail(line, title, error=gist(said), excerpt=[title, *body])

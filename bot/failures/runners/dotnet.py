@@ -179,7 +179,7 @@ class Dotnet(Runner):
         """Under VSTest the result follows later. xUnit's own console has nothing else."""
         if match["adapter"]:
             self.fail(line, match["test"])
-        elif line.indent and (match["test"][0].isupper() or any(each.bare for each in indented(line, 2))):
+        elif line.indent and (match["test"][0].isupper() or any(below.bare for below in indented(line, 2))):
             self._record(line, match["test"], indented(line))
 
     @on(r"The active [Tt]est [Rr]un was aborted|Test Run (?:Aborted|Canceled)", hint=["un was aborted", "Test Run "])

@@ -57,9 +57,9 @@ class Go(GoRunner):
         if "/" not in match["test"] and _is_logged(line):
             self.account_for_line()
             return
-        below = list(takewhile(lambda each: _is_message(each, line, match["test"]), line.after(500)))
+        below = list(takewhile(lambda output_line: _is_message(output_line, line, match["test"]), line.after(500)))
         output = [*_streamed_output(line, match["test"]), line, *below]
-        self._record(line, match["test"], error_in([each.text for each in output]), output)
+        self._record(line, match["test"], error_in([output_line.text for output_line in output]), output)
         if any(STOPPED_PARENT in message.bare for message in output):
             self.cut_short()
         self.quote(below if line.indent == 0 or "/" in match["test"] else ())
@@ -94,7 +94,7 @@ class Go(GoRunner):
     def panic(self, line: Line, match: Groups) -> None:
         if self._report and line.number - self._report[0].number < 5:
             return  # A recovered panic is told twice.
-        dump = [each.text for each in until(_PACKAGE_END, line.after(1000))]
+        dump = [below.text for below in until(_PACKAGE_END, line.after(1000))]
         if not any(text.lstrip().startswith(("goroutine ", "running tests:")) for text in dump) or _is_logged(line):
             return
         self.cut_short()
@@ -115,7 +115,10 @@ class Go(GoRunner):
     def race(self, line: Line, match: Groups) -> None:
         """Since Go 1.8 the test is failed too, unless the race comes after its end."""
         if not self._report:
-            report = [each.text for each in takewhile(lambda each: not each.bare.startswith("====="), line.after(300))]
+            report = [
+                below.text
+                for below in takewhile(lambda report_line: not report_line.bare.startswith("====="), line.after(300))
+            ]
             self._report = line, report[:100]
             self._in_stack = next(((test, report[:100]) for test in tests_in_dump(report)), self._in_stack)
 
@@ -123,7 +126,7 @@ class Go(GoRunner):
     def stack(self, line: Line, match: Groups) -> None:
         """A dump can be far longer than a rule may look ahead, so each test's stack is read as it comes."""
         if not (self._in_stack or self._in_package):
-            stack = [each.text for each in until(_STACK_START, line.before(200))][::-1]
+            stack = [above.text for above in until(_STACK_START, line.before(200))][::-1]
             self._in_stack = next(((test, stack[:100]) for test in tests_in_dump(stack)), None)
 
     @on(r"✖  \S+(?: \(.*\))?$", hint="✖")
@@ -154,7 +157,7 @@ class Go(GoRunner):
 
     def _record_program(self, line: Line, file: str) -> None:
         """Go's own `test/run.go` prints a program's output, and then its name in the place of a package."""
-        output = [each.text for each in until(_PROGRAM_START, line.before(100))][::-1]
+        output = [above.text for above in until(_PROGRAM_START, line.before(100))][::-1]
         self._record(line, file, error_in(output) or gist(text for text in output if "exit status" not in text), output)
 
     def _blame_unfinished(self, line: Line) -> None:
@@ -214,7 +217,7 @@ class Go(GoRunner):
         elif not match["test"] or match["time"] == "unknown":
             self.cut_short()
         if match["test"]:
-            output = [each.text for each in until(_PACKAGE_END, line.after(500))]
+            output = [below.text for below in until(_PACKAGE_END, line.after(500))]
             key = self.key(match["package"], match["test"])
             draft = self.fail(line, key, error=error_in(output), excerpt=[line, *output], file=file_in(output))
             draft.target = draft.target or match["package"]
@@ -261,7 +264,9 @@ class Go(GoRunner):
         taken = test in self.drafts and self.drafts[test].target
         key = self._in_package.get(test) or (_UNPLACED + test if taken else test)
         draft = (self.suspect if doubtful else self.fail)(line, key, error=error, excerpt=output)
-        draft.file = draft.file or file_in([each if isinstance(each, str) else each.text for each in output])
+        draft.file = draft.file or file_in(
+            [output_line if isinstance(output_line, str) else output_line.text for output_line in output]
+        )
         if key in self.drafts:
             self._in_package[test] = key
 

@@ -37,7 +37,9 @@ class JenkinsCheck(Runner):
         parts, opening = _NAME.match(match["test"]), first_text(body)
         if not (opening.startswith(("```text", "<details><summary>")) or (self.drafts and not opening)):
             return
-        blocks = {block["title"]: block["text"] for block in _BLOCK.finditer("\n".join(each.text for each in body))}
+        blocks = {
+            block["title"]: block["text"] for block in _BLOCK.finditer("\n".join(body_line.text for body_line in body))
+        }
         owner, name = parts.groups() if parts else ("", match["test"])
         case = TestCaseResult(name, owner, message=blocks.get(None, ""), trace=blocks.get("Stack trace", ""))
         self.fail(line, match["test"])

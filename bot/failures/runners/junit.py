@@ -89,11 +89,15 @@ class JUnit(JavaRunner):
         # A class such as TestSupport holds no tests, unless JUnit called it.
         is_called = any("org.junit." in line.bare for line in lines)
         frames = [
-            each for each in frames if is_called or re.search(r"[a-z](?:Tests?|IT|Case)\.\w+\(|\.test\w*\(", each[1][0])
+            stack_frame
+            for stack_frame in frames
+            if is_called or re.search(r"[a-z](?:Tests?|IT|Case)\.\w+\(|\.test\w*\(", stack_frame[1][0])
         ]
         if not frames:
             return
-        index, frame = next((each for each in frames if each[1]["method"].startswith("test")), frames[-1])
+        index, frame = next(
+            (stack_frame for stack_frame in frames if stack_frame[1]["method"].startswith("test")), frames[-1]
+        )
         heading = next((at for at in range(index, -1, -1) if not _FRAME.match(lines[at].bare)), None)
         if heading is None:
             return

@@ -46,7 +46,7 @@ class Karma(Runner):
         """Other tools print crosses too. `mocha` names the browser below, and `spec` indents the error with a tab."""
         below = next(line.after(1), line)
         if _BROWSER.match(below.bare) or (line.indent and re.match(r"\t\S", below.text)):
-            body = [each for each in _details(line) if not _BROWSER.match(each.bare)]
+            body = [detail for detail in _details(line) if not _BROWSER.match(detail.bare)]
             groups = [group.bare for group in headings_above(line, _is_title, reach=FAR, min_indent=1)]
             self._record(line, " ".join([*groups, match["title"]]), body, match["title"])
 

@@ -153,8 +153,8 @@ class Maven(JavaRunner):
                 self.fail(entry, test, error=error or "".join(attempts[:1]), excerpt=[entry, *attempts])
                 known = [test]
             if heading.startswith("Flake"):
-                for each in [test] if test in known else known:
-                    self.passed(each)
+                for passed_test in [test] if test in known else known:
+                    self.passed(passed_test)
 
     def _nested(self, listed: str) -> list[str]:
         """Surefire 2 puts the trace of a nested class's test under the outer class. Only its list tells."""
@@ -283,7 +283,8 @@ def _entries(heading: Line, first: str | None) -> Iterator[tuple[Line, str, str,
     for index, line in enumerate(lines):
         text = line.bare if index else first or ""
         attempts = [
-            each.bare for each in takewhile(lambda each: _ATTEMPT.match(each.bare), lines[index + 1 : index + 9])
+            attempt_line.bare
+            for attempt_line in takewhile(lambda below: _ATTEMPT.match(below.bare), lines[index + 1 : index + 9])
         ]
         placed = not index or attempts or line.level or 1 <= line.indent - heading.indent <= 2
         found = next(filter(None, (pattern.match(text) for pattern in _ENTRIES)), None)

@@ -37,7 +37,9 @@ class OwnHarness(Runner):
 
     def __init__(self, patterns: Sequence[Pattern] = ()) -> None:
         super().__init__()
-        sources = [(each.failed, True) for each in patterns] + [(each.passed, False) for each in patterns]
+        sources = [(own_pattern.failed, True) for own_pattern in patterns] + [
+            (own_pattern.passed, False) for own_pattern in patterns
+        ]
         self._expressions = [_expression(source, has_failed) for source, has_failed in sources if source is not None]
         self._words = tuple(sorted({word for own in self._expressions for choice in own.choices for word in choice}))
         self._verdicts: dict[int, _Verdict] = {}

@@ -260,7 +260,7 @@ class Pytest(PytestPasses):
 
     def _read_section(self, line: Line, title: str, body: Sequence[Line]) -> None:
         shown = until(_CAPTURED, body)
-        margin = min(each.indent for each in (line, *shown) if each.bare)
+        margin = min(shown_line.indent for shown_line in (line, *shown) if shown_line.bare)
         report = [below.text[margin:] for below in shown]
         if title.endswith(".py") and any("crashed while running" in text for text in report):
             return

@@ -44,7 +44,7 @@ class Regrtest(Runner):
     @on(rf"test {MODULE} (?:failed|crashed) -- ", hint=["ailed", " crashed"])
     def without_output(self, line: Line, match: Groups) -> None:
         output = [line, *takewhile(lambda below: below.bare, line.after(100))]
-        self._record(line, match["module"], raised([each.text for each in output]), output)
+        self._record(line, match["module"], raised([output_line.text for output_line in output]), output)
 
     # 2 tests failed:
     @on(
@@ -80,10 +80,10 @@ class Regrtest(Runner):
             inside = [test for test in tests if re.search(rf"[.(]{re.escape(module)}\.", test.test)]
             for retry in (lines for lines in self._retries if lines.start > (draft.line or 0)):
                 failed_again = draft.last_line in retry
-                for each in (draft, *inside):
+                for retried_draft in (draft, *inside):
                     # If the module failed again and none of its tests did, it died before they could.
-                    if each.last_line < retry.start and (not failed_again or _any_in(inside, retry)):
-                        each.outcome = "flaky"
+                    if retried_draft.last_line < retry.start and (not failed_again or _any_in(inside, retry)):
+                        retried_draft.outcome = "flaky"
             if any(test.outcome == draft.outcome for test in inside):
                 self.forget(module)
 

@@ -139,7 +139,7 @@ class TableRunner(Runner):
     def _summary(self, line: Line, match: Groups) -> None:
         self.summarize()
         count = int((match.groupdict().get("count") or "0")[:9])
-        self._most_counted = max(self._most_counted or (0, line), (count, line), key=lambda each: each[0])
+        self._most_counted = max(self._most_counted or (0, line), (count, line), key=lambda placed_row: placed_row[0])
 
     def _seed(self, line: Line, match: Groups) -> None:
         self.seed = match["seed"]
@@ -177,7 +177,7 @@ class TableRunner(Runner):
         if message and message[0].indent > line.indent:
             message = list(takewhile(lambda each: each.indent > line.indent or not each.bare, message))
         if "error" not in fields:
-            texts = [each.text for each in message]
+            texts = [message_line.text for message_line in message]
             fields["error"] = raised(texts) or _first_paragraph(message) or fields.get("reason", "")
         self._record(line, fields, [line, *message] if message or "flaky" not in fields else [])
         if row.ends and len(body) < _QUOTED:
@@ -233,7 +233,7 @@ def _nearest(pattern: str, line: Line, reach: int, *, indented: bool = False) ->
 
 
 def _has(pattern: str, line: Line) -> bool:
-    return any(re.match(pattern, each.bare) for lines in (line.after(_NEAR), line.before(_NEAR)) for each in lines)
+    return any(re.match(pattern, nearby.bare) for lines in (line.after(_NEAR), line.before(_NEAR)) for nearby in lines)
 
 
 def _without_groups(pattern: str) -> str:

@@ -14,7 +14,7 @@ class Commit:
     def __init__(self, repo, branch, parent, changes, author, message, merged=None):
         """`changes` maps a path to its new text or bytes, or to None to delete it. `merged` is a second parent."""
         self.repo, self.branch, self.parent = repo, branch, parent
-        self.parents = [each for each in (parent, merged) if each]
+        self.parents = [commit for commit in (parent, merged) if commit]
         self.changes, self.author, self.message = changes, author, message
         files = (parent.files if parent else {}) | changes
         self.files = {path: content for path, content in files.items() if content is not None}

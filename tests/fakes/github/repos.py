@@ -72,7 +72,7 @@ class Repo:
 
     @property
     def installation(self):
-        return next((each for each in self.github.installations if self in each.repos), None)
+        return next((installation for installation in self.github.installations if self in installation.repos), None)
 
     @property
     def pulls(self):
@@ -103,7 +103,7 @@ class Repo:
             forced=before is not None and before not in commit.history(),
             deleted=False,
             compare=commit.pointer()["html_url"],
-            commits=[each.push_json() for each in commit.commits_since(known)],
+            commits=[pushed.push_json() for pushed in commit.commits_since(known)],
             head_commit=commit.push_json(),
             pusher={"name": by},
             base_ref=None,

@@ -59,7 +59,7 @@ class FakeGitHub(LoopbackServer):
     def add_repo(self, full_name, *, installed=True, **details):
         self.repos.append(repo := Repo(self, full_name, **details))
         if installed:
-            existing = next((each for each in self.installations if each.owner == repo.owner), None)
+            existing = next((installed for installed in self.installations if installed.owner == repo.owner), None)
             (existing or Installation(self, repo.owner)).add(repo)
         return repo
 

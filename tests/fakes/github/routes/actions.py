@@ -101,7 +101,9 @@ def download_log(call):
 
 def _all_artifacts(repo):
     """Newest first."""
-    return sorted((each for run in repo.runs for each in run.listed_artifacts), key=lambda each: -each.id)
+    return sorted(
+        (artifact for run in repo.runs for artifact in run.listed_artifacts), key=lambda artifact: -artifact.id
+    )
 
 
 @endpoint("GET ~/actions/artifacts", permission="actions")

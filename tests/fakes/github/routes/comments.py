@@ -78,5 +78,5 @@ def create_reaction(call):
 @endpoint(rf"DELETE {COMMENT}/reactions/{{reaction:\d+}}", permission="issues")
 def delete_reaction(call):
     reacted = _addressed_post(call).reacted
-    del reacted[found(next((key for key, each in reacted.items() if each.id == int(call["reaction"])), None))]
+    del reacted[found(next((key for key, reaction in reacted.items() if reaction.id == int(call["reaction"])), None))]
     return web.Response(status=204)

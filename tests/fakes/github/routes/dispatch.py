@@ -129,7 +129,9 @@ def _is_about_pull(call):
     named = call.request.match_info
     if "number" in named:
         return isinstance(call.repo.issues.get(int(named["number"])), Pull)
-    return "id" in named and any(each.id == int(named["id"]) for pull in call.repo.pulls for each in pull.comments)
+    return "id" in named and any(
+        comment.id == int(named["id"]) for pull in call.repo.pulls for comment in pull.comments
+    )
 
 
 def _unless_unchanged(request, response):
