@@ -63,11 +63,11 @@ def trackers() -> None:
         reading, tracker = time.process_time() - started, Tracker(candidates)
         tests = [f"tests/test_area_{number}.py::test_case_{number}" for number in range(0, 200, 10)]
         failures = [Failure(test, test.partition("::")[2], test, "pytest", error=ERROR) for test in tests]
-        match_seconds = statistics.median(seconds(partial(tracker.match, failure)) for failure in failures)
+        median = statistics.median(seconds(partial(tracker.match, failure)) for failure in failures)
         fetched = max(len(tracker.candidates(failure)) for failure in failures)
         stored = max(len(msgspec.json.encode(candidate.profile)) for candidate in candidates)
         print(
-            f"{size} issues: read in {reading:.2f} s; a match takes {match_seconds * 1000:.2f} ms and fetches {fetched}; "
+            f"{size} issues: read in {reading:.2f} s; a match takes {median * 1000:.2f} ms and fetches {fetched}; "
             f"largest profile {stored} bytes"
         )
 

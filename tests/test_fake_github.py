@@ -270,7 +270,9 @@ async def test_a_rerun_waits_for_the_run_and_repeats_only_what_failed(world, api
 
     second = failed.rerun("log", "success")
 
-    assert (run.latest_jobs[0], second.attempt, run.conclusion) == (second, 2, "success")
+    assert run.latest_jobs[0] == second
+    assert second.attempt == 2
+    assert run.conclusion == "success"
     old, copy = passed.job_json(), (await read(api, f"{run.url}/jobs"))["jobs"][1]
     changed = {key for key in old if old[key] != copy[key] and not key.endswith("url")}
     assert changed == {"id", "node_id", "run_attempt", "created_at"}
@@ -310,7 +312,8 @@ async def test_jenkins_serves_every_link_but_only_after_a_login(world, branch):
     for link in [*map(build.link, LINK_SHAPES), f"{build.url}consoleText"]:
         async with aiohttp.request("GET", URL(link, encoded=True), headers=login) as response:
             holds_log = "consoleText" in link or "/blue/rest/" in link
-            assert (response.status, await response.text() == "the log") == (200, holds_log), link
+            assert response.status == 200, link
+            assert (await response.text() == "the log") == holds_log, link
         async with aiohttp.request("GET", link) as response:
             assert response.status == 403
 
@@ -337,7 +340,8 @@ async def test_only_an_annotation_tells_why_a_job_was_cancelled(world, api, time
 
     check, annotations = await read(api, job.url), await read(api, f"{job.url}/annotations")
 
-    assert (check["conclusion"], check["output"]["annotations_count"]) == ("cancelled", 2)
+    assert check["conclusion"] == "cancelled"
+    assert check["output"]["annotations_count"] == 2
     assert ("exceeded the maximum execution time" in annotations[0]["message"]) == timed_out
     assert job.completed_at - job.started_at == timedelta(minutes=30)
 
@@ -370,7 +374,8 @@ async def test_late_logs_and_artifacts_appear_when_the_run_ends(world, api):
 
     for ended in (False, True):
         listed = await read(api, f"{run.url}/artifacts")
-        assert (listed["total_count"], job.stored_log() is not None) == (ended, ended)
+        assert listed["total_count"] == ended
+        assert (job.stored_log() is not None) == ended
         run.finish()
 
 
@@ -389,8 +394,11 @@ async def test_one_patch_can_retitle_relabel_and_close(world, api):
 
     answer = await (await api("PATCH", issue.url, json=changes)).json()
 
-    assert (issue.title, issue.labels, issue.state_reason) == ("B", ["New"], "not_planned")
-    assert (answer["closed_by"]["login"], answer["closed_by"]["type"]) == (world.github.app.login, "Bot")
+    assert issue.title == "B"
+    assert issue.labels == ["New"]
+    assert issue.state_reason == "not_planned"
+    assert answer["closed_by"]["login"] == world.github.app.login
+    assert answer["closed_by"]["type"] == "Bot"
 
 
 async def test_history_shows_stacked_stale_and_merged_branches(world, api):
@@ -400,13 +408,17 @@ async def test_history_shows_stacked_stale_and_merged_branches(world, api):
     push, lower = repo.workflow_events[0].payload, repo.open_pull(parent=old)
     upper = repo.open_pull(parent=lower.head)
 
-    assert (push["before"], len(push["commits"]), push["commits"][-1]["id"]) == (old.sha, 2, push["after"])
+    assert push["before"] == old.sha
+    assert len(push["commits"]) == 2
+    assert push["commits"][-1]["id"] == push["after"]
     assert [listed_commit["sha"] for listed_commit in await read(api, f"{upper.pull_url}/commits")] == [
         lower.head.sha,
         upper.head.sha,
     ]
     compared = await read(api, f"~/compare/main...{upper.head.sha}")
-    assert (compared["merge_base_commit"]["sha"], compared["ahead_by"], compared["behind_by"]) == (old.sha, 2, 2)
+    assert compared["merge_base_commit"]["sha"] == old.sha
+    assert compared["ahead_by"] == 2
+    assert compared["behind_by"] == 2
     lower.merge(squash=False)
     newest = (await read(api, "~/commits?sha=main"))[0]
     assert [parent["sha"] for parent in newest["parents"]] == [push["after"], lower.head.sha]
@@ -423,7 +435,8 @@ async def test_an_unchanged_answer_costs_nothing(world):
     for status in (200, 304):
         async with aiohttp.request("GET", f"{world.repo.url}/issues", headers=headers) as response:
             headers["If-None-Match"] = response.headers["ETag"]
-            assert (response.status, quota.remaining) == (status, 4999)
+            assert response.status == status
+            assert quota.remaining == 4999
 
 
 @pytest.mark.parametrize("seconds", [0.2, math.inf])
@@ -451,8 +464,10 @@ async def test_a_workflows_token_has_its_own_limits_and_starts_no_workflow(world
     issue.comment("Thanks")
 
     assert [comment.author for comment in issue.bot_comments] == ["github-actions[bot]"]
-    assert (written.headers["x-ratelimit-limit"], written.headers["x-ratelimit-remaining"]) == ("1000", "999")
-    assert (refused.status, refused.headers["X-Accepted-GitHub-Permissions"]) == (403, "pull_requests=write")
+    assert written.headers["x-ratelimit-limit"] == "1000"
+    assert written.headers["x-ratelimit-remaining"] == "999"
+    assert refused.status == 403
+    assert refused.headers["X-Accepted-GitHub-Permissions"] == "pull_requests=write"
     assert (await api("GET", "/user", token)).status == 403
     assert [event.payload["comment"]["body"] for event in repo.workflow_events] == ["Thanks"]
 
@@ -482,12 +497,11 @@ async def test_jenkins_reports_tests_while_it_builds_and_says_why_it_stopped(wor
     running = await ask_jenkins(world, "GET", f"{build.url}api/json?tree=building,duration")
     build.finish("ABORTED", timed_out=timed_out)
 
-    assert (check.name, check.output["text"]) == ("Tests", "## `a.CartTest.adds`\n\n```text\nexpected 2\n```\n\n\n")
+    assert check.name == "Tests"
+    assert check.output["text"] == "## `a.CartTest.adds`\n\n```text\nexpected 2\n```\n\n\n"
     assert await running.json() == {"building": True, "duration": 0}
-    assert (build.json()["duration"], [status.state for status in world.repo.statuses]) == (
-        90_000,
-        ["pending", "error"],
-    )
+    assert build.json()["duration"] == 90_000
+    assert [status.state for status in world.repo.statuses] == ["pending", "error"]
     assert words in await (await ask_jenkins(world, "GET", f"{build.url}consoleText")).text()
 
 

@@ -72,4 +72,5 @@ async def test_the_images_health_check_asks_the_server_itself_and_no_proxy(world
     async with Proxy() as proxy:
         assert await passes()
         await bot.stop()
-        assert (await passes(), proxy.heads) == (False, [])
+        assert await passes() is False
+        assert proxy.heads == []

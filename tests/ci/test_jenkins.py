@@ -29,7 +29,8 @@ async def test_only_a_time_limit_makes_an_aborted_build_a_failure_and_a_rebuild_
 
     world.jenkins.may_rebuild = False
     await command(world, pull, "@bot run ci [status-0]", pull.author)
-    assert "lacks the Build permission" in said(pull)[1] and "A re-run" not in said(pull)[0]
+    assert "lacks the Build permission" in said(pull)[1]
+    assert "A re-run" not in said(pull)[0]
     world.jenkins.may_rebuild = True
     world.jenkins.fault("POST", "", 302, headers={"Location": "/login?from=/job/status-0/"})
     await command(world, pull, "@bot run ci [status-0]", pull.author)
@@ -44,13 +45,15 @@ async def test_reports_are_read_on_tomcat_while_the_build_runs_and_from_the_chec
     running.report_tests([case("recovers")])
     cut = world.build(NO_TEST_NAMED, "UNSTABLE", cases=[case("elects", "half a pair \ud83d")])
     await world.settle()
-    assert (links(issues[0], running), links(issues[1], cut)) == (1, 1)
+    assert links(issues[0], running) == 1
+    assert links(issues[1], cut) == 1
 
     # The build's end adds what failed later, and repeats nothing.
     running.cases.append(case("elects"))
     running.finish("UNSTABLE")
     await world.settle()
-    assert (links(issues[0], running), links(issues[1], running)) == (1, 1)
+    assert links(issues[0], running) == 1
+    assert links(issues[1], running) == 1
     assert all(job["complete"] for job in recorded())
 
     world.jenkins.fault("GET", "", 503, times=math.inf)
@@ -69,7 +72,8 @@ async def test_a_jenkins_that_is_down_is_recorded_and_read_later(world, recorded
     build = world.build(pytest_log())
     await world.settle()
     (job,) = recorded()
-    assert "answered 502" in job["problem"] and not world.github.writes
+    assert "answered 502" in job["problem"]
+    assert not world.github.writes
     outage.times = 0
     await world.until(lambda: links(issue, build))
     assert [job["problem"] for job in recorded()] == [None]

@@ -87,7 +87,9 @@ PIECES = [
 def test_no_link_leads_outside_the_servers_jobs(pieces):
     if found := build(f"{ROOT}/job/{''.join(pieces)}/7/"):
         address = URL(found.url)
-        assert (address.host, address.parts[1:3], address.query_string) == ("ci.example.org", ("jenkins", "job"), "")
+        assert address.host == "ci.example.org"
+        assert address.parts[1:3] == ("jenkins", "job")
+        assert address.query_string == ""
         assert address.parts[-2] == str(found.number)
 
 

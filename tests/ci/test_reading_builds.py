@@ -44,7 +44,8 @@ async def test_a_failure_counts_once_with_a_link_to_its_job_and_others_are_no_fa
         assert comment.count(service.origin) == 1
         # Only Prow's log needed no token.
         assert ("peer closed" in comment) == (service is ci.prow)
-    assert verdict(pull).count("Known flaky") == 4 and "❌" not in verdict(pull)
+    assert verdict(pull).count("Known flaky") == 4
+    assert "❌" not in verdict(pull)
     assert sorted(job["passed"] for job in recorded()) == [False] * 4 + [True] * 4
 
 
@@ -58,7 +59,8 @@ async def test_public_projects_need_no_token_and_a_retry_that_passes_proves_a_fl
     shards = [Step("same", log=pytest_log("t.py::test_mine"), shard=0), Step("same", "passed", shard=1)]
     ci.buildkite.run(pull.head, *shards, Step("twin", log=pytest_log("t.py::test_also_mine")), Step("twin", "passed"))
     await world.settle()
-    assert verdict(pull).count("New failure") == 6 and not world.opened
+    assert verdict(pull).count("New failure") == 6
+    assert not world.opened
     assert "peer closed" in verdict(pull)
     for build in builds.values():
         build.retry("test", "passed")
@@ -106,7 +108,8 @@ async def test_reports_name_what_the_log_does_not_and_belong_to_their_own_job(wo
         for step in builds[service.kind].jobs:
             for _, name, _ in step.cases:
                 (line,) = (each for each in text.splitlines() if "New failure" in each and name in each)
-                assert line.count(service.origin) == 1 and f"({service.link(builds[service.kind], step)})" in line
+                assert line.count(service.origin) == 1
+                assert f"({service.link(builds[service.kind], step)})" in line
     assert "### ❌ 16 failures" in text
 
     # Test Engine does not say which job a failure is from, so it serves only where one has failed.
@@ -114,7 +117,8 @@ async def test_reports_name_what_the_log_does_not_and_belong_to_their_own_job(wo
     ci.buildkite.run(other.head, job(ci.buildkite, "alone"))
     ci.buildkite.run(other.head, job(ci.buildkite, "first"), job(ci.buildkite, "second"))
     await world.settle()
-    assert "buildkite_alone_1" in verdict(other) and "buildkite_first" not in verdict(other)
+    assert "buildkite_alone_1" in verdict(other)
+    assert "buildkite_first" not in verdict(other)
 
 
 async def test_a_known_flake_does_not_excuse_another_container_or_task(world, ci):
@@ -150,7 +154,8 @@ async def test_a_link_to_another_commits_or_repositorys_build_reads_nothing(worl
             vars(build).update(wrong)
             service.report(build, build.jobs)
     await world.settle()
-    assert not visible(issue.bot_text) and not ci.circleci.storage.requests
+    assert not visible(issue.bot_text)
+    assert not ci.circleci.storage.requests
     assert not [request.path for service in ci for request in service.received("GET", r"/logs?\b(?!/pull)|build-log")]
     assert {(job["passed"], job["problem"].rpartition("a build of ")[2]) for job in recorded()} == {
         (False, "another commit)"),

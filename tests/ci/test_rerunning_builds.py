@@ -58,14 +58,16 @@ async def test_no_rerun_is_offered_without_a_token_and_a_reply_says_what_is_in_t
     pull = world.repo.open_pull()
     ci.circleci.run(pull.head, Step("test", log=pytest_log()))
     await world.settle()
-    assert "Known flaky" in said(pull)[0] and "@bot rerun" not in said(pull)[0]
+    assert "Known flaky" in said(pull)[0]
+    assert "@bot rerun" not in said(pull)[0]
 
     for service in (ci.buildkite, ci.azure):
         service.run(pull.head, Step("test", log=pytest_log()))
     await world.settle()
     ci.buildkite.fault("GET", "", 503, times=99)
     await command(world, pull, "@bot rerun", pull.author)
-    assert "only with a token" in said(pull)[1] and "answered 503" in said(pull)[1]
+    assert "only with a token" in said(pull)[1]
+    assert "answered 503" in said(pull)[1]
     assert started(ci) == ci.all([]) | {"azure": ["test"]}
 
     # Anyone can open a pull request whose head is on the default branch.

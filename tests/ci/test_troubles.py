@@ -41,8 +41,10 @@ async def test_each_trouble_is_recorded_holds_up_nothing_and_is_read_later(world
     job = world.job(pytest_log(), on=pull)
     await world.until(lambda: links(issue, job) and len(problems(recorded())) == 6, 60)
     why = problems(recorded())
-    assert "503" in why["ci/circleci: test"] and "rate limit" in why["buildkite/widgets"]
-    assert "sign-in page" in why["widgets"] and "did not answer (SocketTimeoutError)" in why["test"]
+    assert "503" in why["ci/circleci: test"]
+    assert "rate limit" in why["buildkite/widgets"]
+    assert "sign-in page" in why["widgets"]
+    assert "did not answer (SocketTimeoutError)" in why["test"]
 
     ci.buildkite.run(world.repo.push(), Step("test", log=pytest_log()))
     for fault in faults:
@@ -88,8 +90,10 @@ async def test_the_admin_is_told_which_lines_would_add_a_service_and_doctor_trie
     assert why["hosted"].endswith('config.toml:\n[[ci]]\nkind = "circleci"')
     assert why["test"].endswith(f'[[ci]]\nkind = "prow"\nurl = "{ci.prow.origin}"')
     assert 'Add "acme/widgets" to repositories' in why["widgets"]
-    assert "could not tell what failed" in verdict(pull) and "config" not in verdict(pull)
-    assert not ci.azure.requests and not ci.prow.requests
+    assert "could not tell what failed" in verdict(pull)
+    assert "config" not in verdict(pull)
+    assert not ci.azure.requests
+    assert not ci.prow.requests
 
     def servers():
         return OperatorConfig.model_validate(tomlkit.parse(tomlkit.dumps(world.operator)).unwrap()).ci
@@ -97,7 +101,8 @@ async def test_the_admin_is_told_which_lines_would_add_a_service_and_doctor_trie
     def unlisted():
         return sorted(found.cure for found in check_unlisted_services(servers(), stored.default_url(world)))
 
-    assert len(unlisted()) == 3 and 'kind = "circleci"' in unlisted()[1]
+    assert len(unlisted()) == 3
+    assert 'kind = "circleci"' in unlisted()[1]
     ci.configure()
     assert len(unlisted()) == 1  # the hosted one
 

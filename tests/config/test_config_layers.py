@@ -25,7 +25,8 @@ def test_a_layer_holds_only_the_keys_set_however_it_was_saved(encoding, line_end
 def test_a_byte_of_no_known_encoding_matters_only_in_a_value():
     assert parse_layer(b"# Caf\x81\ndry_run = true") == Layer({"dry_run": True})
     (problem,) = parse_layer(GOOD.encode().replace(b"rea", b"\x81")).problems
-    assert problem.line == 3 and "UTF-8" in problem.message
+    assert problem.line == 3
+    assert "UTF-8" in problem.message
 
 
 @pytest.mark.parametrize(
@@ -88,9 +89,14 @@ def test_later_layers_win_key_by_key():
     owner = parse_layer(b'dry_run = true\n[issues]\nopen = "always"\n[labels]\nflaky = ["A", "B"]\nsuggest = false')
     own = parse_layer(b'dry_run = false\ncommands.aliases = "@ci[bot]"\n' + GOOD.encode() + b"[issues]\n")
     config = merge(operator, owner.values, json.loads(json.dumps(own.values)), {"labels": {"flaky": ["C"]}})
-    assert (config.dry_run, config.issues.max_open, config.issues.open) == (False, 5, "always")
-    assert (config.labels.flaky, config.labels.suggest, config.labels.anyone) == (("C",), False, ("área/*",))
-    assert (config.labels.rules[0].tests, config.commands.aliases) == (("a", "b"), ("ci",))
+    assert config.dry_run is False
+    assert config.issues.max_open == 5
+    assert config.issues.open == "always"
+    assert config.labels.flaky == ("C",)
+    assert config.labels.suggest is False
+    assert config.labels.anyone == ("área/*",)
+    assert config.labels.rules[0].tests == ("a", "b")
+    assert config.commands.aliases == ("ci",)
     with pytest.raises(ValidationError):
         config.labels.suggest = True
 
@@ -104,7 +110,9 @@ def test_the_operators_file_may_be_absent_but_not_a_folder(tmp_path):
 def test_the_operator_names_ci_servers(tmp_path):
     (path := tmp_path / "config.toml").write_text('[[ci]]\nkind = "jenkins"\nurl = "https://ci.example.org/j/"')
     (server,) = load_operator_config(path).ci
-    assert (server.url, server.user, server.repositories) == ("https://ci.example.org/j", None, ("*",))
+    assert server.url == "https://ci.example.org/j"
+    assert server.user is None
+    assert server.repositories == ("*",)
 
 
 @pytest.mark.parametrize(
@@ -124,8 +132,10 @@ def test_a_mistake_of_the_operator_is_one_line_with_no_secret(tmp_path, keys, wo
     with pytest.raises(ConfigError) as raised:
         load_operator_config(path)
     message = str(raised.value)
-    assert message.startswith(str(path)) and words in message
-    assert "\n" not in message and "hunter2" not in message
+    assert message.startswith(str(path))
+    assert words in message
+    assert "\n" not in message
+    assert "hunter2" not in message
 
 
 @pytest.mark.parametrize(

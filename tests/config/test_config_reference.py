@@ -25,7 +25,8 @@ def test_the_examples_in_config_toml_work_once_uncommented(tmp_path):
     path = tmp_path / "config.toml"
     path.write_text(re.sub(r"(?m)^# (?=\[\[|\w+ = )", "", (ROOT / "config.toml").read_text()))
     config = load_operator_config(path)
-    assert (config.labels.rules[0].add, config.ci[0].token_env) == (("GPU",), "JENKINS_TOKEN")
+    assert config.labels.rules[0].add == ("GPU",)
+    assert config.ci[0].token_env == "JENKINS_TOKEN"
 
 
 def test_the_example_in_the_docs_works():

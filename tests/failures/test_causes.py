@@ -22,7 +22,9 @@ EXIT = "##[error]Process completed with exit code 1."
 )
 def test_the_telling_line_beats_the_exit_code(before, error, after):
     cause = read_text(f"{before}\n{error}\n{after}\n{EXIT}\nPost job cleanup.").cause
-    assert (cause.error, cause.line, cause.victims) == (error, before.count("\n") + 2, ())
+    assert cause.error == error
+    assert cause.line == before.count("\n") + 2
+    assert cause.victims == ()
     assert error in cause.excerpt
 
 

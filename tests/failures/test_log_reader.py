@@ -86,7 +86,8 @@ def test_parallel_tasks_keep_their_own_lines():
 def test_lines_count_from_the_log_and_from_the_step():
     log = "set up\n##[group]Run make\n##[endgroup]\n##[group]Run pytest\n##[endgroup]\n" + failing({"test_a": "E"})
     (failure,) = read_text(log).failures
-    assert (failure.line, failure.step_line) == (6, 3)
+    assert failure.line == 6
+    assert failure.step_line == 3
 
 
 def test_readers_work_in_parallel_threads():
@@ -98,8 +99,10 @@ def test_readers_work_in_parallel_threads():
 def test_a_huge_id_keeps_its_name_and_family():
     name = "test_" + "very_" * 70 + "long"
     (failure,) = read_text(failing({f"{name}[{'p' * 3000}]": "x" * 900})).failures
-    assert (failure.name, failure.family) == (name, f"tests/test_shop.py::{name}")
-    assert (len(failure.test), len(failure.error)) == (1000, 500)
+    assert failure.name == name
+    assert failure.family == f"tests/test_shop.py::{name}"
+    assert len(failure.test) == 1000
+    assert len(failure.error) == 500
     assert failure.selection.arguments == ("pytest", failure.family)
 
 
@@ -117,14 +120,16 @@ def test_the_rerun_command_is_quoted():
 
 def test_too_many_failures_are_capped_and_said_so():
     reading = read_text(failing({f"test_{n}": "assert 0" for n in range(MAX_FAILURES + 1)}))
-    assert (len(reading.failures), reading.finished) == (MAX_FAILURES, False)
+    assert len(reading.failures) == MAX_FAILURES
+    assert reading.finished is False
     assert "2,000" in reading.problem
 
 
 def test_a_log_made_of_hints_is_given_up(monkeypatch):
     monkeypatch.setattr(line_router, "MAX_EFFORT", 1000)
     reading = read_text(failing({"test_a": "KeyError"}) + "\nFAIL FAIL" * 5000)
-    assert (len(reading.failures), reading.finished) == (1, False)
+    assert len(reading.failures) == 1
+    assert reading.finished is False
     assert "only its start" in reading.problem
 
 
@@ -201,7 +206,8 @@ def test_look_alikes_are_no_failures(log):
 def test_ten_families_with_one_telling_error_are_its_victims():
     full = {f"test_{n}": f"OSError: [Errno 28] No space left on device: '/tmp/t{n}/data'" for n in range(10)}
     reading = read_text(failing({**full, "test_other": "KeyError: 'a'"}))
-    assert (len(reading.failures), len(reading.cause.victims)) == (11, 10)
+    assert len(reading.failures) == 11
+    assert len(reading.cause.victims) == 10
     assert "No space left" in reading.cause.error
 
 
@@ -219,7 +225,9 @@ def test_few_families_or_a_bare_assertion_share_no_cause(errors):
 
 def test_combining_drops_repeats_and_finds_the_shared_cause():
     parts = [read_text(failing({f"test_{n % 10}": "OSError: No space left on device"})) for n in range(12)]
-    assert (len(combine(parts).failures), len(combine(parts).cause.victims), combine(parts).finished) == (10, 10, True)
+    assert len(combine(parts).failures) == 10
+    assert len(combine(parts).cause.victims) == 10
+    assert combine(parts).finished is True
     assert not combine([*parts, read_text("")]).finished
     assert not combine([]).finished
 

@@ -24,7 +24,8 @@ def test_stamps_colours_and_line_ends_do_not_matter(prefix, line_end):
     data = "".join(f"{prefix}{line}{line_end}" for line in LOG.splitlines()).encode()
     reading = read_stream(io.BytesIO(data), [RIG])
     assert outline(reading) == [("valve_é", "failed", "gauge read 0", 2), ("tank", "failed", "it is dry", 3)]
-    assert (reading.finished, reading.unexplained) == (True, None)
+    assert reading.finished is True
+    assert reading.unexplained is None
 
 
 def test_a_pass_after_a_failure_is_a_retry():

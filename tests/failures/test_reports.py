@@ -95,7 +95,8 @@ def test_a_count_beyond_the_listed_failures_is_unfinished():
 
 def test_a_cut_report_keeps_its_failures():
     reading = read_stream(Pipe(f"<testsuite>{FAILED}<testca"))
-    assert (outcomes(reading), reading.finished) == ([("addsUp", "failed")], False)
+    assert outcomes(reading) == [("addsUp", "failed")]
+    assert reading.finished is False
     assert "broken" in reading.problem
 
 
@@ -144,7 +145,8 @@ def test_jenkins_report_with_children_and_flakes():
     ]
     data = json.dumps({"failCount": 1, "childReports": [{"result": {"suites": [{"cases": cases}]}}]}).encode()
     reading = read_jenkins_report(data)
-    assert (outcomes(reading), reading.finished) == ([("saves", "flaky"), ("addsUp", "failed")], True)
+    assert outcomes(reading) == [("saves", "flaky"), ("addsUp", "failed")]
+    assert reading.finished is True
     assert read_stream(Pipe(data)) == reading
 
 
@@ -170,7 +172,8 @@ def test_other_answers_from_jenkins_are_problems(data):
 )
 def test_annotations_name_tests_and_lint_does_not(level, path, title, message, names):
     reading = read_annotations([{"annotation_level": level, "path": path, "title": title, "message": message}])
-    assert ([failure.name for failure in reading.failures], reading.finished) == (names, False)
+    assert [failure.name for failure in reading.failures] == names
+    assert reading.finished is False
 
 
 def test_jenkins_tests_check_names_the_tests_of_its_report():
@@ -182,7 +185,8 @@ def test_jenkins_tests_check_names_the_tests_of_its_report():
     )
     case = TestCaseResult("addsUp[1.5]", "shop.CartTest", message="3 is not 4", trace=trace)
     reading = read_text(f"total: 9, failed: 1, passed: 8\n{text}")
-    assert (reading.failures, reading.finished) == (read_cases([case], "jenkins").failures, True)
+    assert reading.failures == read_cases([case], "jenkins").failures
+    assert reading.finished is True
     assert read_text(f"{text}\nmore test results are not shown here, view them on Jenkins").unexplained
     assert read_text("## `shop.Cart.add`\n\nAdds an item.").failures == ()
 
@@ -190,7 +194,8 @@ def test_jenkins_tests_check_names_the_tests_of_its_report():
 def test_cases_from_an_api_are_named_like_those_of_a_report():
     case = TestCaseResult("test_total[3]", "tests.test_cart", trace="\nE   assert 3 == 4\n\ntest_cart.py:3: Assertion")
     (failure,) = read_cases([case]).failures
-    assert (failure.family, failure.error) == ("tests/test_cart.py::test_total", "assert 3 == 4")
+    assert failure.family == "tests/test_cart.py::test_total"
+    assert failure.error == "assert 3 == 4"
     assert "counts 2" in read_cases([case], counted=2).unexplained
 
 

@@ -46,7 +46,8 @@ INNER_RUST = f"running 1 test\ntest inner ... FAILED\n\nfailures:\n    inner\n\n
 )
 def test_a_run_in_a_tests_output_is_not_this_logs(log):
     reading = read_text(log)
-    assert ([failure.name for failure in reading.failures], reading.unexplained) == (["TestOuter"], None)
+    assert [failure.name for failure in reading.failures] == ["TestOuter"]
+    assert reading.unexplained is None
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,8 @@ def test_a_run_in_a_tests_output_is_not_this_logs(log):
 )
 def test_the_test_that_was_running_at_the_time_limit_has_failed(log, name):
     reading = read_text(f"{log}\n{CANCELLED}")
-    assert ([failure.name for failure in reading.failures], reading.unexplained) == ([name], None)
+    assert [failure.name for failure in reading.failures] == [name]
+    assert reading.unexplained is None
 
 
 @pytest.mark.parametrize(
@@ -78,4 +80,5 @@ def test_the_test_that_was_running_at_the_time_limit_has_failed(log, name):
 )
 def test_what_varies_between_runs_is_no_part_of_an_id(lines):
     failures = [failure for line in lines for failure in read_text(line).failures]
-    assert (len(failures), len({(failure.id, failure.name, failure.error) for failure in failures})) == (len(lines), 1)
+    assert len(failures) == len(lines)
+    assert len({(failure.id, failure.name, failure.error) for failure in failures}) == 1

@@ -155,4 +155,5 @@ def test_an_rspec_description_of_several_lines_is_one_test(number):
     story = "\n  As a buyer\n  I want a cart\n adds an item\n"
     entry = f"Failures:\n\n  {number}{story}     Failure/Error: add\n       no room\n\n"
     (failure,) = read_text(f"{entry}Failed examples:\n\nrspec ./cart_spec.rb:7 # {story}").failures
-    assert (failure.test, failure.error) == ("./cart_spec.rb:7 # As a buyer I want a cart adds an item", "no room")
+    assert failure.test == "./cart_spec.rb:7 # As a buyer I want a cart adds an item"
+    assert failure.error == "no room"

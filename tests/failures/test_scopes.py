@@ -116,7 +116,9 @@ def test_a_crate_has_one_scope_with_and_without_its_binarys_line():
 )
 def test_a_subfolder_is_resolved_to_the_repositorys_root(log, file, scope, rerun):
     (failure,) = read_text(log).failures
-    assert (failure.file, failure.scope, str(failure.selection)) == (file, scope, rerun)
+    assert failure.file == file
+    assert failure.scope == scope
+    assert str(failure.selection) == rerun
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,8 @@ TRACE = (
 @pytest.mark.parametrize("text", [TRACE, "".join(f"|{line.strip()}|\n" for line in TRACE.splitlines())])
 def test_a_bare_junit_trace_names_its_test(text):
     (failure,) = failures_in(text)
-    assert (failure.family, failure.error) == ("shop.TillTest.opensAtNine", "java.io.IOException: the till is shut")
+    assert failure.family == "shop.TillTest.opensAtNine"
+    assert failure.error == "java.io.IOException: the till is shut"
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,9 @@ def report(*names):
 def test_any_sign_of_more_is_unexplained(sign):
     for log in (f"{FLAKE}{sign}\n", step("make test", f"{FLAKE}{sign}\n")):
         reading = read_text(log)
-        assert (reading.unexplained, reading.finished, reading.marked) == (sign, False, ())
+        assert reading.unexplained == sign
+        assert reading.finished is False
+        assert reading.marked == ()
 
 
 @pytest.mark.parametrize("known", KNOWN.values(), ids=list(KNOWN))
@@ -104,7 +106,8 @@ def test_a_count_beyond_the_named_is_unexplained():
 def test_parallel_runs_each_account_for_their_own_count():
     lines = ["{}: FAIL a.test.js", "{}:   ● Cart › adds", "{}: Tests:       1 failed, 1 total"]
     log = "\n".join(line.format(task) for line in lines for task in ("web:test", "api:test"))
-    assert (len(read_text(log).failures), read_text(log).unexplained) == (2, None)
+    assert len(read_text(log).failures) == 2
+    assert read_text(log).unexplained is None
 
 
 def test_only_steps_that_failed_count():
@@ -130,13 +133,16 @@ def test_a_build_error_accounts_for_its_job():
     build = "FAILED: src/CMakeFiles/a.dir/a.cc.o\na.cc:3:1: error: no x\nninja: build stopped: subcommand failed.\n"
     for output in (build, *((FIXTURES / name).read_text() for name in ("jest/unloadable.log", "go/build-failure.log"))):
         reading = read_text(step("make", output))
-        assert (bool(reading.cause), reading.unexplained) == (True, None)
+        assert reading.cause
+        assert reading.unexplained is None
 
 
 def test_reports_explain_the_marks_of_a_log_that_names_no_test():
     log = read_text(HARNESS)
-    assert (combine([log]).unexplained, combine([log]).marked) == (log.unexplained, log.marked)
-    assert (combine([log, report("valve")]).unexplained, combine([log, report("valve")]).marked) == (None, ())
+    assert combine([log]).unexplained == log.unexplained
+    assert combine([log]).marked == log.marked
+    assert combine([log, report("valve")]).unexplained is None
+    assert combine([log, report("valve")]).marked == ()
 
 
 @pytest.mark.parametrize(
@@ -162,7 +168,8 @@ def test_reports_explain_no_more_than_they_name(other):
 def test_a_repeated_error_line_costs_next_to_nothing(monkeypatch):
     monkeypatch.setattr(line_router, "MAX_EFFORT", 20_000)
     reading = read_text("".join(f"ERROR: order {n:x} failed to ship\n" for n in range(40_000)) + FLAKE)
-    assert (reading.failures != (), reading.finished) == (True, True)
+    assert reading.failures != ()
+    assert reading.finished is True
 
 
 def test_a_log_that_is_too_busy_keeps_its_end(monkeypatch):
@@ -170,4 +177,5 @@ def test_a_log_that_is_too_busy_keeps_its_end(monkeypatch):
     monkeypatch.setattr("bot.failures.log._END", len(FLAKE) + 100)
     reading = read_text("".join(f"ERROR: shop.orders.order_{n}\n" for n in range(60_000)) + FLAKE)
     assert len(reading.failures) == len(read_text(FLAKE).failures)
-    assert (reading.finished, reading.unexplained) == (False, reading.problem)
+    assert reading.finished is False
+    assert reading.unexplained == reading.problem

@@ -66,7 +66,8 @@ async def test_a_limit_stops_all_further_requests_for_its_time(world, client, an
     with pytest.raises(RateLimited):
         await client.getitem("/repos/acme/widgets/labels")
 
-    assert (limit.value.seconds, len(world.github.received("GET"))) == (seconds, 1)
+    assert limit.value.seconds == seconds
+    assert len(world.github.received("GET")) == 1
 
 
 def test_retry_after_may_be_a_date_or_nonsense():

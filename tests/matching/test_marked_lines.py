@@ -27,8 +27,12 @@ def test_a_claimed_name_has_failed(title, name):
     line = marked(f"{name} (41s): gauge read 0")
     issues = fetched(line, candidates(thread("The gauge is flaky"), thread(title)))
     [found] = claimed_on_line(line, issues)
-    assert (found.test, found.runner, found.error) == (name, "unknown", line.text)
-    assert (found.excerpt, found.line, found.step_line) == ("the lines around", 7, 3)
+    assert found.test == name
+    assert found.runner == "unknown"
+    assert found.error == line.text
+    assert found.excerpt == "the lines around"
+    assert found.line == 7
+    assert found.step_line == 3
     assert match_among(found, issues).issue == 2
 
 

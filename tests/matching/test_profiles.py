@@ -78,10 +78,12 @@ def test_labels_and_form_headings_call_nothing_flaky():
 def test_a_stranger_teaches_no_error_and_no_duplicate():
     words = [fenced(RESET), "Duplicate of #12"]
     taught = read_thread(thread("CI is flaky", "", *words))
-    assert (taught.errors, taught.duplicate_of) == ((RecordedError(RESET, "maintainer"),), 12)
+    assert taught.errors == (RecordedError(RESET, "maintainer"),)
+    assert taught.duplicate_of == 12
     assert best_match(Cause(RESET), [Candidate(1, True, taught)])
     ignored = read_thread(thread("CI is flaky", "", *map(stranger, words)))
-    assert (ignored.errors, ignored.duplicate_of) == ((), None)
+    assert ignored.errors == ()
+    assert ignored.duplicate_of is None
     assert best_match(Cause(RESET), [Candidate(1, True, ignored)]) is None
 
 
@@ -123,7 +125,8 @@ def test_a_profile_of_the_first_release_still_decodes():
     )
     stored = f'{{"keys":["at:kv_test.go:8"],"errors":[],"called_flaky_by":["a"],"duplicate_of":3,"claims":[{claim}]}}'
     profile = msgspec.json.decode(stored, type=Profile)
-    assert (profile.duplicate_of, profile.claims[0].detail) == (3, "kv_test.go:8")
+    assert profile.duplicate_of == 3
+    assert profile.claims[0].detail == "kv_test.go:8"
 
 
 def test_a_stranger_neither_widens_an_issue_nor_adds_to_its_quarantine():
@@ -290,7 +293,8 @@ def test_merging_keeps_every_claim_once():
     remarks = read_thread(thread("", "", "TestLeaseRenewal is flaky too."))
     merged = merge_profiles(profile_for(JAVA), remarks, remarks)
     issues = [Candidate(1, True, merged)]
-    assert (match_among(JAVA, issues).authors, match_among(GO, issues).authors) == ((), ("maintainer",))
+    assert match_among(JAVA, issues).authors == ()
+    assert match_among(GO, issues).authors == ("maintainer",)
     assert merged == merge_profiles(merged, remarks)
     assert merge_profiles(merged, Profile(duplicate_of=4)).duplicate_of == 4
 

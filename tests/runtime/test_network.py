@@ -134,7 +134,8 @@ async def test_a_bad_value_is_named_and_left_out_and_not_shown(reaches, world, c
         check_network_settings({name: value})
 
     assert await reaches(world.github.origin, **{name: value})
-    assert (words in caplog.text, "s3cret" in caplog.text) == (True, False)
+    assert words in caplog.text
+    assert "s3cret" not in caplog.text
 
 
 def write_dotenv(world, text):
@@ -149,13 +150,15 @@ async def test_the_doctor_reads_both_from_dotenv(world, proxy, front):
     world.operator["ci"], world.env["GITHUB_API_URL"] = [], world.github.api_url
     write_dotenv(world, f"HTTPS_PROXY={proxy.url}\n")
     untrusted = await world.cli("doctor")
-    assert (untrusted.returncode, "set SSL_CERT_FILE" in untrusted.stdout) == (1, True)
+    assert untrusted.returncode == 1
+    assert "set SSL_CERT_FILE" in untrusted.stdout
 
     write_dotenv(world, f"HTTPS_PROXY={proxy.url}\nSSL_CERT_FILE=authority.pem\n")
     proxy.heads.clear()
     result = await world.cli("doctor")
 
-    assert (result.returncode, bool(proxy.heads)) == (0, True), result.stdout + result.stderr
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert proxy.heads, result.stdout + result.stderr
 
 
 async def test_the_server_reads_both_from_dotenv(world, proxy, front):

@@ -56,16 +56,21 @@ def complaint(environ, directory):
     with pytest.raises(SettingsError) as raised:
         load_settings(environ, directory)
     message = str(raised.value)
-    assert "\n" not in message and "hunter2" not in message and PEM[40:80] not in message
+    assert "\n" not in message
+    assert "hunter2" not in message
+    assert PEM[40:80] not in message
     return message
 
 
 def test_defaults(tmp_path):
     settings = load_settings({"GITHUB_APP_ID": "", "PORT": " "}, tmp_path)
     assert (settings.app, settings.token, settings.public_url, settings.dashboard_password) == (None,) * 4
-    assert (settings.host, settings.port, settings.api_url) == ("0.0.0.0", 8080, "https://api.github.com")
+    assert settings.host == "0.0.0.0"
+    assert settings.port == 8080
+    assert settings.api_url == "https://api.github.com"
     assert settings.database_url == f"sqlite:///{tmp_path}/data/samehere.db"
-    assert (settings.data_dir, settings.config_path) == (tmp_path / "data", tmp_path / "config.toml")
+    assert settings.data_dir == tmp_path / "data"
+    assert settings.config_path == tmp_path / "config.toml"
 
 
 def test_the_example_file_gives_the_defaults(tmp_path):
@@ -101,7 +106,9 @@ def test_real_variables_win_and_are_left_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os, "environ", {"PORT": "2", "HOST": ""})
     settings = load_settings()
-    assert (settings.port, settings.host, settings.environ["SAMEHERE_TEST_TOKEN"]) == (2, "::1", "x")
+    assert settings.port == 2
+    assert settings.host == "::1"
+    assert settings.environ["SAMEHERE_TEST_TOKEN"] == "x"
     assert os.environ == {"PORT": "2", "HOST": ""}
 
 
@@ -130,7 +137,8 @@ def test_a_bad_line_in_dotenv_is_named(tmp_path, line):
 )
 def test_the_web_address_follows_from_the_api(tmp_path, written, api, web):
     settings = load_settings({"GITHUB_API_URL": written}, tmp_path)
-    assert (settings.api_url, settings.web_url) == (api, web)
+    assert settings.api_url == api
+    assert settings.web_url == web
 
 
 @pytest.mark.parametrize("written", ["https://bot.example.org/", "bot.example.org", "https://bot.example.org/webhook"])
@@ -177,7 +185,8 @@ BAD_VALUES = [
 @pytest.mark.parametrize(("name", "value", "words"), BAD_VALUES, ids=[name for name, _, _ in BAD_VALUES])
 def test_a_bad_value_is_named_with_its_cure(tmp_path, name, value, words):
     message = complaint(APP | {name: value}, tmp_path)
-    assert name in message and words in message
+    assert name in message
+    assert words in message
 
 
 @pytest.mark.parametrize("path", ["absent.pem", ".", PEM], ids=["absent", "folder", "key"])
@@ -189,12 +198,15 @@ def test_a_bad_key_path_is_named(tmp_path, path):
 def test_secrets_stay_out_of_repr(tmp_path):
     secrets = {"GITHUB_TOKEN": "hunter2", "DASHBOARD_PASSWORD": "hunter2", "DATABASE_URL": "postgres://u:hunter2@db/x"}
     shown = repr(load_settings(APP | secrets, tmp_path))
-    assert "app_id='7'" in shown and "hunter2" not in shown and "KEY" not in shown
+    assert "app_id='7'" in shown
+    assert "hunter2" not in shown
+    assert "KEY" not in shown
 
 
 def test_saved_credentials_are_private_and_yield_to_the_environment(tmp_path):
     path = save_credentials(tmp_path / "data", CREDENTIALS)
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600 and list(path.parent.iterdir()) == [path]
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert list(path.parent.iterdir()) == [path]
     assert load_settings({}, tmp_path).app == CREDENTIALS
     assert load_settings(APP | {"GITHUB_APP_ID": "8"}, tmp_path).app.app_id == "8"
 
