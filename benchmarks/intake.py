@@ -36,7 +36,7 @@ def store_nothing(port: int, secret: str) -> None:
 
 
 def failed_checks(world: World) -> list[bytes]:
-    """Whole HTTP requests, made beforehand so that the sender costs little."""
+    """Whole HTTP requests for failed checks, made beforehand so that the sender costs little."""
     webhooks, run = world.github.webhooks, world.run()
     with webhooks.held() as deliveries:
         for _ in range(DELIVERIES):
@@ -54,7 +54,7 @@ def failed_checks(world: World) -> list[bytes]:
 
 
 async def send(port: int, requests: list[bytes]) -> tuple[float, float]:
-    """Returns the deliveries a second, and the 99th percentile of the waits."""
+    """Send the requests. Returns the deliveries a second, and the 99th percentile of the waits."""
     unsent, waits = iter(requests), []
 
     async def converse() -> None:

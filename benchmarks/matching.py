@@ -48,7 +48,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def issue(number: int) -> Thread:
-    """One in ten is about a flaky test, and all of those paste the same error."""
+    """A made-up issue. One in ten is about a flaky test, and all of those paste the same error."""
     if number % 10:
         return Thread(f"Export {number} looks odd", "It would be nicer with a header row. " * 35)
     test = f"tests/test_area_{number % 300}.py::test_case_{number}"

@@ -32,7 +32,7 @@ GREP = ["grep", "-cE", "FAIL|ERROR|panic"]
 
 
 def write_log(path: Path, megabytes: int) -> None:
-    """A verbose GitHub Actions log with one failure in its middle."""
+    """Write a verbose GitHub Actions log with one failure in its middle."""
     lines = (PASSING_LINES[n % len(PASSING_LINES)].format(n=n) for n in range(7000))
     block = "".join(f"2026-03-02T10:15:42.1234567Z {line}\n" for line in lines).encode()
     half = [block] * (megabytes * 500_000 // len(block))
@@ -41,7 +41,7 @@ def write_log(path: Path, megabytes: int) -> None:
 
 
 def write_run(path: Path, passes: int, failures: int) -> None:
-    """A verbose pytest run in which every test has a name of its own."""
+    """Write a verbose pytest run in which every test has a name of its own."""
     lines = [f"tests/test_orders.py::test_ships_{n} PASSED [ 17%]" for n in range(passes)]
     lines.append("=== FAILURES ===")
     for n in range(failures):

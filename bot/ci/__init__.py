@@ -30,7 +30,7 @@ def service_of(repo: RepoContext, result: Result) -> Service:
 
 
 def service_of_rerun(repo: RepoContext, rerun: Rerun) -> Service | None:
-    """None if the operator has removed its server since."""
+    """The CI service that carries out a re-run. None if the operator has removed its server since."""
     return Actions(repo) if rerun.run else _recognising(repo, rerun.build or "", "")
 
 

@@ -47,13 +47,13 @@ _TIME_LIMIT = "exceeded the maximum execution time"
 
 
 def run_id_of(result: Result) -> int | None:
-    """None for any result that is not a job of a workflow run."""
+    """The id of a result's workflow run. None for any result that is not a job of a workflow run."""
     found = _RUN.search(result.link) if result.app == APP_SLUG else None
     return int(found[1]) if found else None
 
 
 async def results_of_run(repo: RepoContext, run: int) -> list[Result]:
-    """The jobs of all its attempts, as their check runs would report them."""
+    """The jobs of all attempts of a workflow run, as their check runs would report them."""
     return [_result_of(job) for job in await repo.api.jobs(run, "all") if not _is_copy(job)]
 
 
@@ -132,13 +132,19 @@ class Actions(Service):
         return attempts
 
     async def _details(self, run: int, check: int) -> payloads.ActionsJob | None:
-        """A job's id is nearly always its check run's, but GitHub does not promise it."""
+        """Fetch the job behind a check run.
+
+        A job's id is nearly always its check run's, but GitHub does not promise it.
+        """
         if job := await unless_gone(self.repo.api.job(check)):
             return job
         return next((job for job in await self.repo.api.jobs(run, "all") if job.check_run == check), None)
 
     async def _ran_out_of_time(self, result: Result) -> bool:
-        """Such a job concludes `cancelled`, like one that a person or a newer push stopped."""
+        """Whether a job hit its time limit, by its annotations.
+
+        GitHub concludes such a job `cancelled`, like one that a person or a newer push stopped.
+        """
         if not (result.check and result.check.output.annotations_count):
             return False
         annotations = await unless_gone(self.repo.api.annotations(result.id)) or []
@@ -174,7 +180,10 @@ class Actions(Service):
         return Read(replace(job, needs=needs, complete=run.done or bool(needs)), reading)
 
     async def _with_step(self, job: Job, details: payloads.ActionsJob | None, found: Failure | Cause | None) -> Job:
-        """A log has no step numbers. In one matrix a test always runs in the same step, so GitHub is asked once."""
+        """The job with the number of its failed step.
+
+        A log has no step numbers. In one matrix a test always runs in the same step, so GitHub is asked once.
+        """
         if details or found is None:
             return _with_details(job, details)
         steps, key = self.repo.services.steps, (self.repo.row.id, matrix_of(job.identity), fingerprint_of(found))
@@ -220,7 +229,10 @@ class Actions(Service):
     async def _reports(
         self, job: payloads.ActionsJob, artifacts: list[payloads.Artifact], uploads: Collection[int]
     ) -> list[Reading]:
-        """`uploads` are the artifacts that the job's own log names, which beat any guess."""
+        """Read the test reports among the job's artifacts.
+
+        `uploads` are the artifacts that the job's own log names. Without them, a guess goes by names and times.
+        """
         if uploads:
             artifacts = [artifact for artifact in artifacts if artifact.id in uploads]
         else:
@@ -283,7 +295,10 @@ def _namesakes(job: Job, store: Store) -> list[Job]:
 
 
 def _result_of(job: payloads.ActionsJob) -> Result:
-    """The list does not say whether a job has annotations, so any that did not pass may."""
+    """Turn a listed job into the result that its check run would give.
+
+    The list does not say whether a job has annotations, so any job that did not pass may have some.
+    """
     check = payloads.CheckRun(
         id=job.check_run,
         name=job.name,
@@ -300,7 +315,10 @@ def _result_of(job: payloads.ActionsJob) -> Result:
 
 
 def _is_copy(job: payloads.ActionsJob) -> bool:
-    """A partial re-run lists the jobs that it does not repeat again, under new ids."""
+    """Whether a job is a copy from an earlier attempt.
+
+    A partial re-run lists the jobs that it does not repeat again, under new ids.
+    """
     return bool(job.run_attempt > 1 and job.created_at and job.completed_at and job.completed_at < job.created_at)
 
 

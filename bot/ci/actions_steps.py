@@ -14,9 +14,10 @@ _RUNNERS_OWN = re.compile(r"(?:Set up|Complete) job$|(?:Initialize|Stop) contain
 
 
 def tolerated_steps(logged: Sequence[StepWithError], listed: Sequence[Step]) -> list[StepWithError]:
-    """The log's steps that succeeded in spite of their errors. A step that cannot be told from a failed one is not.
+    """The log's steps that succeeded in spite of their errors.
 
-    Nor is one whose tests a later step ran again, since only the two together make a whole run.
+    A step is left out if it cannot be told from a failed one. So is a step whose tests a later step ran again, since
+    only the two together make a whole run.
     """
     ran = [step for step in listed if step.conclusion != "skipped"]
     tolerated = [step for step in logged if _succeeded(step, ran)]
@@ -27,7 +28,9 @@ def tolerated_steps(logged: Sequence[StepWithError], listed: Sequence[Step]) -> 
 
 
 def _succeeded(logged: StepWithError, ran: Sequence[Step]) -> bool:
-    """The log has no step numbers, so a step is found by its time, and where that leaves a choice, by its place.
+    """Whether GitHub lists this step of the log as a success.
+
+    The log has no step numbers, so a step is found by its time, and where that leaves a choice, by its place.
 
     The place alone is not enough: each step of a composite action has a heading in the log, and none is listed.
     """

@@ -26,7 +26,7 @@ VERSION = "api-version=7.1"
 TEST_RESULTS = "https://vstmr.dev.azure.com"
 EARLIER_TIMELINES = 20
 FAILED_TESTS = 100
-"""Each takes a request."""
+"""The most failed tests that are fetched for a job, since each takes a request."""
 # /acme/7d1c9a44-…/_build/results, with buildId=88&view=logs&jobId=0b6f3f1e-… in the query
 _BUILD = re.compile(rf"/((?:{SEGMENT}/){{0,3}}{SEGMENT})/_build(?:/results|/index)?/?")
 _BUILD_ID = re.compile(rf"[?&]buildId=({NUMBER})(?:[&#]|$)", re.IGNORECASE)
@@ -107,7 +107,7 @@ class Azure(BuildService[AzureJob]):
 
     @classmethod
     def probe(cls, server: CiServer) -> str | None:
-        """A token is good for an organization, so `url` has to name one."""
+        """The address that tests the token. None unless `url` names an organization, since a token belongs to one."""
         site = cls.site_of(server)
         organization = site.removeprefix(origin_of(site))
         can_tell = server.token_env and site != cls.default_url
@@ -142,7 +142,10 @@ class Azure(BuildService[AzureJob]):
         )
 
     async def _head_of(self, pull: int, build: _AzureBuild, sha: str) -> str:
-        """A pull request's build is of a merge commit. If it does not name the head, the pull request has to."""
+        """The head commit of the pull request that a build ran for.
+
+        The build itself is of a merge commit. If the build does not name the head, the pull request is looked up.
+        """
         if head := (build.trigger_info or {}).get("pr.sourceSha"):
             return str(head)
         stored = await self.repo.read(lambda store: store.pulls.get(pull))
@@ -152,7 +155,7 @@ class Azure(BuildService[AzureJob]):
         return current.head.sha if current else ""
 
     async def _timelines(self, link: BuildLink) -> list[Timeline]:
-        """The current one, and then those that keep the attempts which a retry has replaced."""
+        """Fetch the build's current timeline, and then the timelines of the attempts that a retry has replaced."""
         current = await self.api.json(self._address(link, "/timeline"), Timeline)
         ids = {each.timeline_id for record in current.records or () for each in record.previous_attempts or ()}
         earlier = [
@@ -162,7 +165,10 @@ class Azure(BuildService[AzureJob]):
         return [current, *filter(None, earlier)]
 
     async def logs(self, build: ListedBuild[AzureJob], job: ListedJob[AzureJob]) -> list[Log]:
-        """The job's own log has all of its tasks, also those that were allowed to fail."""
+        """Read the logs of the failed tasks, or the whole log of a job that passed.
+
+        The job's own log has all of its tasks, also those that were allowed to fail.
+        """
         record, tasks = job.detail.record, job.detail.tasks
         if job.outcome == "passed":
             wanted = [record] if record.log else [task for task in tasks if task.log]
@@ -174,7 +180,7 @@ class Azure(BuildService[AzureJob]):
         )
 
     async def _log(self, link: BuildLink, record: TimelineRecord) -> Log:
-        """Where the agent was lost, the errors in the timeline are all that there is."""
+        """Read a task's log, or else its errors in the timeline, which are all that a lost agent leaves."""
         if record.log:
             return await self.log_at(self._address(link, f"/logs/{quote(str(record.log.id), safe='')}"))
         if not (errors := errors_of(record)):
@@ -184,7 +190,10 @@ class Azure(BuildService[AzureJob]):
         )
 
     async def reports(self, build: ListedBuild[AzureJob], job: ListedJob[AzureJob]) -> list[Reading]:
-        """Results are kept for the whole build. One that is refused costs only itself, and shows as a problem."""
+        """Read this job's failed tests from the test results of the whole build.
+
+        A result that Azure refuses to give shows as a problem, and the others are still read.
+        """
         runs, failed = f"{self.root}/{build.link.project}/_apis/test/Runs", await self._failed_results(build.link)
         own_runs, cases, refusals = set(), [], []
         for run in list(dict.fromkeys(result.run_id for result in failed))[:FAILED_TESTS]:
@@ -220,7 +229,10 @@ class Azure(BuildService[AzureJob]):
     async def start_again(
         self, build: ListedBuild[AzureJob], jobs: Sequence[ListedJob[AzureJob]], rerun: Rerun
     ) -> RerunCall | Literal["sent"]:
-        """It can retry a build's failed jobs, a stage's failed jobs, or a whole stage."""
+        """The call that runs these jobs again.
+
+        Azure can retry a build's failed jobs, a stage's failed jobs, or a whole stage.
+        """
         if not rerun.jobs or not all(job.detail.stage for job in jobs):
             return RerunCall(partial(self.api.send, "PATCH", f"{self._address(build.link)}&retry=true", {}))
         return RerunCall(partial(self._retry_stages, build.link, jobs))
@@ -241,7 +253,10 @@ def _was_published_by(run: _AzureTestRun | None, build: ListedBuild[AzureJob], j
 
 
 def _is_of(reference: _PipelineReference, job: TimelineRecord) -> bool:
-    """The identifier is these three names, joined by dots. It may leave out those that are `__default`."""
+    """Whether a test run's pipeline reference names this attempt of this job.
+
+    A job's identifier is the stage, phase and job names, joined by dots. It may leave out those that are `__default`.
+    """
     own = reference.job_reference
     names = [reference.stage_reference.stage_name, reference.phase_reference.phase_name, own.job_name]
     theirs, ours = (
@@ -252,7 +267,10 @@ def _is_of(reference: _PipelineReference, job: TimelineRecord) -> bool:
 
 
 def _case(test: _AzureTest) -> TestCaseResult:
-    """Its storage is an assembly for .NET, whose names are whole, and the class for a JUnit report."""
+    """Convert one of Azure's test results.
+
+    Its storage is an assembly for .NET, whose test names are whole, and the class for a JUnit report.
+    """
     name, storage = test.automated_test_name or test.test_case_title or "", test.automated_test_storage or ""
     suite = "" if storage.lower().endswith((".dll", ".exe")) or "." in re.split(r"[ (\[]", name)[0] else storage
     return TestCaseResult(name, suite, None, test.error_message or "", test.stack_trace or "")

@@ -1,4 +1,4 @@
-"""From an Azure Pipelines build's timelines to its jobs and their attempts. Pure."""
+"""Turns an Azure Pipelines build's timelines into its jobs and their attempts, without I/O."""
 
 import re
 from collections import Counter, defaultdict
@@ -121,7 +121,7 @@ def errors_of(record: TimelineRecord) -> list[str]:
 
 
 def _outcome(job: TimelineRecord) -> JobOutcome:
-    """A job that runs out of time is `canceled`, like one that a person stops."""
+    """The outcome of a job in the timeline. A job that runs out of time is `canceled`, like one that a person stops."""
     if job.result != "succeeded" and any(_TIME_LIMIT.search(issue.message or "") for issue in job.issues or ()):
         return "soft failed" if job.result == "succeededWithIssues" else "timed out"
     if job.result == "abandoned":

@@ -1,4 +1,4 @@
-"""Whose build it is. Anyone who may post a status chooses its link, and the bot reads with the operator's token."""
+"""Checks that a build is this repository's: anyone who may post a status chooses the link that the bot reads."""
 
 import re
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ class BuildSource:
     """What a service says that a build has checked out. A part is empty where the service has no way to say."""
 
     repositories: tuple[str | None, ...] = ()
-    """Each is OWNER/NAME, or an address that ends so."""
+    """The repositories, each as OWNER/NAME or an address that ends so."""
     commits: tuple[str, ...] = ()
-    """Whole or abbreviated."""
+    """The commits' hashes, whole or abbreviated."""
 
 
 class HasSource(Protocol):

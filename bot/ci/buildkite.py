@@ -82,7 +82,10 @@ class _KitePull(msgspec.Struct):
 
 
 class _KiteBuild(msgspec.Struct):
-    """The site calls the commit and the branch otherwise, and lists the jobs apart."""
+    """A build from Buildkite's API or site.
+
+    The site has other names for the commit and the branch, and lists the jobs apart.
+    """
 
     commit: str | None = None
     commit_id: str | None = None
@@ -132,7 +135,10 @@ class Buildkite(BuildService[_Detail]):
 
     @classmethod
     def server_for(cls, link: str, name: str) -> CiServer | None:
-        """Travis's links have the same form."""
+        """The server to configure for this link.
+
+        Travis's links have the same form, so on an unknown host the result's name has to say Buildkite.
+        """
         server = super().server_for(link, name)
         return server if server and (server.url is None or name.startswith("buildkite")) else None
 
@@ -213,7 +219,10 @@ class Buildkite(BuildService[_Detail]):
         return [await self.log_at(f"{self._job_address(build, job)}/{file}")]
 
     async def reports(self, build: ListedBuild[_Detail], job: ListedJob[_Detail]) -> list[Reading]:
-        """Test Engine does not say which job a failure is from."""
+        """Read the job's report artifacts, or else the failures in Test Engine.
+
+        Test Engine does not say which job a failure is from, so it is asked only if no other job failed.
+        """
         runs = job.detail[1] if build.is_only_failure(job) else ()
         try:
             readings = await self._artifacts(f"{self._job_address(build, job)}/artifacts")
@@ -257,7 +266,7 @@ class Buildkite(BuildService[_Detail]):
         return RerunCall(partial(self._retry, build, jobs))
 
     async def _retry(self, build: ListedBuild[_Detail], jobs: Sequence[ListedJob[_Detail]]) -> None:
-        """Most steps refuse a retry once they have passed, so those go last."""
+        """Retry these jobs. Most steps refuse a retry once they have passed, so those go last."""
         for job in sorted(jobs, key=lambda listed_job: listed_job.outcome == "passed"):
             await self.api.send("PUT", f"{self._job_address(build, job)}/retry")
 
@@ -290,6 +299,9 @@ def attempts_by_name(jobs: Sequence[_KiteJob]) -> list[tuple[str, _KiteJob]]:
 
 
 def _label(job: _KiteJob) -> str:
-    """A step's command is left out, since it may be private and a job's name is not."""
+    """A job's name, with its number in a parallel group.
+
+    A step's command is left out, since it may be private and a job's name is not.
+    """
     label = " ".join((job.name or job.step_key or "step").split())
     return label if job.parallel_group_index is None else f"{label} ({job.parallel_group_index + 1})"

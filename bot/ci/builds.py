@@ -1,4 +1,4 @@
-"""The way from a result to its jobs, for the services that list a build's jobs. Each says only how to ask."""
+"""Turns a result into its jobs, for the services that list a build's jobs. A subclass only makes the requests."""
 
 import abc
 import asyncio
@@ -53,7 +53,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
 
     @abc.abstractmethod
     async def logs(self, build: ListedBuild[Detail], job: ListedJob[Detail]) -> list[Log]:
-        """One for each step or container that failed; of a pass, all that may hold tests."""
+        """Read a log for each step or container that failed. For a passed job, read all that may hold tests."""
 
     @abc.abstractmethod
     async def reports(self, build: ListedBuild[Detail], job: ListedJob[Detail]) -> list[Reading]: ...
@@ -96,7 +96,10 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
         return [*finished, *await self._mending(result, finished)]
 
     async def _build_of(self, result: Result) -> ListedBuild[Detail]:
-        """Results come by the dozen. An answer serves the rest of its task, and any result that is older than it."""
+        """Fetch a result's build, or take it from the cache.
+
+        One build posts dozens of results. An answer serves the rest of its task, and any result that is older than it.
+        """
         key, now = self._cache_key(result), time.time()
         asked_at, task, build = self.repo.services.answers.get(key, (0.0, None, None))
         is_this_tasks = task is not None and task is self.repo.taken
@@ -128,7 +131,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
             raise
 
     def _linked(self, build: ListedBuild[Detail], result: Result) -> list[ListedJob[Detail]]:
-        """The attempts of the one job that the result is about. None if it is about the whole build."""
+        """The attempts of the one job that the result is about. Empty if the result is about the whole build."""
         id = self._link(result.link).job.lower()
         name = next((job.name for job in build.jobs if id in job.linked_as), result.name)
         return [job for job in build.jobs if job.name == name]
@@ -164,7 +167,11 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
         )
 
     async def _mending(self, result: Result, finished: Sequence[FinishedJob]) -> list[FinishedJob]:
-        """A failure that could not be read stands under its result's own name, until a pass of that name follows."""
+        """A passed job under the result's own name, if an unread failure was stored under that name.
+
+        A failure whose build could not be read is stored under its result's name, and only a pass of that name clears
+        it.
+        """
         job, trigger = self.stand_in(result)
         if not result.passed or any(finished_job.job.series == job.series for finished_job in finished):
             return []
@@ -181,7 +188,11 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
     async def _read(
         self, alone: Result | None, is_green: bool, build: ListedBuild[Detail], listed: ListedJob[Detail], job: Job
     ) -> Read:
-        """`alone` is the result if it is about this attempt alone. No green log delays a failure of its build."""
+        """Read one job attempt: its logs, and its reports if the logs name no failed test.
+
+        `alone` is the result if it is about this attempt alone. A passed job's log is read only if `is_green`, so that
+        it never delays a failure of its build.
+        """
         job = replace(job, quotable=self.is_quotable)
         if job.passed:
             logs = await self.logs(build, listed) if is_green and not self.api.is_scarce else []
@@ -211,7 +222,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
             return await read_log(response, self.repo)
 
     async def each_log(self, reads: Sequence[Callable[[], Awaitable[Log]]]) -> list[Log]:
-        """A step whose log is gone does not hide the others."""
+        """Run these reads of logs. A log that is refused counts as unread, and does not hide the others."""
         logs = [Log(unread(f"the job has more than {LOGS_PER_JOB} logs"))] if len(reads) > LOGS_PER_JOB else []
         for read in reads[:LOGS_PER_JOB]:
             try:
@@ -221,7 +232,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
         return logs
 
     async def xml_reports(self, addresses: Sequence[str]) -> list[Reading]:
-        """Files that turn out to be other XML are left out."""
+        """Download and read test reports. Files that turn out to be other XML are left out."""
         readings, limits = list[Reading | None](), ReportLimits()
         for address in addresses[:REPORTS_PER_JOB]:
             with await asyncio.to_thread(tempfile.TemporaryFile) as file:
@@ -244,7 +255,10 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
             raise ServiceRefused(401, f"{self.title} takes a re-run only with a token, and this bot has none")
 
     async def rerunnable(self, result: Result) -> Sequence[Rerunnable]:
-        """A job goes by its own name, and by that of the result which reports it."""
+        """The jobs of the result's build that could run again.
+
+        A job is listed under its own name, and under the name of the result that reports it.
+        """
         self._check_can_rerun()
         build = await self._build_of(result)
         linked, trigger = self._linked(build, result), Trigger(branch=build.branch, pull=build.pull)
@@ -272,7 +286,10 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
 
 
 def _outcome(job: ListedJob[Detail], result: Result, link: BuildLink) -> JobOutcome:
-    """A status about this very attempt may know better whether it was stopped, and why."""
+    """A job's outcome, corrected by the result.
+
+    A status about this very attempt may know better whether it was stopped, and why.
+    """
     is_linked = link.job.lower() in job.linked_as
     if is_linked and result.timed_out and job.outcome == "aborted":
         return "timed out"
@@ -284,13 +301,19 @@ def _outcome(job: ListedJob[Detail], result: Result, link: BuildLink) -> JobOutc
 
 
 def _trigger(result: Result, build: ListedBuild[Detail]) -> Trigger:
-    """GitHub is asked whether that branch holds the commit."""
+    """The pull request and the branch that a build ran for.
+
+    GitHub is asked later whether that branch holds the commit.
+    """
     trigger = trigger_of(result, pull=build.pull)
     return replace(trigger, branch=build.branch or trigger.branch)
 
 
 def _of_failed_steps(logs: Sequence[Log]) -> Reading:
-    """One step's failed tests do not account for another step's failure, unless that only reports on tests."""
+    """Combine the logs of a job's failed steps into one reading.
+
+    One step's failed tests do not account for another step's failure, unless that only reports on tests.
+    """
     whole = combine(log.reading for log in logs)
     for reading in (log.reading for log in logs if names_a_failed_test(whole) and not log.has_passed):
         error = reading.cause.error if reading.cause else "Another step has failed too."
@@ -300,5 +323,5 @@ def _of_failed_steps(logs: Sequence[Log]) -> Reading:
 
 
 def _number(job: ListedJob[Detail]) -> int:
-    """A re-run keeps the jobs that were asked for as numbers. This one stays the same through their attempts."""
+    """A number for a job that stays the same through its attempts, since a stored re-run lists its jobs as numbers."""
     return int(digest(job.name)[:12], 16)

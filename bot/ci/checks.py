@@ -1,4 +1,4 @@
-"""Any other service: what its check run says in its own text and annotations."""
+"""Reads the text and annotations of a check run, for any service without a reader of its own."""
 
 import asyncio
 from collections.abc import Sequence

@@ -108,13 +108,16 @@ class CircleCi(BuildService[_WorkflowJob]):
 
     @classmethod
     def site_of(cls, server: CiServer) -> str:
-        """Its links do not all name the project, so only the host counts."""
+        """The site's address without any path, since not all of CircleCI's links name the project."""
         site = origin_of(super().site_of(server))
         return cls.default_url if site == APP else site
 
     @classmethod
     def parse(cls, server: CiServer, link: str) -> BuildLink | None:
-        """A job's number stands for the build where the link has no workflow."""
+        """The ids in a link to a workflow or a job.
+
+        A job's number stands for the build where the link has no workflow.
+        """
         site = cls.site_of(server)
         path = path_below(site, link) or path_below(site.replace("://", "://app.", 1), link) or ""
         if found := _WORKFLOW.match(path):
@@ -163,7 +166,10 @@ class CircleCi(BuildService[_WorkflowJob]):
         return f"{APP if self.site == self.default_url else self.site}/workflow/{workflow}"
 
     def _listed(self, job: _WorkflowJob, workflow: str) -> ListedJob[_WorkflowJob]:
-        """A workflow that is run again from its failures lists the other jobs again, with their old numbers."""
+        """Convert a workflow's job.
+
+        A workflow that is run again from its failures lists the other jobs again, with their old numbers.
+        """
         slug = re.sub("^github/", "gh/", job.project_slug)
         if job.job_number and re.fullmatch(_SLUG, slug) and (slug.startswith("gh/") or not workflow):
             url = f"{self.site}/{slug}/{job.job_number}"
@@ -182,7 +188,10 @@ class CircleCi(BuildService[_WorkflowJob]):
         )
 
     def _path(self, job: _WorkflowJob) -> str:
-        """A project that came through CircleCI's GitHub App has ids for a slug, and only its commit can be checked."""
+        """A job's path in the API, after checking that its project is this repository.
+
+        A project that came through CircleCI's GitHub App has ids for a slug, and only its commit can be checked.
+        """
         if not (job.job_number and re.fullmatch(_SLUG, job.project_slug)):
             raise ServiceRefused(410, "the job has not run")
         if not job.project_slug.startswith("circleci/"):
@@ -249,7 +258,7 @@ def _outcome(ran: _WorkflowJob | _StepAction) -> JobOutcome:
 
 
 def _has_failed(action: _StepAction) -> bool:
-    """A step that timed out is not marked as `failed`."""
+    """Whether a step failed. A step that timed out is not marked as `failed`."""
     return bool(action.failed) or _outcome(action) in FAILURES
 
 

@@ -11,9 +11,10 @@ from bot.failures import Reading, combine
 
 
 def of_attempts(attempts: Sequence[Log], has_passed: bool) -> Log:
-    """One log for all attempts of a step. The last says how it ended, and the earlier ones add their failed tests.
+    """Combine the logs of all attempts of a step.
 
-    Such a test is flaky only if the last attempt shows that it passed.
+    The last attempt says how the step ended, and the earlier ones add their failed tests. Such a test is flaky only if
+    the last attempt shows that it passed.
     """
     *earlier, last = attempts
     if not earlier:

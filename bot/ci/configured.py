@@ -35,22 +35,22 @@ _PLAIN_ADDRESS = re.compile(r"https?://[A-Za-z0-9.-]{1,100}(?::[0-9]{1,5})?(?:/[
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    """For `samehere doctor`."""
+    """What `samehere doctor` found out about a CI server."""
 
     text: str
     cure: str | None = None
-    """None if all is well."""
+    """What the operator should do. None if all is well."""
 
 
 class ConfiguredService(Service, Generic[Link, Fetched]):
-    """One that the operator lists under `[[ci]]`, with `name` as its `kind`."""
+    """A CI service that the operator lists under `[[ci]]`, with `name` as its `kind`."""
 
     title: ClassVar[str]
     default_url: ClassVar[str] = ""
     default_api_url: ClassVar[str] = ""
-    """Both are set for a hosted service."""
+    """The addresses of a hosted service's site and API. Both are empty for other services."""
     has_storage: ClassVar[bool] = True
-    """Its logs and reports may lie on other hosts, to which it redirects."""
+    """Whether the service may redirect to other hosts for logs and reports."""
     token_is: ClassVar[str]
     """What the operator has to put in `token_env`."""
     after_root: ClassVar[str] = "/"
@@ -70,7 +70,10 @@ class ConfiguredService(Service, Generic[Link, Fetched]):
 
     @abc.abstractmethod
     async def fetch(self, link: Link, sha: str) -> Fetched:
-        """The build, which is said to be of this commit, with what it has checked out. Only `own_build` calls it."""
+        """Fetch the build that is said to be of this commit, with what it has checked out.
+
+        Only `own_build` calls this.
+        """
 
     async def own_build(self, link: Link, sha: str) -> Fetched:
         """The build, for reading or running again. Raises `OtherBuild` if it is another repository's or commit's."""
@@ -83,7 +86,7 @@ class ConfiguredService(Service, Generic[Link, Fetched]):
 
     @classmethod
     def server_for(cls, link: str, name: str) -> CiServer | None:
-        """What would have to be listed for the result with this link and name to be read, if it looks like ours."""
+        """The `[[ci]]` entry that would have this result read. None if the link does not look like this service's."""
         hosted = [CiServer.model_validate({"kind": cls.name})] if cls.default_url else []
         root = re.match(rf"https?://[^/]+.*?(?={cls.after_root})", link[:300] + "/")
         is_plain = root and _PLAIN_ADDRESS.fullmatch(root[0])
@@ -96,7 +99,10 @@ class ConfiguredService(Service, Generic[Link, Fetched]):
 
     @classmethod
     def api_of(cls, server: CiServer) -> str:
-        """A server of the operator's own has its API on its own host, so its token never goes to the hosted one."""
+        """The address of the server's API.
+
+        A server of the operator's own has its API on its own host, so its token never goes to the hosted one.
+        """
         site = origin_of(cls.site_of(server))
         return server.api_url or (cls.default_api_url if site == cls.default_url else site)
 
@@ -137,7 +143,7 @@ class ConfiguredService(Service, Generic[Link, Fetched]):
         return replace(call, send=partial(self._send, rerun, call.send))
 
     async def _send(self, rerun: Rerun, send: Callable[[], Awaitable[None]]) -> None:
-        """A re-run counts as sent before the call. One that was turned away waits again."""
+        """Send a re-run. It was stored as sent before the call, so it is set back to waiting if it is turned away."""
         try:
             await send()
         except TurnedAway:
@@ -154,7 +160,7 @@ class ConfiguredService(Service, Generic[Link, Fetched]):
 
     @classmethod
     async def diagnose(cls, server: CiServer, session: aiohttp.ClientSession, environ: Mapping[str, str]) -> Diagnosis:
-        """Whether it answers, and accepts the credentials."""
+        """Check that the server answers and accepts the credentials."""
         site, timeout = cls.site_of(server), aiohttp.ClientTimeout(total=DOCTOR_SECONDS)
         try:
             login = cls.login(server, environ)

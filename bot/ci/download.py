@@ -20,7 +20,10 @@ TIMEOUT = aiohttp.ClientTimeout(total=30 * 60, connect=15, sock_read=60)
 
 
 class ServiceRefused(Refused):
-    """It comes from a CI service or a storage, whose host's name may hold any of the words of GitHub's refusals."""
+    """A refusal by a CI service or a storage.
+
+    Its message never counts as one of GitHub's, since a host's name may hold any of their words.
+    """
 
     @property
     def lacks_permission(self) -> bool:
@@ -28,7 +31,7 @@ class ServiceRefused(Refused):
 
 
 class TurnedAway(ServiceUnavailable):
-    """The request has certainly had no effect: there was no connection, or a rate limit stopped it."""
+    """A request that certainly had no effect: there was no connection, or a rate limit stopped it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +40,7 @@ class Log:
     tail: bytes = b""
     steps_with_errors: Sequence[StepWithError] = ()
     has_passed: bool = False
-    """Its step failed, and then passed when the service ran it again."""
+    """Whether the log's step failed, and then passed when the service ran it again."""
 
 
 @contextlib.asynccontextmanager
@@ -48,7 +51,10 @@ async def fetched(
     headers_for: Callable[[URL], Mapping[str, str]] = lambda _: {},
     limits: aiohttp.ClientTimeout = TIMEOUT,
 ) -> AsyncIterator[aiohttp.ClientResponse]:
-    """A 2xx response. A redirect is followed only where `may_follow` says so, and takes no header along."""
+    """GET an address and yield the 2xx response.
+
+    A redirect is followed only where `may_follow` says so, and takes no header along.
+    """
     url = URL(address, encoded=True)  # a signed query has to stay as it is
     try:
         for _ in range(REDIRECTS):
@@ -70,7 +76,7 @@ async def fetched(
 
 
 def address_in(text: str, answered_by: URL) -> URL:
-    """An address that a server has given."""
+    """Resolve an address that a server has given. Raises `ServiceRefused` unless it is plain HTTP(S) with no login."""
     with contextlib.suppress(ValueError):
         url = answered_by.join(URL(text, encoded=True))
         if url.scheme in ("http", "https") and url.host and url.port and url.user is None and url.password is None:
@@ -81,7 +87,7 @@ def address_in(text: str, answered_by: URL) -> URL:
 def from_storage(
     session: aiohttp.ClientSession, location: str
 ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
-    """A signed address, which takes no credentials."""
+    """GET a signed address, without credentials, following redirects only within its origin."""
     storage = URL(location).origin()
     return fetched(session, location, lambda url: url.origin() == storage)
 
@@ -121,7 +127,7 @@ async def pour(response: aiohttp.ClientResponse, sink: Callable[[bytes], object]
 async def read_log(
     response: aiohttp.ClientResponse, repo: RepoContext, unwrap: Callable[[bytes], bytes] = bytes
 ) -> Log:
-    """`unwrap` gives the log's own bytes in each piece of the body."""
+    """Stream a response through the log reader. `unwrap` gives the log's own bytes in each piece of the body."""
     reader, tail = await asyncio.to_thread(LogReader, repo.config.checks.reader_patterns), b""
 
     def feed(piece: bytes) -> None:

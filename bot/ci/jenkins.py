@@ -51,7 +51,10 @@ class _Revision(msgspec.Struct, frozen=True):
 
 
 class _Action(msgspec.Struct, frozen=True, rename="camel"):
-    """The Git plugin adds one for each checkout, a shared library's too. A multibranch job adds one with `revision`."""
+    """An entry in a build's `actions`.
+
+    The Git plugin adds one for each checkout, a shared library's too. A multibranch job adds one with `revision`.
+    """
 
     remote_urls: tuple[str, ...] | None = None
     last_built_revision: _Revision | None = None
@@ -63,7 +66,7 @@ class BuildState(msgspec.Struct, frozen=True):
     building: bool = False
     timestamp: int = 0
     duration: int = 0
-    """These two are in milliseconds."""
+    """The start and the duration are in milliseconds."""
     actions: tuple[_Action | None, ...] = ()
 
 
@@ -99,7 +102,10 @@ class Jenkins(ConfiguredService[Build, FetchedBuild]):
         return build
 
     def stand_in(self, result: Result) -> tuple[Job, Trigger]:
-        """A failed build may post several statuses and checks, and counts once. Each stage that passes is evidence."""
+        """The job as far as the result alone tells.
+
+        A failed build may post several statuses and checks, and counts once. Each stage that passes is evidence.
+        """
         build = self._build(result.link)
         key = f"p{digest(build.url + result.name)}" if result.passed else f"j{digest(build.url)}"
         job = replace(
@@ -132,7 +138,10 @@ class Jenkins(ConfiguredService[Build, FetchedBuild]):
         return Read(replace(job, started_at=min(state.timestamp / 1000 or job.started_at, job.started_at)), reading)
 
     async def _read_pass(self, result: Result, job: Job) -> Read:
-        """One of a green build's stages reads its log. A build that fails has its log read for that failure."""
+        """Read a green build's log, for its first passed stage only.
+
+        A failed build has its log read for the failure.
+        """
         jobs = await self.repo.read(lambda store: store.jobs.on_commit(job.sha))
         if any(
             stored_job.build == job.build and stored_job.passed and stored_job.sequence < job.sequence
@@ -160,7 +169,10 @@ class Jenkins(ConfiguredService[Build, FetchedBuild]):
         return FetchedBuild(build, state, self._source([action for action in state.actions if action], sha))
 
     def _source(self, actions: Sequence[_Action], sha: str) -> BuildSource:
-        """Only a multibranch job names its commit for sure: any other may have built a merge of its own."""
+        """The repositories and commits that a build has checked out.
+
+        Only a multibranch job names its commit for sure: any other may have built a merge of its own.
+        """
         revisions = [action.revision for action in actions if isinstance(action.revision, _Revision)]
         commits = tuple(filter(None, (revision.pull_hash or revision.hash for revision in revisions)))
         remotes = tuple(address for action in actions for address in action.remote_urls or ())
@@ -205,7 +217,7 @@ class Jenkins(ConfiguredService[Build, FetchedBuild]):
         return "running" if state.building else RerunCall(partial(self._rebuild, build))
 
     async def _rebuild(self, build: Build) -> None:
-        """Replay keeps the revision and the parameters, which starting the job anew would not."""
+        """Run a build again with Replay, which keeps the revision and the parameters, as a new start would not."""
         try:
             await self.api.send("POST", f"{self.root}{build.path}replay/rebuild", leads_to="/job/")
         except Refused as refusal:

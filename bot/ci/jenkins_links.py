@@ -1,4 +1,4 @@
-"""From any link that Jenkins hands out to the build that it means. Pure."""
+"""Finds the build that a link from Jenkins means, without I/O."""
 
 import re
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Build:
     axes: str = ""
     """Which configuration of a matrix job."""
     ambiguous: bool = False
-    """Blue Ocean repeats a plain job's name where it shows a branch, so a branch of that name may be meant."""
+    """Whether the link may mean a branch of the job's name. Blue Ocean repeats a plain job's name in that place."""
 
     @property
     def path(self) -> str:
@@ -46,7 +46,7 @@ class Build:
 
     @property
     def branch(self) -> str:
-        """What it builds, if it is a branch's job."""
+        """The branch that the job builds, if it is a branch's job."""
         return unquote(self.job[-1])
 
     def as_branch(self) -> "Build":
@@ -54,12 +54,15 @@ class Build:
 
 
 def identity_of(context: str) -> str:
-    """Jenkins reports one job under another name for a branch than for a pull request."""
+    """A status's name without the part that differs between a branch's build and a pull request's."""
     return _BRANCH_OR_PULL.sub("", context.casefold())
 
 
 def build_at(link: str, server: CiServer) -> Build | None:
-    """Only the job and number are taken from the link; every request is then made from the configured address."""
+    """The build that a link points to on this server, or None.
+
+    Only the job and number are taken from the link; every request is then made from the configured address.
+    """
     path = path_below(server.url or "", link)
     build = _parse(server, path) if path else None
     return build if build and not {"", ".", ".."} & set(build.job) else None
@@ -81,5 +84,8 @@ def _parse(server: CiServer, path: str) -> Build | None:
 
 
 def _branch_job(segment: str) -> str:
-    """Blue Ocean encodes a branch's slash once in its pages and twice in its API."""
+    """The job's name for a branch in a Blue Ocean link.
+
+    Blue Ocean encodes a branch's slash once in its pages and twice in its API.
+    """
     return unquote(segment).replace("/", "%2F")

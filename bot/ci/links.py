@@ -1,4 +1,4 @@
-"""A link on a status or a check is anyone's text. Only ids are taken from it, and only if it is on a listed server."""
+"""Parses the links on statuses and checks. They are anyone's text, so only ids on a listed server are taken."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -15,7 +15,7 @@ class BuildLink:
     """The path under which the service keeps this build."""
     build: str
     job: str = ""
-    """Empty if the link is to the whole build."""
+    """The job's id. Empty if the link is to the whole build."""
 
 
 def path_below(root: str, link: str) -> str | None:

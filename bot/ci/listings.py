@@ -12,7 +12,7 @@ from bot.ci.links import BuildLink
 
 Detail = TypeVar("Detail")
 JobOutcome = Literal["passed", "failed", "timed out", "soft failed", "aborted", "skipped", "running", "as reported"]
-"""The last is for a job whose service does not say, so that the result on GitHub does."""
+"""How a job ended. `as reported` is for a job whose service does not say, so that the result on GitHub does."""
 
 FAILURES = ("failed", "timed out")
 
@@ -22,16 +22,16 @@ class ListedJob(Generic[Detail]):
     """One attempt of a job, as its service lists it."""
 
     id: str
-    """No other attempt on this commit has it."""
+    """An id that no other attempt on this commit has."""
     name: str
-    """The same for its attempts, and for no other job of the build."""
+    """A name that all attempts of the job share, and no other job of the build has."""
     outcome: JobOutcome
     url: str
     detail: Detail
     linked_as: tuple[str, ...] = ()
     """The ids by which a link may name it, in lower case."""
     identity: str = ""
-    """Its name, unless that hides which matrix it is of."""
+    """The job's name with its matrix, where `name` hides which matrix the job is of."""
     started_at: float | None = None
     finished_at: float | None = None
 
@@ -43,11 +43,11 @@ class ListedBuild(Generic[Detail]):
     """A link to all that a re-run starts, the same whichever result led here."""
     source: BuildSource
     jobs: Sequence[ListedJob[Detail]]
-    """A job's attempts are in their order."""
+    """All attempts of all jobs, each job's in their order."""
     branch: str | None = None
     pull: int | None = None
     is_merged: bool = False
-    """It tested a pull request merged with its base, and the same job may also have tested the bare commit."""
+    """Whether the build tested a pull request merged with its base. The job may also have tested the bare commit."""
     merged_with: str | None = None
     """The base's commit that it was merged with, or else the merge itself. Runs that differ in it tested other code."""
     is_running: bool = False
@@ -55,7 +55,7 @@ class ListedBuild(Generic[Detail]):
     started_at: float | None = None
 
     def is_only_failure(self, job: ListedJob[Detail]) -> bool:
-        """Then the failures in a report of the whole build are this attempt's."""
+        """Whether no other job of the build failed, so that all failures in the build's report are this job's."""
         return not any(
             other_job.id != job.id and other_job.outcome in (*FAILURES, "soft failed") for other_job in self.jobs
         )
@@ -71,7 +71,7 @@ def to_run_again(latest: Sequence[ListedJob[Detail]]) -> list[ListedJob[Detail]]
 
 
 def seconds_of(moment: str | None) -> float | None:
-    """A time as the services write it. One without a zone is Azure's way to say never."""
+    """Parse a service's ISO time into seconds since 1970. None for a time without a zone, Azure's way to say never."""
     with contextlib.suppress(ValueError):
         if (parsed := datetime.fromisoformat(moment or "")).tzinfo and parsed.year > 2000:
             return parsed.timestamp()

@@ -84,7 +84,7 @@ class _BucketPage(msgspec.Struct, rename="camel"):
 
 
 class Prow(BuildService[str]):
-    """Each job is a build of its own. Its detail is the comment that runs it again."""
+    """Reads Prow's jobs from their storage. Each job is a build, and its detail is the comment that runs it again."""
 
     name, title = "prow", "Prow"
     default_api_url = "https://storage.googleapis.com"
@@ -103,7 +103,7 @@ class Prow(BuildService[str]):
         return server.api_url or cls.default_api_url
 
     def _folder(self, link: BuildLink) -> tuple[str, str]:
-        """The bucket, and the path in it."""
+        """The bucket that holds a job's files, and their path in it."""
         provider, bucket, path = link.project.split("/", 2)
         if provider == "s3" and self.root == self.default_api_url:
             raise ServiceRefused(400, "its bucket is on S3, and api_url does not name that storage")
@@ -160,7 +160,7 @@ class Prow(BuildService[str]):
         return {name: f"{self.root}/{bucket}/{quote(name)}" for name in inside}
 
     async def logs(self, build: ListedBuild[str], job: ListedJob[str]) -> list[Log]:
-        """A pod of several containers has a log for each, and does not say which of them failed."""
+        """Read the job's log, or the logs of all its containers, since Prow does not say which container failed."""
         try:
             return [await self.log_at("/".join([self.root, *self._folder(build.link), "build-log.txt"]))]
         except Refused as refusal:
@@ -186,7 +186,7 @@ class Prow(BuildService[str]):
     async def start_again(
         self, build: ListedBuild[str], jobs: Sequence[ListedJob[str]], rerun: Rerun
     ) -> RerunCall | Literal["sent"]:
-        """One comment starts all the jobs of a request, and its marker shows afterwards that it has."""
+        """The call that posts one comment to start all jobs of a request, or "sent" if its marker is there."""
         repo, command, request = self.repo, jobs[0].detail, f"test {digest(f'{rerun.sha} {rerun.request}')}"
         said = {
             line

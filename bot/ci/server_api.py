@@ -28,7 +28,7 @@ SCARCE_SECONDS = 60.0
 
 
 class ServerApi:
-    """One task's use of one server."""
+    """The HTTP client with which one task talks to one CI server."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class ServerApi:
 
     @property
     def is_scarce(self) -> bool:
-        """Over half of its rate limit is used, and the rest is kept for failures."""
+        """Whether over half of the server's rate limit is used. The rest is kept for reading failures."""
         return bool(self._notes.get(("scarce", self._roots[0]), 0.0) > time.time())
 
     def is_own(self, url: URL) -> bool:
@@ -57,7 +57,10 @@ class ServerApi:
         )
 
     def may_hold_files(self, url: URL) -> bool:
-        """A job can name any address for its artifact. Asking for a certificate keeps requests off internal ports."""
+        """Whether a log or a report may be fetched from this address.
+
+        A job can name any address for its artifact. Asking for a certificate keeps requests off internal ports.
+        """
         return self.is_own(url) or (self._has_storage and url.scheme in ("https", self._roots[0].scheme))
 
     async def json(self, address: str, shape: type[T]) -> T:
@@ -74,7 +77,7 @@ class ServerApi:
     async def pages(
         self, address: str, shape: type[T], after: Callable[[T, aiohttp.ClientResponse], str | None]
     ) -> list[T]:
-        """`after` gives the next page's address."""
+        """Fetch all pages of a list. `after` gives the next page's address."""
         pages: list[T] = []
         while len(pages) < PAGES:
             page, response = await self._page(address, shape)
@@ -92,7 +95,7 @@ class ServerApi:
     def file(
         self, address: str, accept: str = "*/*", *, signed: bool = False
     ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        """A log or a report, to be streamed. A `signed` address takes no login."""
+        """Open a log or a report for streaming. A `signed` address is sent no login."""
         return self._get(address, accept, self.may_hold_files, TIMEOUT, signed)
 
     @contextlib.asynccontextmanager
@@ -118,7 +121,7 @@ class ServerApi:
             yield response
 
     async def send(self, method: str, address: str, body: object = None, *, leads_to: str | None = None) -> None:
-        """A write. A redirect is to a sign-in page, unless its path holds `leads_to`."""
+        """Send a write request. A redirect counts as a sign-in page, unless its path holds `leads_to`."""
         url, headers = URL(address, encoded=True), self._login()
         async with self._turn():
             try:
@@ -134,7 +137,10 @@ class ServerApi:
                 raise no_answer(url, error) from error
 
     def _check(self, response: aiohttp.ClientResponse) -> None:
-        """Azure answers a stranger with 203, and sends `Retry-After` with answers that it still gives."""
+        """Refuse a sign-in page, and note what the headers say about the rate limit.
+
+        Azure answers a stranger with 203, and sends `Retry-After` with answers that it still gives.
+        """
         if response.status == 203 or response.content_type == "text/html":
             raise _sign_in_page(response.url)
         if wait := retry_after(response.headers):
@@ -147,7 +153,10 @@ class ServerApi:
 
     @contextlib.asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
-        """Once the server has asked for a pause, or let a request hang, no task asks it until that is over."""
+        """Guard one request: wait out the server's pause, or raise `TurnedAway` if the wait is too long.
+
+        Once the server has asked for a pause, or let a request hang, no task asks it until that pause is over.
+        """
         until, why = self._notes.get(("paused", self._roots[0]), (0.0, ""))
         if (wait := until - time.time()) > (LONGEST_SLEEP if self._has_begun else 0.0):
             raise TurnedAway(why, wait)

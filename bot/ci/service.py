@@ -16,7 +16,7 @@ from bot.queue.context import RepoContext
 
 @dataclass(frozen=True, slots=True)
 class Read:
-    """A job with what reading it has added to it."""
+    """A job and the reading of its logs and reports."""
 
     job: Job
     reading: Reading
@@ -27,7 +27,7 @@ class FinishedJob:
     """One job attempt that a result reports."""
 
     job: Job
-    """Without whose run it is, which follows from `trigger`."""
+    """The job, still without whose run it is, which follows from `trigger`."""
     trigger: Trigger
     read: Callable[[Job], Awaitable[Read | None]]
     """Streams the log, and the test report where that names no test. None if it was no failure after all.
@@ -35,7 +35,7 @@ class FinishedJob:
     For a pass it is called only if green logs are wanted. It may raise like `Service.jobs`.
     """
     is_alone: bool = True
-    """The result is about this attempt alone, so its own text may serve in place of the log."""
+    """Whether the result is about this attempt alone, so that its own text may serve in place of the log."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class RerunCall:
     failed: Collection[str] = ()
     """The keys of the jobs that it would run again, where the bot may not have read them all yet."""
     can_be_repeated: bool = False
-    """The service shows afterwards whether the call arrived."""
+    """Whether the call is safe to repeat, because the service shows afterwards whether it arrived."""
 
 
 class Service(abc.ABC):
@@ -71,18 +71,21 @@ class Service(abc.ABC):
         """
 
     async def unknown_attempts(self, job: Job) -> Mapping[str, int]:
-        """Called once `job` is recorded: the attempts, by key, of the passes of its name that turn out to need one.
+        """The attempt numbers, by job key, for passes of this job's name that lack one. Called once `job` is stored.
 
         Only a later attempt proves a flake, and a pass can be recorded before the failure that it follows.
         """
         return {}
 
     async def rerunnable(self, result: Result) -> Sequence[Rerunnable]:
-        """What of this result the bot could run again."""
+        """The jobs of this result that the bot could run again."""
         return ()
 
     async def rerun_call(self, rerun: Rerun) -> RerunCall | Literal["running", "sent"]:
-        """Called only for what `rerunnable` gave, or a job with a `run` or a `build`."""
+        """The call that starts a re-run, or "running" or "sent" if there is none to make now.
+
+        Called only for what `rerunnable` gave, or a job with a `run` or a `build`.
+        """
         raise NotImplementedError
 
     @property
@@ -90,7 +93,7 @@ class Service(abc.ABC):
         return self.repo.config.checks.reader_patterns
 
     async def is_recorded(self, key: str) -> bool:
-        """Whether this job needs no request any more."""
+        """Whether this job is stored in full, so that it needs no more requests."""
         job = await self.repo.read(lambda store: store.jobs.get(key))
         return job is not None and job.complete and not job.silent
 
@@ -115,7 +118,10 @@ def job_of(result: Result, key: str, name: str | None = None) -> Job:
 
 
 def trigger_of(result: Result, branch: str | None = None, pull: int | None = None) -> Trigger:
-    """With the branch or the pull request that the service names. A fork may call its branch anything."""
+    """What a result ran for, with the branch or pull request that the service names.
+
+    The branch counts only if the result lists it, since a fork may call its branch anything.
+    """
     suite = result.check.check_suite if result.check else None
     named = branch if branch in result.branches else suite.head_branch if suite else None
     return Trigger(branch=named, pull=pull, containing=result.branches)

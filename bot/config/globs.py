@@ -1,4 +1,4 @@
-"""The one kind of pattern that the configuration uses."""
+"""Globs, the one kind of pattern that the configuration uses."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase

@@ -34,11 +34,11 @@ class Layer:
     values: dict[str, Any] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
     asks_for_dry_run: bool = False
-    """It is broken, and holds something like `dry_run = true`. A typo must not turn a trial into real writes."""
+    """Whether the file is broken and holds something like `dry_run = true`. A typo must not start real writes."""
 
 
 def overrides_while_broken(layer: Layer, last_good: Mapping[str, Any]) -> dict[str, Any]:
-    """What goes over the last good version of a file that is broken or cannot be read.
+    """The values to lay over the last good version of a file that is broken or cannot be read.
 
     If no good version set anything, the valid keys apply. The broken ones may have switched off issues or excerpts,
     which cannot be taken back once they are public, so both are off.
@@ -72,7 +72,10 @@ def load_operator_config(path: Path) -> OperatorConfig:
 
 
 def merge(operator: OperatorConfig, *layers: Mapping[str, Any]) -> Config:
-    """Later layers win, key by key. A list is one value: it replaces the list beneath it."""
+    """Lay repositories' files over the operator's defaults.
+
+    Later layers win, key by key. A list is one value: it replaces the list beneath it.
+    """
     values = operator.model_dump(include=set(Config.model_fields))
     for layer in layers:
         for key, value in layer.items():

@@ -110,7 +110,10 @@ def _description(field: JsonSchema) -> str:
 
 
 def _toml_table(table: _Table) -> str:
-    """A list of tables is empty by default, so it is shown as an example in comments."""
+    """Write one table of config.toml.
+
+    A list of tables is empty by default, so it is shown as an example in comments.
+    """
     off = "# " if table.is_list else ""
     lines = [""]
     if table.name:

@@ -1,4 +1,4 @@
-"""Bytes of a log or a report in, failures out."""
+"""Reads the bytes of a log or a test report, and gives the failures in it."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -35,7 +35,7 @@ else:
     }
 
     def __getattr__(name):
-        """The readers and their libraries load on first use, so that whoever needs only the types does not wait."""
+        """Import a reader on first use, so that whoever needs only the types does not wait for its libraries."""
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -106,7 +106,7 @@ class Clue:
 
 
 def find_clue(mark: Line, *, job_failed: bool) -> Clue | None:
-    """The best line in the step that ends at `mark`. Unless the job is known to have failed, it looks less far."""
+    """Find the line that best explains the step that ends at `mark`. The search goes further if the job failed."""
     lines = _without_diffs([line for line in (mark, *_output_above(mark)) if line.bare])
     unwrapped = [line for line in lines if not _WRAPPER.match(line.bare, 0, MAX_ERROR)]
     if best := _telling_line(unwrapped, _reason_under_heading(lines), job_failed=job_failed):
@@ -126,7 +126,7 @@ def _telling_line(lines: Sequence[Line], stated_reason: Line | None, *, job_fail
     forms = [list(line.forms())[::-1] for line in lines]
 
     def first_of_nearest(pattern: re.Pattern[str], reach: int, *, flagged: bool = False) -> Line | None:
-        """Tools state the problem and then its consequences, so this is the top of the last run of matches."""
+        """The first line of the nearest run of lines that match. Tools state the problem, and then its consequences."""
         found, found_at = None, 0
         for index, line in enumerate(lines[:reach]):
             if found and index > found_at + (_NEAR if pattern is _COMPILER_ERROR else 1):
@@ -169,7 +169,7 @@ def _output_above(mark: Line) -> list[Line]:
 
 
 def _without_diffs(lines: Sequence[Line]) -> list[Line]:
-    """These lines, which run upwards, with only the heading of each diff. Its body is source code, errors and all."""
+    """These lines, which run upwards, without the bodies of diffs, whose source code may look like errors."""
     kept, is_in_diff = [], False
     for line in reversed(lines):
         if not (is_in_diff and re.match(r"[-+ \t\\]|@@ |index \w+\.\.|(?:new|old|deleted) (?:file )?mode ", line.text)):
@@ -199,12 +199,15 @@ def errors_above(mark: Line, after: int) -> list[Line]:
 
 
 def _is_warning(line: Line) -> bool:
-    """Maven prints a compiler's warning just like its error, but for the level."""
+    """Whether a line is a compiler's warning. Maven prints one just like an error, but for the level."""
     return line.level.startswith("warn") and bool(_COMPILER_ERROR.match(line.bare))
 
 
 def _reason_under_heading(lines: Sequence[Line]) -> Line | None:
-    """Jest puts its reason under a heading. Gradle nests several there, and the innermost is the specific one."""
+    """The reason that Jest or Gradle gives for a failure.
+
+    Jest puts its reason under a heading. Gradle nests several there, and the innermost is the specific one.
+    """
     for line in lines:
         if line.bare == "● Test suite failed to run":
             return next((below for below in line.after(5) if below.bare), line)
@@ -237,7 +240,7 @@ def is_about_failed_tests(error: str) -> bool:
 
 
 def only_passes_on(error: str) -> bool:
-    """Whether this says no more than that something failed, as an exit code does."""
+    """Whether an error says no more than that something failed, as an exit code does."""
     return bool(_ECHO.match(error, 0, MAX_ERROR))
 
 

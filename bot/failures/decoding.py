@@ -10,7 +10,7 @@ HEAD = 64 * 1024
 
 
 class Transcoder:
-    """Converts from the given encoding, or from the one of the candidates that the stream's head is in.
+    """Converts a stream to UTF-8 from the given encoding, or from the candidate that the stream's head is in.
 
     UTF-8 passes through unread, stray bytes included. A file of bare carriage returns becomes lines.
     """

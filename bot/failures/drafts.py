@@ -38,12 +38,12 @@ class DraftFailure:
     seed_variable: str | None = None
     """The environment variable that takes the seed. The selection sets it."""
     name: str | None = None
-    """Set it, and `family`, only where the id alone does not tell."""
+    """The test's name. Set it, and `family`, only where the id alone does not tell."""
     family: str | None = None
     selection: Selection | None = None
-    """Set it where no runner's `command` will be asked."""
+    """The command that runs the test again. Set it where no runner's `command` will be asked."""
     runner: str | None = None
-    """Set it where one class reads several runners."""
+    """The runner's name. Set it where one class reads several runners."""
     target: str | None = None
     """The runner's own note of where the test lives, such as a package or a binary."""
     scope: str = ""

@@ -97,7 +97,10 @@ _GENERIC_WORDS = frozenset(_FILLER.split())
 
 @cache
 def _compiled(source: str) -> re.Pattern[str]:
-    """Most runs compare no errors, and should not pay for these patterns at start-up."""
+    """Compile a pattern on first use.
+
+    Most runs compare no errors, and should not pay for these patterns at start-up.
+    """
     return re.compile(source)
 
 

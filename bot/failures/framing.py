@@ -57,7 +57,10 @@ def printable(text: str) -> str:
 
 
 def without_progress(text: str) -> str:
-    """Gradle's rich console draws its progress bar, moves the cursor back, and writes the real line over it."""
+    """A line without Gradle's progress bar.
+
+    Gradle's rich console draws its progress bar, moves the cursor back, and writes the real line over it.
+    """
     if "% EXECUTING" in text or "> Building" in text or "> IDLE" in text:
         return _CURSOR_BACK.split(text)[-1]
     return text
@@ -74,7 +77,7 @@ def unframe(text: str) -> tuple[str, str]:
 
 
 def without_stamps(lines: str) -> str:
-    """Many lines at once without colour and time stamps, each in its place."""
+    """A block of lines without colour and time stamps. The number of lines stays the same."""
     plain = _TERMINAL_CODES.sub("", lines).replace("\ufeff", "")
     return _STAMPS.sub("\n", f"\n{plain}")[1:]
 

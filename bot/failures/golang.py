@@ -19,7 +19,7 @@ FATAL = regex(r"(?:panic|fatal error|throw): |SIG[A-Z]{3,4}: [a-z]|unexpected fa
 # stock_test.go:5: no apples are left
 LOGGED = regex(r"\s*(?P<file>[\w./-]+\.go):\d+:(?: (?P<said>.*)|$)")
 STOPPED_PARENT = "subtest may have called FailNow on a parent test"
-"""After this message, the parent's later subtests do not run."""
+"""The message after which a parent's later subtests do not run."""
 # cart/cart.go:3:5: undefined: total
 BUILD_ERROR = regex(r"(?:vet: )?\S+\.go:\d+:\d+: ")
 
@@ -36,15 +36,24 @@ _MODULE = regex(r"(?:(?:github\.com|gitlab\.com|bitbucket\.org)/[^/]+/[^/]+(?:/v
 
 
 class GoRunner(Runner):
-    """A draft's scope is its package. A name that fails in a second package is kept under `package.name`."""
+    """The base of Go's runners.
+
+    A draft's scope is its package. A name that fails in a second package is kept under `package.name`.
+    """
 
     def identify(self, test: str) -> tuple[str, str]:
-        """Benchmarks, and tests under `-cpu`, end with the number of processors."""
+        """The name and family of a Go test: its id without subtests or the number of processors.
+
+        Benchmarks, and tests under `-cpu`, end with the number of processors.
+        """
         name = test if test.endswith(".go") else _PROCESSORS.sub("", test.partition("/")[0])
         return name, name
 
     def to_failure(self, draft: DraftFailure) -> Failure:
-        """The family has the package's path within its repository, which is also how gotestsum prints it."""
+        """Build the failure of a Go test.
+
+        The family has the package's path within its repository, which is also how gotestsum prints it.
+        """
         package = draft.target or "."
         test = draft.test.removeprefix(f"{package}.")
         family = family_in(package, self.identify(test)[0])
@@ -55,7 +64,7 @@ class GoRunner(Runner):
         return (replace(draft, scope="", target=draft.scope, runner="go") for draft in super().passes())
 
     def add_to(self, roster: RosterDraft) -> None:
-        """A listed test has its package in the place of its scope."""
+        """Add the listed tests and packages to the roster. A listed test has its package in the place of its scope."""
         for (test, _, package, _), result in self.listing.tests.items():
             name = self.identify(test)[0]
             roster.add_test("", family_in(package, name), name, test, result)
@@ -79,7 +88,7 @@ class GoRunner(Runner):
         self.listing.end_run()
 
     def build_failed(self, package: str, errors: Sequence[tuple[Line, str]]) -> None:
-        """This package did not build. `errors` has the compiler's lines, and what each says."""
+        """Record that this package did not build. `errors` has the compiler's lines, and what each says."""
         self.cut_short()
         line, error = errors[0] if errors else (self.line, "")
         self.failed_outside_tests(error, scope=package, line=line, excerpt=[line for line, _ in errors])
@@ -100,7 +109,7 @@ class GoRunner(Runner):
         return test if f"/{longer}".endswith(f"/{shorter}") else f"{package}.{test}"
 
     def drop_silent_parents(self) -> None:
-        """A test fails when its subtest does. That is one failure, unless the parent has a complaint of its own."""
+        """Forget each test that failed only because its subtest did. A parent with a complaint of its own stays."""
         for test, draft in list(self.drafts.items()):
             parent = test
             while "/" in parent:
@@ -133,7 +142,10 @@ def _logging_file(package: str, output: str) -> str | None:
 
 
 def error_in(output: Sequence[str]) -> str:
-    """A panic, else testify's first complaint, else the last message: `t.Log` and `t.Fatal` look alike."""
+    """The error in a test's output: a panic, else testify's first complaint, else the last message.
+
+    `t.Log` and `t.Fatal` look alike, so the last message is the best guess.
+    """
     for text in output:
         if FATAL.match(text):
             return re.sub(r" \[recovered.*\]$", "", text)
@@ -150,7 +162,10 @@ def error_in(output: Sequence[str]) -> str:
 
 
 def file_in(output: Sequence[str]) -> str | None:
-    """Go logs a file's name without its folder, but testify and stack traces give the whole path."""
+    """The path of the test file in a test's output.
+
+    Go logs a file's name without its folder, but testify and stack traces give the whole path.
+    """
     paths = (re.search(r"(?<!\S)/\S+_test\.go(?=:\d)", text) for text in output if "_test.go:" in text)
     return next((path[0] for path in paths if path), None)
 

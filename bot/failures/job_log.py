@@ -82,7 +82,10 @@ class JobLog(Runner):
         return Cause(self._clue.error, self._clue.excerpt, self._clue.line, self.step_line(self._clue.line))
 
     def may_have_failed_at(self, line: Line, failures: Sequence[Failure]) -> bool:
-        """False in a step of GitHub Actions that passed, where another step is known to have failed."""
+        """Whether the job may have failed at this line.
+
+        False in an Actions step that passed while another one failed.
+        """
         step = self._steps.step_of(line.number)
         if not self._steps.failed or step in self._steps.failed:
             return True
@@ -153,7 +156,7 @@ class JobLog(Runner):
 
     @on(r"samehere: exit \d+, as the command did: \d+ tests? failed with no excuse", hint="with no excuse")
     def left_red(self, line: Line, match: Groups) -> None:
-        """Failed tests are all that is wrong with this command, even if each passed on its retry."""
+        """Note that failed tests are all that is wrong with this command, even if each passed on its retry."""
         self._left_red_on = [*self._left_red_on[:_MAX_SEARCHES], line.number]
 
     @on(rf".*?(?:{DEATH})", hint=_DEATH_HINTS)
@@ -186,7 +189,10 @@ class JobLog(Runner):
         hint=["--bail", "-fail-fast", "-failfast", "--stop-on-", "_fail_fast"],
     )
     def stop_flag(self, line: Line, match: Groups) -> None:
-        """Many runners stop at the first failure without a word, but npm, make and `set -x` echo the command."""
+        """Note an option that stops the run at its first failure.
+
+        Many runners stop at the first failure without a word, but npm, make and `set -x` echo the command.
+        """
         self._stops_at_failure = True
 
     # > pytest && mypy .
@@ -209,11 +215,17 @@ class JobLog(Runner):
 
     @on(_BREAKDOWN, hint=_BREAKDOWN_HINTS)
     def breakdown(self, line: Line, match: Groups) -> None:
-        """Tests print such things too, so it counts only if no summary follows."""
+        """Note a line that says that the run broke down.
+
+        Tests print such lines too, so it counts only if no summary follows.
+        """
         self._breakdown = line, self._summaries()
 
     def ended(self, last: Line) -> None:
-        """A log without any mark of failure may be a fragment, or a tool's plain output."""
+        """Settle at the log's end whether the run was cut short, and search for a cause if none was sought yet.
+
+        A log without any mark of failure may be a fragment, or a tool's plain output.
+        """
         if self._a_test_failed():
             if not self._steps.failed:
                 self._note_later_errors(last)
@@ -234,7 +246,7 @@ class JobLog(Runner):
         return sum(runner.summaries for runner in self._runners.values())
 
     def _a_test_failed(self) -> bool:
-        """Then the job needs no other explanation, and the search for one is spared."""
+        """Whether any runner has a failed test. The job then needs no other explanation, so none is searched for."""
         return any(draft.outcome == "failed" for runner in self._runners.values() for draft in runner.drafts.values())
 
     def _announce_death(self, line: Line) -> None:
@@ -245,7 +257,7 @@ class JobLog(Runner):
         self._note_error(line)
 
     def _note_error(self, line: Line) -> None:
-        """After a crash in a named test, errors are its consequences."""
+        """Record the error on this line, unless a named test has crashed: later errors are then its consequences."""
         if not any(runner.blamed for runner in self._runners.values()):
             self.errors = [*self.errors[:100], *self.errors[100:][-100:], OutsideError(line, error_on(line))]
 
@@ -258,7 +270,10 @@ class JobLog(Runner):
         self._searched_to = mark.number
 
     def _note_step_error(self, mark: Line) -> None:
-        """An action fails with a message and no exit code. One that reports on tests only passes their failure on."""
+        """Record the current step's error, unless it is about failed tests.
+
+        An action fails with a message and no exit code. One that reports on tests only passes their failure on.
+        """
         if (
             self._steps.current_start
             and len(self._step_errors) < _MAX_SEARCHES
@@ -267,7 +282,10 @@ class JobLog(Runner):
             self._step_errors.setdefault(self._steps.current_start, OutsideError(mark, error_on(mark)))
 
     def _search(self, mark: Line) -> None:
-        """The first failure that says anything wins: later ones tend to be its consequences."""
+        """Search above a mark of failure for the job's cause.
+
+        The first telling one wins: later ones tend to follow from it.
+        """
         if mark.level == "error":
             self._steps.note_error(mark)
             self._note_step_error(mark)

@@ -57,7 +57,10 @@ class Rulebook:
 
 
 def _lengthened(hint: str) -> list[str]:
-    """One hint of three bytes would double the time of every scan. A space or a colour code follows a symbol."""
+    """The hints to scan for: a one-character hint is extended by the space or colour code that follows a symbol.
+
+    One hint of three bytes would double the time of every scan.
+    """
     return [f"{hint} ", f"{hint}\x1b"] if len(hint) == 1 else [hint]
 
 
@@ -86,7 +89,7 @@ class LogRunners(dict[str, Runner]):
 
 
 class LineRouter:
-    """The runners of one log, and where they are in it."""
+    """Routes the lines of one log to its runners' rules, and keeps the current line number."""
 
     def __init__(self, window: Window, patterns: Sequence[Pattern], *, reads_passes: bool = True) -> None:
         self._window = window

@@ -25,9 +25,9 @@ class Line:
     """One line without colour, time stamp or log level. A carriage return starts a new one with the same number."""
 
     text: str
-    """With its indentation, without trailing space."""
+    """The line with its indentation, without trailing space."""
     bare: str
-    """Without its indentation."""
+    """The line without its indentation."""
     number: int
     level: str
     """`error`, `warning`, `info`, `group` and the like, from `[ERROR] ` or `##[error]`; usually empty."""
@@ -69,7 +69,7 @@ class Line:
         return self._without(kind, tag, rest) if kind else None
 
     def forms(self) -> Iterator["Line"]:
-        """This line, and then without each of its first two tags: a tool may run inside another."""
+        """Yield this line, then the line without each of its first two tags: a tool may run inside another."""
         yield self
         if once := self.untagged():
             yield once
@@ -82,7 +82,7 @@ class Line:
         return Line(text, text.lstrip(), self.number, level or self.level, self.window, self.start, self.end, tags)
 
     def _same_source(self, lines: Iterator["Line"]) -> Iterator["Line"]:
-        """Neighbours lose the same tag, and those of a parallel task are left out."""
+        """The lines that come from this line's task, without their tags. Those of a parallel task are left out."""
         for line in lines:
             for kind, tag in self.tags:
                 own_kind, own_tag, rest = split_tag(line.text)
@@ -103,7 +103,7 @@ class Window:
         self.quoted_to: dict[Tags, int] = {}
         """The offset in the log up to which the lines with these tags are a test's own output."""
         self.effort = 0
-        """Grows with the text decoded, so that the reader can give up on a log made to keep it busy."""
+        """A measure of the text decoded so far, so that the reader can give up on a log made to keep it busy."""
 
     def drop(self, count: int) -> None:
         del self.data[:count]

@@ -35,17 +35,20 @@ class Listing:
         note_result(self.groups, (scope, group), result)
 
     def end_run(self, passed: int = 0, *, in_groups: int = 0) -> None:
-        """A run's summary counts this many passes, of which the lines of classes or files stand for `in_groups`."""
+        """Record a run's end.
+
+        Its summary counts `passed` passes, of which lines of classes or files stand for `in_groups`.
+        """
         self._has_gaps |= len(self._passed_in_run) + in_groups < passed
         self._passed_in_run.clear()
         self._runs += 1
 
     def leave_gap(self) -> None:
-        """Some tests may have run that are not named."""
+        """Note that some tests may have run without being named."""
         self._has_gaps = True
 
     def add_to(self, roster: RosterDraft, runner: str, identify: Callable[[str], tuple[str, str]]) -> None:
-        """Put all of it into the roster. `identify` gives a test's name and family."""
+        """Put the listed tests, groups and scopes into the roster. `identify` gives a test's name and family."""
         for (test, file, scope, folder), result in self.tests.items():
             name, family = identify(shown := redact(test) if may_hold_secret(test) else test)
             roster.add_test(locate(runner, family, file, scope, folder)[2], family, name, shown, result)
@@ -56,5 +59,8 @@ class Listing:
 
 
 def may_hold_secret(test: str) -> bool:
-    """A quick first look, since redacting the id of every test that passed would take longer than reading the log."""
+    """Whether a test's id is worth redacting.
+
+    Redacting every passed test's id would take longer than reading the log.
+    """
     return "=" in test or ": " in test or "://" in test

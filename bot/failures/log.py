@@ -17,7 +17,7 @@ _END = 128 * 1024
 
 
 class LogReader:
-    """Give it a log in chunks of any size, then call `finish` once. The result does not depend on the chunks.
+    """Reads a log that is fed in chunks of any size, which do not affect the result. Call `finish` once at the end.
 
     Raises `ValueError` for a pattern that `pattern_problem` would refuse.
     """
@@ -60,7 +60,10 @@ class LogReader:
         return assemble(raw)
 
     def _roster(self, failures: Sequence[Failure]) -> RosterDraft:
-        """A log that was read only in part may hide a failure in any class, so it shows no pass."""
+        """Collect the runners' listed tests.
+
+        A log that was read only in part shows no pass, since it may hide a failure.
+        """
         roster = RosterDraft(failure.name for failure in failures)
         for runner in () if self._router.problem else self._router.runners.values():
             runner.add_to(roster)
@@ -112,7 +115,7 @@ class LogReader:
 
 
 def _without_false_pass(failure: Failure, roster: RosterDraft) -> Failure:
-    """A retry in which the test was only skipped shows no flake, whatever its runner makes of it."""
+    """The failure, as `failed` rather than `flaky` if its retry only skipped the test, whatever its runner says."""
     return replace(failure, outcome="failed") if failure.outcome == "flaky" and roster.skips(failure) else failure
 
 

@@ -11,7 +11,7 @@ Outcome = Literal["failed", "flaky"]
 
 @dataclass(frozen=True, slots=True)
 class TestId:
-    """Which test it is. Matching, verdicts, markers, the dashboard and the gate all go by this."""
+    """A test's identity. Matching, verdicts, markers, the dashboard and the gate all go by it."""
 
     __test__ = False  # pytest would take it for a class of tests
 
@@ -84,7 +84,7 @@ class Reading:
     failures: tuple[Failure, ...] = ()
     cause: Cause | None = None
     finished: bool = False
-    """Every runner reached its own summary, nothing crashed, and `failures` accounts for all that it counted."""
+    """Whether every runner reached its summary, nothing crashed, and `failures` has all that the runners counted."""
     problem: str | None = None
     """Why the input could not be read, or not wholly."""
     unexplained: str | None = None
@@ -99,4 +99,4 @@ class Reading:
     doubt: str | None = None
     """Why a run that shows nothing else amiss is not `finished`, with the cure: it may have stopped at a failure."""
     left_out_tests: bool = False
-    """The output shows that some tests did not run: a fork died, or a module was skipped after a failure."""
+    """Whether some tests are shown not to have run: a fork died, or a module was skipped after a failure."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from bot.failures.lazy_regex import regex
 
 NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key", "auth", "cookie")
-"""Every name holds one of these."""
+"""Texts of which every secret's name holds one."""
 
 # DB_PASSWORD, clientSecret, X-Api-Key, TOKEN_B64: only the end of a name is looked at.
 _NAME = (

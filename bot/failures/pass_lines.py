@@ -20,7 +20,7 @@ class PassHints:
             for hint in rule.hints:
                 by_hint.setdefault(hint, []).append((name, rule))
         self.rules = list(by_hint.values())
-        """By the index of their hint."""
+        """The rules, by the index of their hint."""
         self.scanner = Scanner([hint.encode() for hint in by_hint], by_ends=False)
 
 
@@ -30,7 +30,7 @@ class PassLines:
     def __init__(self, window: Window, runners: Mapping[str, Runner], hints: PassHints | None) -> None:
         self._window, self._runners, self._hints = window, runners, hints
         self._hits: list[HintHit] = []
-        """Those of this block that are not read yet, the last first."""
+        """The hits in this block that are not read yet, the last first."""
         self._block = 0, 0
         self._lines_left = MAX_PASS_LINES
 

@@ -1,4 +1,4 @@
-"""From a path on a CI machine to the path in the repository."""
+"""Turns a path on a CI machine into the path in the repository."""
 
 import re
 

@@ -82,7 +82,7 @@ def _errors_of(part: Reading, failed: Sequence[Failure]) -> tuple[Cause, ...]:
 
 
 def _left_unexplained(part: Reading, failed: Sequence[Failure]) -> str | None:
-    """What a part leaves open when all parts together name these failed tests."""
+    """The sign of failure in a part that remains unexplained when all parts together name these failed tests."""
     if not failed or any(failure.outcome == "failed" for failure in part.failures):
         return part.unexplained
     if cause := part.cause:
@@ -97,7 +97,10 @@ def _left_unexplained(part: Reading, failed: Sequence[Failure]) -> str | None:
 
 
 def _may_be_a_tests(cause: Cause, failed: Sequence[Failure]) -> bool:
-    """A report's own error, or a compiler's, is not. A process's death is only if one of the tests crashed or hung."""
+    """Whether a part's cause may be just the error of one of these failed tests.
+
+    A report's own error, or a compiler's, is not. A process's death is only if one of the tests crashed or hung.
+    """
     if cause.line is None or cause.scope or re.match(COMPILER_ERROR, cause.error):
         return False
     return not re.search(DEATH, cause.error) or any(

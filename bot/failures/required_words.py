@@ -17,7 +17,7 @@ _WORD = re.compile(r"[A-Za-z]+|[^\sA-Za-z\0]")
 
 
 def required_words(source: str) -> list[Choice]:
-    """What each match of this valid RE2 expression holds. Empty if nothing is sure. Case is left as it is written."""
+    """The words that each match of this valid RE2 expression holds, in their written case. Empty if none is sure."""
     return _of_group(_TOKEN.finditer(source))
 
 
@@ -26,7 +26,7 @@ def ignores_case(source: str) -> bool:
 
 
 def _of_group(tokens: Iterator[re.Match[str]]) -> list[Choice]:
-    """Read up to the group's end. Of several branches, each must give a word."""
+    """The required words of one group, read up to its end. Of several branches, each must give a word."""
     branches: list[list[str | list[Choice]]] = [[]]
     for token in tokens:
         items = branches[-1]

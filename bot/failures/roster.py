@@ -155,7 +155,7 @@ class _Question(NamedTuple):
     digests: tuple[tuple[int, bool], ...]
     """What to look for, the most exact first, and whether its pass is this test's."""
     is_whole_id: bool
-    """The id is as complete as those in a list of passes, so that the test would be found there."""
+    """Whether the id is as complete as those in a list of passes, so that the test would be found there."""
 
 
 @lru_cache(maxsize=8192)  # One failure is looked up in the rosters of many jobs.
@@ -172,7 +172,7 @@ def _question(runner: str, scope: str, family: str, name: str, test: str) -> _Qu
 
 
 def _scope_of_passes(runner: str, scope: str) -> str:
-    """Some runners say less of a test that passes: no file, and in Cargo no package."""
+    """The scope under which this runner lists a pass. Some say less of a pass: no file, and in Cargo no package."""
     if runner == "cargo":
         return scope.rpartition("::")[2]
     return "" if runner in ("rspec", "unittest") else scope
@@ -194,7 +194,7 @@ def _groups(runner: str, scope: str, family: str) -> Iterator[tuple[str, bool]]:
 
 
 def _parameters(family: str, name: str, test: str) -> str:
-    """What tells a test from others of its family, in one spelling for its log and its report."""
+    """The part of an id that tells a test from others of its family, in one spelling for its log and its report."""
     if test == family:
         return ""
     if family in test:

@@ -20,13 +20,13 @@ from bot.failures.selection import Selection
 WATCHED = "<watched>"
 """As a hint: the lines that hold a text which the runner has passed to `Runner.watch`."""
 LINE_END = r"[ \t]*[\r\n\x1b]"
-"""For a hint that must end with its line."""
+"""The pattern that ends a hint which must end with its line."""
 
 _MAX_SPANS = 50_000
 
 Groups = re.Match[str]
 Handler = Callable[[Any, Line, Groups], bool | None]
-"""Returns False to say that the line is of no interest, whatever stands around it."""
+"""A rule's method. It returns False to say that the line is of no interest, whatever stands around it."""
 
 
 class LineRule:
@@ -67,14 +67,14 @@ class Runner:
     in_pastes: ClassVar[bytes] = b""
     """If the log's end holds this text, `ended` is called although no rule has matched."""
     takes_any_count: ClassVar[bool] = False
-    """It has no summary of its own, so any count of failures that it can account for stands for one."""
+    """Whether the runner has no summary of its own, so that any count that its failures account for stands for one."""
 
     line: Line
-    """The line that it was given last."""
+    """The current line: the last that a rule of this runner was given."""
 
     def __init__(self) -> None:
         self.drafts: dict[str, DraftFailure] = {}
-        """By id. Of two tests with one id, the earlier is set aside under another key."""
+        """The failures, by id. Of two tests with one id, the earlier is set aside under another key."""
         self.listing = Listing()
         self.folders = Folders()
         self.folder = ""
@@ -87,7 +87,7 @@ class Runner:
         self.doubt: str | None = None
         """Why tests or commands may have been left out without a word, and what would show that none were."""
         self.building = False
-        """A build tool is under way, which may start more runs."""
+        """Whether a build tool is under way, which may start more runs."""
         self.spans: list[Span] = []
         self.unnamed: list[Line] = []
         """The lines that show that a test failed which it could not name."""
@@ -95,7 +95,7 @@ class Runner:
         self.open_runs: list[Line] = []
         """The header of each run that has reached neither its summary nor a crash in a named test."""
         self.blamed = False
-        """A test was blamed for a crash, and no header or summary has followed."""
+        """Whether a test was blamed for a crash, and no header or summary has followed."""
         self._crashed_runs = 0
         self._awaits_summary = False
         self._cut_short = False
@@ -115,12 +115,12 @@ class Runner:
 
     @property
     def running(self) -> bool:
-        """A run has begun, or a test has failed, and no summary has followed."""
+        """Whether a run has begun, or a test has failed, and no summary has followed."""
         return bool(self.open_runs or self._crashed_runs or self._awaits_summary)
 
     @property
     def complete(self) -> bool:
-        """Nothing suggests that a test is missing from `drafts`, or did not run."""
+        """Whether all tests ran and all failures are in `drafts`, as far as the log shows."""
         return not (self.left_out_tests or self.building or self._has_other_failure or self.overflowed)
 
     @property
@@ -167,24 +167,27 @@ class Runner:
             roster.listed_in_full.add(self.name)
 
     def died(self, line: Line) -> None:
-        """This line tells of a crash, a kill or the job's time limit: `suspect` the test that was running."""
+        """Called for a line that tells of a crash, a kill or the job's time limit, to `suspect` the running test."""
 
     def ended(self, last: Line) -> None:
-        """The log is over, and this is its last line."""
+        """Called at the end of the log, with its last line."""
 
     def reconcile(self, runners: Mapping[str, "Runner"]) -> None:
-        """All runners have ended: `forget` what another one, found here by its name, tells better."""
+        """Called once all runners have ended, to `forget` what another runner, found here by its name, tells better."""
 
     # What a runner says of a run.
 
     def begin(self) -> None:
-        """A run starts. Unless it reaches `summarize`, the reading is not finished."""
+        """Record the start of a run. Unless the run reaches `summarize`, the reading is not finished."""
         self.open_runs = [*self.open_runs[-MAX_FAILURES:], self.line]
         self._run_start, self.blamed = self.line.number, False
         self._suspects.clear()
 
     def summarize(self, failed: int = 0, *, more_lines: int = 0) -> None:
-        """A run ends and counts this many failed tests, which `fail` should have seen since the last summary."""
+        """Record the end of a run that counts this many failed tests.
+
+        `fail` should have seen them since the last summary.
+        """
         for test in self._suspects:
             self.forget(test)
         # Where parallel tasks tag their lines, the failures of the others are not this run's.
@@ -204,11 +207,11 @@ class Runner:
         self.summaries += 1
 
     def cut_short(self) -> None:
-        """Some tests did not run, as after a crash in a named test or a stop at the first failure."""
+        """Record that some tests did not run, as after a crash in a named test or a stop at the first failure."""
         self._cut_short = True
 
     def failed_unnamed(self) -> None:
-        """This line shows that a test failed, but not which."""
+        """Record that the current line shows a failed test, but not which."""
         self._has_other_failure = True
         self.listing.leave_gap()
         self.unnamed = [*self.unnamed[:20], self.line]
@@ -217,9 +220,9 @@ class Runner:
     def failed_outside_tests(
         self, error: str = "", *, scope: str = "", line: Line | None = None, excerpt: Sequence[Line] = ()
     ) -> None:
-        """This line shows a failure that is no test's, such as a file that did not load or compile.
+        """Record that the current line shows a failure outside any test, such as a file that did not load or compile.
 
-        With an `error` it gets a history of its own, so give only words that another error would not have.
+        With an `error` the failure gets a history of its own, so give only words that another error would not have.
         """
         self._has_other_failure = self._error_in_run = True
         found = OutsideError(line or self.line, error, scope, [shown.text for shown in excerpt[:100]])
@@ -231,20 +234,20 @@ class Runner:
             self.account_for(excerpt[0].number, excerpt[-1].number)
 
     def failures_follow(self) -> None:
-        """For a runner without a header: its run has begun by this line, whose failures it will name further on."""
+        """Start the run at the current line, for a runner that has no header and names its failures further on."""
         self._run_start = self._run_start or self.line.number
 
     def account_for_line(self) -> None:
-        """This line only repeats a failure or a count."""
+        """Mark the current line as explained: it only repeats a failure or a count."""
         self.account_for(self.line.number, self.line.number)
 
     def account_for(self, first: int, last: int) -> None:
-        """Whatever looks like a failure on these lines is not another one."""
+        """Mark these lines as explained, so that nothing on them counts as another failure."""
         if len(self.spans) < _MAX_SPANS:
             self.spans.append(Span(first, last, self.line.tags))
 
     def quote(self, lines: Sequence[Line]) -> None:
-        """These next lines are a test's own output, so no rule is to take them for this log's results."""
+        """Mark these next lines as a test's own output, so that no rule takes them for this log's results."""
         if lines and len(quoted := lines[0].window.quoted_to) < MAX_FAILURES:
             quoted[self.line.tags] = lines[-1].end
             self.account_for(lines[0].number, lines[-1].number)
@@ -279,7 +282,10 @@ class Runner:
         return draft
 
     def _account_for_failure(self, line: Line, excerpt: Sequence[Line]) -> None:
-        """The run so far, and the message under this line. An excerpt may go on into another program's output."""
+        """Mark the run so far, and the message under this line, as explained.
+
+        The rest of the excerpt is not marked, since it may go on into another program's output.
+        """
         below = (excerpt_line for excerpt_line in excerpt if excerpt_line.number > line.number)
         message = takewhile(lambda each: each.indent > line.indent or not each.bare, below)
         first = min(self._run_start or line.number, line.number, *(excerpt_line.number for excerpt_line in excerpt[:1]))
@@ -289,7 +295,7 @@ class Runner:
         self._run_start = first if (self._awaits_summary or self.open_runs) and not self.takes_any_count else None
 
     def suspect(self, line: Line, test: str, *, error: str, excerpt: Iterable[Line | str] = ()) -> DraftFailure:
-        """Like `fail`, but withdrawn if this run reaches its summary after all: only a child process died."""
+        """Record a failure that is withdrawn if this run reaches its summary, as when only a child process died."""
         doubtful = test not in self.drafts or test in self._suspects
         draft = self.fail(line, test, error=error, excerpt=excerpt)
         if doubtful and not self.overflowed:
@@ -306,28 +312,28 @@ class Runner:
         return draft
 
     def saw(self, line: Line, test: str, result: Result, file: str | None = None) -> None:
-        """This test passed or was skipped. Give its id and its file as `fail` would get them."""
+        """Record that a test passed or was skipped. Give its id and its file as `fail` would get them."""
         self.listing.add_test(test, result, file, *self.place(line))
 
     def saw_file(self, line: Line, file: str, result: Result, *, is_in_ids: bool) -> None:
-        """This file ran to its end, and its line speaks for all of its tests."""
+        """Record that a file ran to its end, with a result that holds for all of its tests."""
         scope = locate(self.name, file if is_in_ids else "", file, *self.place(line))[2]
         if is_in_ids or file.rpartition("/")[2] in scope:
             self.listing.add_group(file if is_in_ids else "", result, scope)
         self.listing.ended_scopes.add(file)
 
     def passed(self, test: str) -> None:
-        """This test passed on a retry. If it had failed, it is flaky."""
+        """Record that a test passed on a retry. If it had failed, it is flaky."""
         if draft := self.drafts.get(test):
             draft.outcome = "flaky"
 
     def seed_drafts(self, seed: str) -> None:
-        """For a runner that prints its seed after its failures."""
+        """Give this seed to the failures without one, for a runner that prints its seed after its failures."""
         for draft in self.drafts.values():
             draft.seed = draft.seed or seed
 
     def rename(self, test: str, fuller: str) -> None:
-        """A test recorded under a short id turns out to have this one."""
+        """Move a failure that was recorded under a short id to the test's fuller id."""
         if test != fuller and (draft := self.drafts.pop(test, None)):
             draft.test = fuller
             kept = self.find(fuller, draft.file, draft.scope, draft.folder) or self.drafts.setdefault(fuller, draft)
@@ -354,6 +360,6 @@ class Runner:
         return "\0".join((test, file_scope(self.name, test, file), scope, folder))
 
     def set_aside(self, tests: Iterable[str]) -> None:
-        """Another program starts here: keep these failures, but take their ids for other tests' from now on."""
+        """Keep these failures, but free their ids for the tests of another program that starts here."""
         for test in [test for test in tests if "\0" not in test]:
             self.drafts[f"{test}\0{self.line.start}"] = self.drafts.pop(test)

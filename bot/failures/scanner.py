@@ -12,14 +12,16 @@ HintHit = tuple[int, int]
 
 _PLAIN = re.compile(rb"(?:[^\\.^$*+?()\[{|]|\\\W)*+")
 _END = 8
-"""Hyperscan takes far longer to build for longer texts, so it finds their ends, and the rest is compared here."""
+"""How many bytes of a text's end Hyperscan finds. Longer texts are slow to build, so the rest is compared here."""
 
 
 class Scanner:
     """Many patterns, matched in one pass. Threads may share it, and a scan releases the interpreter's lock."""
 
     def __init__(self, patterns: Sequence[bytes], *, by_ends: bool = True, first_only: bool = False) -> None:
-        """`by_ends` does not suit texts whose ends are common, such as the ids of tests.
+        """Compile the patterns.
+
+        `by_ends` does not suit texts whose ends are common, such as the ids of tests.
 
         With `first_only`, a scan tells only which patterns occur, in any case, however often they do.
         """

@@ -19,12 +19,15 @@ GINKGO_LABELS = r"(?<=[^\s\]]) \[[^\[\]]*\]$|(?<=\]) \[[^\[\]]*, [^\[\]]*\]$"
 
 
 def ginkgo_family(test: str) -> str:
-    """Without its labels, and without the kind of node that failed, which is not the same each time."""
+    """A Ginkgo spec's family: its id without labels, and without the kind of node that failed, which varies."""
     return " ".join(re.sub(GINKGO_LABELS, "", re.sub(GINKGO_NODE, "", test).strip()).split()) or test
 
 
 def file_scope(runner: str, family: str, file: str | None) -> str:
-    """The file, if the family leaves it open. Karma's stacks name bundles, whose names change from run to run."""
+    """The file as a test's scope, or empty if the family tells the file.
+
+    Karma gets none: its stacks name bundles, whose names change from run to run.
+    """
     if not file or runner == "karma" or file.rpartition("/")[2] in family or ("/" in family and family in file):
         return ""
     return file if _HOLDS_TITLES.search(file) or (_HOLDS_MODULES.search(file) and _WITHOUT_MODULE.match(family)) else ""
@@ -44,7 +47,7 @@ def cargo_scope(options: Sequence[str]) -> str:
 
 
 def with_scope(failure: Failure) -> Failure:
-    """The failure of a marker that has no scope, with the id that it would be read with, where its fields tell."""
+    """Give a failure from a marker without scopes the id that it would be read with today, where its fields tell."""
     if failure.runner == "ginkgo":
         return replace(failure, family=ginkgo_family(failure.test))
     if failure.scope or failure.runner != "cargo":

@@ -200,7 +200,7 @@ def _is_total(mark: _Mark, counts: Sequence[_Mark]) -> bool:
 
 
 def _belongs_to(cause: Cause, line: Line) -> bool:
-    """The line is the job's own error, or a linter's, such as `✖ 3 problems`."""
+    """Whether the line is the job's own error, or a linter's, such as `✖ 3 problems`."""
     return line.number == cause.line or bool(re.match(r"✖ +\d+(?::\d| problem)", line.bare))
 
 
@@ -209,7 +209,10 @@ def _subtest_of(failure: Failure) -> str:
 
 
 def _stands_on(text: str, name: str, failure: Failure) -> bool:
-    """A bare name under another folder, module or class, as in `e2e/test_total`, is a namesake."""
+    """Whether the name in this text means this failure's test.
+
+    A bare name under another folder, module or class, as in `e2e/test_total`, is a namesake.
+    """
     places = f"{failure.test} {failure.file} {failure.scope}"
     found = re.finditer(rf"(?<!\w)(?:(\w++)(?:[/.#]|::))?{re.escape(name)}(?!\w)", text)
     return any(name in (failure.test, failure.file) or (name_match[1] or "") in places for name_match in found)
@@ -240,7 +243,10 @@ class _Explanation:
         return False
 
     def is_named_on(self, line: Line) -> bool:
-        """A short name such as `works` may be part of another test's title."""
+        """Whether the line names a failed test.
+
+        A short name such as `works` may be part of another title, and is ignored.
+        """
         if re.fullmatch(r"[\w.$]{7,}", line.bare):  # sbt lists the classes whose tests failed.
             owner = line.bare.rpartition(".")[2]
             if any(re.search(rf"(?<!\w){re.escape(owner)}[ .]", failure.family) for failure in self._failures):
@@ -252,7 +258,7 @@ class _Explanation:
         )
 
     def repeats_an_error(self, line: Line) -> bool:
-        """Reporters print each failure's message again, as an annotation."""
+        """Whether the line repeats a failure's message, as reporters do in an annotation."""
         return any(
             failure.error and (failure.error[:60] in line.bare or line.bare[:60] in failure.error)
             for failure in self._failures

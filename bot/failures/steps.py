@@ -26,11 +26,11 @@ class StepWithError:
     started_at: float | None
     failed_at: float | None
     is_retried: bool
-    """A test that failed in it failed again in a later step."""
+    """Whether a test that failed in this step failed again in a later step."""
 
 
 class Steps:
-    """Steps are counted from 1. What stands before the first heading is step 0."""
+    """The steps of a GitHub Actions log, counted from 1. What stands before the first heading is step 0."""
 
     def __init__(self) -> None:
         self._starts: list[int] = []

@@ -36,9 +36,9 @@ class Traceback(NamedTuple):
     start: int
     """The index of its first frame among the lines that were read."""
     frames: list[Frame]
-    """Outermost first. Of chained exceptions, those of the last."""
+    """The frames, outermost first. Of chained exceptions, those of the last."""
     error: str
-    """Empty if the text ends before the exception."""
+    """The exception. Empty if the text ends before it."""
 
     def excerpt(self, file_name: str) -> list[str]:
         """The frames in this file, the innermost frame and the exception, so that a deep stack hides none."""
@@ -115,7 +115,7 @@ def failure_in(lines: Sequence[str]) -> str:
 
 
 def _is_marked(text: str) -> bool:
-    """pytest puts an `E` before each line of an exception."""
+    """Whether a line starts with the `E` that pytest puts before each line of an exception."""
     return text[:2] in ("E ", "E")
 
 

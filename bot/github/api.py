@@ -40,7 +40,7 @@ async def repository_named(access: Access, name: str) -> payloads.Repository:
 
 
 async def token_owner(access: Access) -> str | None:
-    """None for a workflow's or an App's token, which belongs to no user."""
+    """The login of the token's user. None for a workflow's or an App's token, which belongs to no user."""
     try:
         return shaped(await access.client.getitem("/user"), payloads.User).login
     except Refused as refusal:
@@ -73,7 +73,7 @@ class RepoApi:
         return base64.b64decode(answer["content"])
 
     async def role(self, login: str) -> str:
-        """`admin`, `maintain`, `write`, `triage`, `read` or `none`."""
+        """A person's role in the repository: `admin`, `maintain`, `write`, `triage`, `read` or `none`."""
         answer = await unless_gone(self._get(dict[str, Any], "/collaborators/{login}/permission", login=login)) or {}
         # Triage, and custom roles built on it, show as `read` in `permission`.
         rights = (answer.get("user") or {}).get("permissions", {})
@@ -87,7 +87,7 @@ class RepoApi:
         return await self._get(payloads.Commit, "/commits/{sha}?per_page=1", sha=sha)
 
     def commits(self, since: float) -> AsyncGenerator[payloads.Commit, None]:
-        """Those of the default branch, newest first."""
+        """The default branch's commits since this time, newest first."""
         return self._each(payloads.Commit, "/commits{?since,per_page}", since=timestamp(since))
 
     async def compare(self, branch: str, sha: str, commits: int = PAGE) -> payloads.Comparison | None:
@@ -107,7 +107,7 @@ class RepoApi:
         return await self._get(payloads.Pull, "/pulls/{number}", number=number)
 
     def pulls(self, state: str, head: str | None = None) -> AsyncGenerator[payloads.Pull, None]:
-        """The most recently updated first."""
+        """The pull requests in this state, the most recently updated first."""
         path = "/pulls?sort=updated&direction=desc{&state,head,per_page}"
         return self._each(payloads.Pull, path, state=state, head=head)
 
@@ -121,7 +121,10 @@ class RepoApi:
         return await self._get(payloads.Issue, "/issues/{number}", number=number)
 
     async def duplicate_of(self, number: int) -> int | None:
-        """Closing as a duplicate leaves no comment, and only GraphQL names the original. Older servers do not."""
+        """The issue of which this one was closed as a duplicate, or None.
+
+        Closing as a duplicate leaves no comment, and only GraphQL names the original. Older servers do not.
+        """
         client, (owner, name) = self._access.client, self.name.split("/")
         request = {"query": DUPLICATE_QUERY, "variables": {"owner": owner, "name": name, "number": number}}
         try:
@@ -138,7 +141,7 @@ class RepoApi:
         return self._each(payloads.Issue, path, cache=cache, state=state, since=timestamp(since) if since else None)
 
     def closed_issues(self, label: str) -> AsyncGenerator[payloads.Issue, None]:
-        """Those with this label, the most recently updated first."""
+        """The closed issues with this label, the most recently updated first."""
         return self._each(payloads.Issue, "/issues?state=closed&sort=updated{&labels,per_page}", labels=label)
 
     async def search_issues(self, phrase: str, limit: int) -> list[payloads.Issue]:
@@ -214,13 +217,13 @@ class RepoApi:
     # Checks and Actions
 
     async def check_runs(self, sha: str) -> list[payloads.CheckRun]:
-        """The latest attempt of each."""
+        """The latest attempt of each check run on a commit."""
         return await _listed(
             self._each(payloads.CheckRun, "/commits/{sha}/check-runs{?per_page}", "check_runs", sha=sha)
         )
 
     async def statuses(self, sha: str) -> list[payloads.Status]:
-        """All that were posted, newest first."""
+        """All statuses that were posted on a commit, newest first."""
         return await _listed(self._each(payloads.Status, "/commits/{sha}/statuses{?per_page}", sha=sha))
 
     async def latest_statuses(self, sha: str) -> list[payloads.Status]:
@@ -241,7 +244,10 @@ class RepoApi:
         return self._each(payloads.WorkflowRun, "/actions/runs{?created,per_page}", "workflow_runs", created=created)
 
     def latest_runs(self) -> AsyncGenerator[payloads.WorkflowRun, None]:
-        """Newest first. Unlike a list that is filtered by `created`, this one does not end at 1,000."""
+        """The workflow runs, newest first.
+
+        Unlike a list that is filtered by `created`, this list does not end at 1,000.
+        """
         return self._each(payloads.WorkflowRun, "/actions/runs{?per_page}", "workflow_runs")
 
     async def job(self, id: int) -> payloads.ActionsJob:
@@ -257,7 +263,7 @@ class RepoApi:
         )
 
     def artifacts_named(self, name: str) -> AsyncGenerator[payloads.Artifact, None]:
-        """Of every run, newest first."""
+        """The artifacts with this name from every run, newest first."""
         return self._each(payloads.Artifact, "/actions/artifacts{?name,per_page}", "artifacts", name=name)
 
     async def delete_artifact(self, id: int) -> None:
@@ -317,7 +323,10 @@ class RepoApi:
             raise
 
     async def _follow_rename(self) -> bool:
-        """A redirect means that the repository has a new name, or else that an issue was transferred."""
+        """Take over the repository's current name, and return whether it changed.
+
+        A redirect means that the repository has a new name, or else that an issue was transferred.
+        """
         current = await self.describe()
         if current.full_name == self.name:
             return False
@@ -327,7 +336,10 @@ class RepoApi:
 
 
 async def _unless_too_heavy(call: Awaitable[T]) -> T | None:
-    """GitHub answers a lasting 422 for a diff that takes it too long, and 409 in an empty repository."""
+    """The call's answer, or None if the thing is gone, too large or empty.
+
+    GitHub answers a lasting 422 for a diff that takes it too long, and 409 in an empty repository.
+    """
     try:
         return await call
     except Refused as refusal:

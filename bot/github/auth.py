@@ -137,7 +137,7 @@ class GitHubApp:
         return shaped(answer, payloads.Identified).id
 
     async def delivery_attempts(self) -> AsyncIterator[payloads.DeliveryAttempt]:
-        """Newest first."""
+        """The App's webhook deliveries, newest first."""
         async for item in self._client.getiter("/app/hook/deliveries?per_page=100"):
             yield shaped(item, payloads.DeliveryAttempt)
 

@@ -76,7 +76,10 @@ class Allowance:
 
 
 class Client(GitHubAPI):
-    """`_request` and `sleep` are the two methods that gidgethub documents for a subclass to supply."""
+    """The gidgethub client over aiohttp.
+
+    `_request` and `sleep` are the two methods that gidgethub documents for a subclass to supply.
+    """
 
     def __init__(
         self,
@@ -166,7 +169,10 @@ def shaped(answer: object, shape: type[T]) -> T:
 
 
 def _sound_json(content: bytes) -> bytes:
-    """gidgethub parses the answer later, where no hook can tell a garbled one from a bug. So it is checked here."""
+    """Check that an answer is JSON, and replace its lone surrogates. Raises `Unavailable` if it is garbled.
+
+    gidgethub parses the answer later, where no hook can tell a garbled one from a bug.
+    """
     try:
         if _ESCAPED_SURROGATE.search(content):
             return without_lone_surrogates(content)

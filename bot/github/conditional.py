@@ -21,7 +21,7 @@ class CachedAnswer:
 
 
 class AnswerCache:
-    """The latest answers, within one limit for all installations. Each sees only its own."""
+    """GitHub's latest answers, for conditional requests. Installations share one size limit, and see only their own."""
 
     def __init__(self) -> None:
         self._answers: LRUCache[tuple[object, str], CachedAnswer] = LRUCache(

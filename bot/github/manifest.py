@@ -1,4 +1,4 @@
-"""What the App asks of GitHub."""
+"""The permissions and events that the App asks of GitHub."""
 
 from collections.abc import Mapping
 

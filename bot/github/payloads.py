@@ -205,7 +205,7 @@ class WorkflowRun(Payload):
 
     @property
     def ended_at(self) -> float:
-        """When its latest attempt ended, if it is completed."""
+        """When the run's latest attempt ended, if the run is completed."""
         return (self.updated_at or self.created_at).timestamp()
 
 
@@ -329,6 +329,6 @@ class DeliveryAttempt(Payload):
 
 
 def without_lone_surrogates(body: bytes) -> bytes:
-    """JSON may escape half of a surrogate pair, which no UTF-8 text can hold."""
+    """The JSON with `?` for each escaped half of a surrogate pair, which no UTF-8 text can hold."""
     value: Any = json.loads(body)
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")

@@ -7,7 +7,10 @@ _PRIVATE_SUFFIXES = (".local", ".internal", ".lan", ".home.arpa")
 
 
 def github_can_reach(url: str, web_url: str) -> bool:
-    """Enterprise Server may share a private network with the bot. No GitHub accepts a loopback address."""
+    """Whether this GitHub could deliver webhooks to `url`.
+
+    Enterprise Server may share a private network with the bot. No GitHub accepts a loopback address.
+    """
     host = urlsplit(url).hostname or ""
     on_the_internet = web_url == "https://github.com" or web_url.endswith(".ghe.com")
     try:

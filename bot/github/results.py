@@ -27,13 +27,13 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     """Branches that GitHub says hold the commit."""
     committed_at: float | None = None
     cancelled: bool = False
-    """It is a failure only if it ran out of time, which its service has to tell."""
+    """Whether it was cancelled. That is a failure only if it ran out of time, which its service has to tell."""
     timed_out: bool = False
-    """It says that it ran out of time."""
+    """Whether the result itself says that the job ran out of time."""
     skipped: bool = False
-    """It neither passed nor failed, or is still running."""
+    """Whether the job neither passed nor failed, or is still running."""
     job: payloads.ActionsJob | None = None
-    """Set where it comes from the list of a workflow run's jobs."""
+    """The Actions job, if the result comes from the list of a workflow run's jobs."""
 
     @property
     def failed(self) -> bool:
@@ -50,7 +50,10 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def page(self) -> str:
-        """A check without a link of its own points at its App's home page; GitHub's page for it is better then."""
+        """The address of the result's page: its own link if that is usable, else GitHub's page for the check.
+
+        A check without a link of its own points at its App's home page.
+        """
         fallback = (self.check.html_url if self.check else None) or ""
         try:
             link = urlsplit(self.link)

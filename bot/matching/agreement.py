@@ -15,7 +15,7 @@ from bot.matching.failed_test import FailedTest, identify
 from bot.matching.thread_profile import Profile, RecordedError
 
 MIN_TITLE_WORDS = 2
-"""Fewer words of an error in a title, such as a bare `AssertionError`, fit too many failures."""
+"""How many words of an error a title must quote. Fewer, such as a bare `AssertionError`, fit too many failures."""
 
 _STRING = re.compile(r""""[^"]*"|'[^']*'""")
 
@@ -29,7 +29,7 @@ class Agreement(IntEnum):
 class Comparison(NamedTuple):
     agreement: Agreement
     by_line: bool = False
-    """The failing line decided, and not the error."""
+    """Whether the failing line decided, rather than the error."""
 
 
 def recorded_error(failure: Failure, author: str) -> RecordedError:
@@ -57,7 +57,10 @@ def compare(profile: Profile, test: FailedTest | None, symptoms: Symptoms) -> Co
 
 
 def _compare_checks(quote: RecordedError, failure: Failure, symptoms: Symptoms) -> Comparison:
-    """Many checks of one script fail with `AssertionError: 3 != 4`, so such an error needs the same line too."""
+    """Compare a script's failure with one quoted error, by the error and by the failing line.
+
+    Many checks of one script fail with `AssertionError: 3 != 4`, so such an error needs the same line too.
+    """
     words, line = error_words(quote.error), _digest(_failing_line(failure))
     errors_agree = words == symptoms.words or same_error(words, symptoms.words)
     if errors_agree and line and line == quote.line:
@@ -70,7 +73,7 @@ def _compare_checks(quote: RecordedError, failure: Failure, symptoms: Symptoms) 
 
 
 def _compare_title(quoted: Sequence[str], failure: Failure, symptoms: Symptoms) -> list[Comparison]:
-    """A title may quote the error or the failing line. It gives no comparison if it quotes too little."""
+    """Compare a failure with the error or failing line that a title quotes. Empty if the title quotes too little."""
     if len(quoted) < MIN_TITLE_WORDS:
         return []
     if same_error(quoted, error_words(_failing_line(failure))):

@@ -12,7 +12,7 @@ from bot.matching.vocabulary import FILLER, FLAKE
 MAX_WORDS = 60
 MAX_GUESSES = 8
 LONG_TITLE = 6
-"""So many words tell a test apart without its suite, and without the start of its title."""
+"""How many words tell a test apart without its suite, and without the start of its title."""
 
 _ANNOUNCES = FILLER - {"a", "an", "error", "errors", "fails", "in", "is", "on", "timeout", "times", "when", "with"}
 # src/Cart.test.tsx:40, ./spec/cart_spec.rb[1:2]

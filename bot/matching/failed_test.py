@@ -26,7 +26,7 @@ class FailedTest:
     """Where in that file it starts, and where it failed."""
     owners: tuple[str, ...] = ()
     name: str = ""
-    """Empty if the test's name is a sentence."""
+    """The test's identifier. Empty if its name is a sentence."""
     case: str = ""
     """Its parameters or subtest."""
     words: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class FailedTest:
 
     @property
     def groups(self) -> list[tuple[str, tuple[str, ...]]]:
-        """Its class, module and file, each with its own owners."""
+        """The test's class, module and file, each with its own owners."""
         owners = tuple(telling(self.owners))
         found = [(owners[index], owners[:index]) for index in range(len(owners))[-2:]]
         if names.is_suite(self.name) or self.has_many_checks or self.failure.family.startswith("//"):
@@ -177,7 +177,7 @@ def _same_family(claimed: str, test: FailedTest) -> bool:
 
 
 def _own_file(path: tuple[str, ...]) -> tuple[str, ...]:
-    """The path if it is surely the test's own file. The file that Go shows, for one, may be a helper's."""
+    """The path if it is surely the test's own file, else empty. The file that Go shows may be a helper's."""
     # tests/tcp.rs
     is_cargo_test = re.fullmatch(r"tests/(?!common|util|support|helper)\w+\.rs", "/".join(path[-2:]))
     return path if is_cargo_test or (path and names.is_test_file(path[-1]) and path[-1][-3:] != ".go") else ()

@@ -17,7 +17,7 @@ from itertools import pairwise
 from operator import mul
 
 PRECISION = 0.85
-"""What is asked of the past. It is more than the 80% that is promised, since a project's habits drift."""
+"""The precision that a label needs on past issues. It is above the promised 80%, since a project's habits drift."""
 MIN_RIGHT_OFFERS = 8
 SCORE_MARGIN = 0.05
 """How far below its lowest proven score a label is still offered, if no issue had a score in between."""
@@ -30,7 +30,7 @@ MAX_BODY_WORDS = 80
 MIN_ISSUES_PER_WORD = 3
 LEARNING_RATE = 3.0
 SMALLEST_ERROR = 0.03
-"""A smaller one is not worth the time that it takes to correct."""
+"""The smallest error that training corrects. A smaller one is not worth the time."""
 
 # An HTML comment of an issue template, or a link
 _NOT_THE_AUTHORS_WORDS = re.compile(r"<!--.*?(?:-->|\Z)|https?://\S+", re.DOTALL)
@@ -69,7 +69,7 @@ class Suggester:
 
 
 def learn(examples: Sequence[Example]) -> Suggester:
-    """`examples` are labelled issues, oldest first."""
+    """Train a label suggester on labelled issues, which come oldest first."""
     judged = examples[int(len(examples) * (1 - JUDGED_SHARE)) :]
     uses = Counter(label for example in judged for label in dict.fromkeys(example.labels))
     # A label that nearly every issue has would be right whatever the text.
@@ -96,7 +96,7 @@ def learn(examples: Sequence[Example]) -> Suggester:
 
 
 def _train(model: Suggester, words: Sequence[str], labels: Sequence[str]) -> "array[float]":
-    """Corrects the weights by one issue, and returns the chances that they gave it before."""
+    """Correct the model's weights by one issue. Returns the labels' chances from before the correction."""
     chances = model.chances(vector := model.vector(words))
     for column, (label, chance) in enumerate(zip(model.labels, chances, strict=True)):
         if abs(error := (label in labels) - chance) >= SMALLEST_ERROR:
@@ -121,6 +121,6 @@ def _counted_words(title: str, body: str) -> tuple[list[str], list[str]]:
 
 
 def _words(title: str, body: str) -> tuple[str, ...]:
-    """Each word, and each word of the title once more with a `^`, since it tells more there."""
+    """The words to learn from: all words, and the title's once more with a `^`, since a title tells more."""
     in_title, in_body = _counted_words(title, body)
     return tuple(map(sys.intern, dict.fromkeys((*(f"^{word}" for word in in_title), *in_title, *in_body))))

@@ -119,7 +119,7 @@ def without_loggers(line: str) -> str:
 
 
 def parts_of(identifier: str) -> list[str]:
-    """Folders, files, modules, classes and names, outermost first; line numbers are dropped."""
+    """Split an identifier into folders, files, modules, classes and names, outermost first, without line numbers."""
     parts: list[str] = []
     for segment in re.split(r" > |[\s/:#\\$()]+", identifier):
         parts += [segment] if is_file(segment) else segment.split(".")

@@ -188,7 +188,10 @@ def _named_in_prose(lines: Iterable[str]) -> tuple[list[Claim], list[Claim]]:
 
 
 def _named_in_log(log: str) -> list[Claim]:
-    """The tests in a log, less those that passed, are called, or name a temporary file. Else the outermost frame's."""
+    """The tests that a log names, or else the test in its outermost stack frame.
+
+    Names that passed, that are called as functions, or that belong to a temporary file are left out.
+    """
     lines = [re.sub(r"(?<![\w:.])[\w:.]++\((?!\S*Test)|/tmp/\S++", " ", line) for line in _lines(log, TEST_LIKE)]
     passed = set(re.findall(r"[\w-]+", " ".join(filter(_PASSED.search, log.split("\n"))))) if lines else set()
     named = [claim for line in lines for claim in names_in(line) if claim.names_a_test and claim.text not in passed]

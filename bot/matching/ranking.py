@@ -26,7 +26,7 @@ IN_TITLE, ONLY_TEST, LISTED, SHOWN = 4, 3, 2, 1
 """How close a thread is to a test: its title names it, it reports only that test, lists it, or just shows it."""
 CLOSED = -2
 RECENT_DAYS = 30
-"""For this long after its closing, an issue about a script takes the failures that an open one would."""
+"""For how many days after its closing an issue about a script still takes the failures that an open one would."""
 COMMON_FROM = 3
 """An error is common if this many threads quote it without being about it."""
 MAX_NEAR_MISSES = 3
@@ -57,7 +57,7 @@ def best_match(subject: Failure | Cause, candidates: Iterable[Candidate], job: s
 
 
 def near_misses(subject: Failure | Cause, candidates: Iterable[Candidate], job: str = "") -> list[Match]:
-    """Threads that do not match, but may be related: first those about a test that seems to have moved."""
+    """The threads that do not match but may be related. Those about a test that seems to have moved come first."""
     threads = _by_seniority(candidates)
     ranked = _ranked(subject, threads, job)
     fitting = {match.issue for _, match in ranked}
@@ -127,7 +127,7 @@ def _scored(
 
 
 def _closeness(claim: Claim, basis: Basis) -> int:
-    """How much the thread is about what this claim fits."""
+    """The points for a claim that fits: how much its thread is about the claimed test or error."""
     match basis, claim.role:
         case "test", "subject":
             return IN_TITLE if claim.place == "title" else ONLY_TEST
@@ -144,7 +144,10 @@ def _points(closeness: int, thread: Candidate) -> int:
 
 
 def _points_for_script(closeness: int, thread: Candidate) -> int:
-    """A script's name, however prominent, is just enough, so that another failure of the script never matches."""
+    """The points for a thread that names a script.
+
+    The name, however prominent, is just enough to match, so that another failure of the script never matches.
+    """
     points = min(closeness - 1, NEEDED)
     return points if thread.is_open or thread.days_closed <= RECENT_DAYS else points - 1
 
@@ -172,14 +175,14 @@ def _fits_error(claim: Claim, profile: Profile, symptoms: Symptoms) -> bool:
 
 
 def _case_fit(claim: Claim, test: FailedTest | None) -> int:
-    """1 for this very parameter or subtest, -1 for another, 0 if none is named."""
+    """Score the claimed parameter or subtest: 1 if it is this test's, -1 if it is another, 0 if none is named."""
     if not (test and claim.kind == "name" and (claimed := words_of(claim.detail))):
         return 0
     return 1 if claimed == words_of(test.case)[: len(claimed)] else -1
 
 
 def _platform_fit(claimed: Sequence[str], job: str) -> int:
-    """-1 if the title and the job name different systems, processors or browsers; else how many they share."""
+    """Count the systems, processors and browsers that the title and the job share. -1 if they name different ones."""
     shared = set(claimed).intersection(actual := platforms_in(job) if claimed else ())
     titled, run, agreed = ({name.partition(":")[0] for name in names} for names in (claimed, actual, shared))
     return -1 if titled & run - agreed else len(shared)

@@ -13,7 +13,7 @@ class Remark:
     body: str
     author: str = ""
     trusted: bool = True
-    """Its author belongs to the project. A stranger's remark may name a test, but adds no error to the issue."""
+    """Whether the author belongs to the project. A stranger's remark may name a test, but adds no error."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +97,7 @@ class Profile:
     called_flaky_by: tuple[str, ...] = ()
     """The authors whose words say that the failure comes and goes."""
     duplicate_of: int | None = None
-    """From a trusted remark such as "Duplicate of #12"."""
+    """The issue that a trusted remark such as "Duplicate of #12" names."""
     claims: tuple[Claim, ...] = ()
     platforms: tuple[str, ...] = ()
     """The systems, processors and browsers that the title names."""

@@ -35,7 +35,7 @@ MAX_ERROR_LENGTH = 400
 MAX_ERROR_CLAIMS_PER_POST = 6
 MAX_AUTHORS = 20
 FEW_TESTS = 3
-"""A log with more failed tests than this shows something else at fault, not these tests."""
+"""The most failed tests that a pasted log can be about. With more, something else is at fault."""
 
 # Flaky test: Cart adds an item
 _ONE_TEST = any_of(r"(?<![\w-])(?:flaky-)?(?:test|spec|testcase)(?!-)|should")
@@ -104,7 +104,7 @@ def reports_flaky_test(thread: Thread) -> bool:
 
 
 def _duplicate_of(remarks: Sequence[Remark]) -> int | None:
-    """The issue that this one duplicates, by the last word of the project's own people."""
+    """The number of the issue that this one duplicates, by the latest trusted comment on the matter."""
     for text in (remark.body for remark in reversed(remarks) if remark.trusted):
         if (number := duplicate_named_in(text)) or (" a dup" in text and _NOT_A_DUPLICATE.search(text, 0, MAX_POST)):
             return number
@@ -131,7 +131,10 @@ def profile_for(subject: Failure | Cause) -> Profile:
 
 
 def merge_profiles(*profiles: Profile) -> Profile:
-    """Everything that any of them claims, once. Past the limits, the surest claims of the most trusted people stay."""
+    """Merge profiles, keeping each claim and error once.
+
+    Past the limits, the surest claims of the most trusted people stay.
+    """
     joined: dict[tuple[object, ...], Claim] = {}
     for claim in sorted((claim for profile in profiles for claim in profile.claims), key=_doubt):
         same = (claim.kind, claim.text, claim.owners, claim.detail, claim.tags, claim.twins_only)
@@ -168,7 +171,7 @@ def _some(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def _worth_reading(remarks: Sequence[Remark]) -> Iterator[Remark]:
-    """The comments that fit the limits: the project's own people's first, and of those the newest."""
+    """The comments to read within the size limits: trusted people's first, and of those the newest."""
     characters_left = MAX_REMARK_TEXT
     for remark in sorted(remarks, key=lambda remark: remark.trusted)[::-1][:MAX_REMARKS]:
         if (size := min(len(remark.body), MAX_POST)) <= characters_left:

@@ -26,7 +26,7 @@ from bot.matching.vocabulary import (
 MAX_MEANINGS = 50
 MAX_SCRIPTS = 4
 MAX_OTHER_WORDS = 3
-"""A title that says more than this besides a script's name and that it fails is about one way in which it fails."""
+"""The most words besides a script's name and "fails" in a title about the script. More mean one way that it fails."""
 
 # store: speed up compaction
 _REQUEST = re.compile(
@@ -63,15 +63,15 @@ class Title:
     named: list[Claim]
     names_tests: bool
     reports_failure: bool
-    """It or a label says that tests fail, so a bare name anywhere in the thread is enough."""
+    """Whether the title or a label says that tests fail, so that a bare name anywhere in the thread is enough."""
     in_ci: bool
-    """The trouble is with CI. A user's bug report quotes errors too, but a test that hits one has found a real bug."""
+    """Whether the trouble is with CI. A test that hits an error from a user's bug report has found a real bug."""
     complains: bool
-    """It says that something is wrong, though perhaps not with a test."""
+    """Whether the title says that something is wrong, though perhaps not with a test."""
 
     @property
     def topic_words(self) -> list[str]:
-        """Its words and names, less a tag such as `qa:` and those that only say that something fails."""
+        """The title's words and names, without a tag such as `qa:` and the words that only say that something fails."""
         words = _WORD_OR_NAME.findall(_SHORT_TAG.sub("", self.text))
         return [word for word in words if word.lower() not in FILLER and not _says_something_is_wrong(word)]
 
@@ -98,7 +98,7 @@ def read_title(thread: Thread) -> Title | None:
 
 
 def shown_in_title(title: Title, failures: Sequence[Failure]) -> list[Claim]:
-    """Those of the opening post's failed tests that the title names, in whatever words it puts around them."""
+    """Claims for the opening post's failed tests that the title names, in whatever words it puts around them."""
     if not failures:
         return []
     titled = f" {' '.join(words_of(title.text))} "
@@ -200,7 +200,7 @@ def _named_in(title: str) -> list[Claim]:
 
 
 def _tags(name: str, title: str) -> tuple[str, ...]:
-    """The part of the project in which the title sets a bare name."""
+    """The words for the part of the project, such as a package, in which the title places a bare name."""
     package = "".join(_PACKAGE.findall(title))
     if is_short(name.removeprefix("Test")):
         # Go projects put teams and branches in brackets.

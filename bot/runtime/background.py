@@ -23,7 +23,10 @@ async def running(*coroutines: Coroutine[Any, Any, None]) -> AsyncIterator[None]
 
 
 async def cancel(tasks: Collection[asyncio.Task[None]]) -> None:
-    """Insists until they end, since on Python 3.11 `wait_for`, which psycopg uses, can swallow a cancellation."""
+    """Cancel tasks, again and again until they end.
+
+    On Python 3.11 `wait_for`, which psycopg uses, can swallow a cancellation.
+    """
     while unfinished := [task for task in tasks if not task.done()]:
         for task in unfinished:
             task.cancel()

@@ -19,7 +19,10 @@ _FORMAT = 1
 
 
 class CredentialsError(Exception):
-    """The message reads on from the name of the variable or file, and never holds a secret."""
+    """A key or a credentials file cannot be used.
+
+    The message reads on from the name of the variable or file, and never holds a secret.
+    """
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class ServiceUnavailable(Unavailable):
 
 
 class Later(Exception):
-    """No fault: the work has to wait, for a rate limit or a budget, and uses up no attempt."""
+    """The work has to wait for a rate limit or a budget. This is no fault, and uses up no attempt."""
 
     def __init__(self, seconds: float, why: str) -> None:
         super().__init__(why)
@@ -36,12 +36,12 @@ class Refused(Exception):
 
     @property
     def is_gone(self) -> bool:
-        """What was asked for is missing, deleted, or has moved to another repository."""
+        """Whether the thing asked for is missing, deleted, or has moved to another repository."""
         return self.status in (301, 404, 410)
 
     @property
     def lacks_permission(self) -> bool:
-        """The App, or the workflow's token, was not granted what this takes."""
+        """Whether the App, or the workflow's token, lacks a permission for the request."""
         return self.status == 403 and "integration" in self.message
 
     @property
@@ -50,7 +50,7 @@ class Refused(Exception):
 
     @property
     def is_full(self) -> bool:
-        """The thread has reached GitHub's limit of comments."""
+        """Whether the thread has reached GitHub's limit of comments."""
         return self.status == 403 and "commenting is disabled" in self.message.casefold()
 
     @property

@@ -28,9 +28,10 @@ _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIF
 
 
 def new_session(environ: Mapping[str, str]) -> "aiohttp.ClientSession":
-    """Without a cookie jar, one server's session can never reach another request.
+    """An HTTP session that uses the environment's proxies and certificate authorities.
 
-    Callers bound their connections: with a limit here, requests that hang would make all others wait.
+    It has no cookie jar, so one server's cookies can never reach another request. It has no limit on connections, since
+    requests that hang would make all others wait: callers set their own.
     """
     import aiohttp  # `gate` has no use for it, and should not wait for it
 
@@ -77,7 +78,10 @@ def check_network_settings(environ: Mapping[str, str]) -> None:
 
 
 def _usable(environ: Mapping[str, str]) -> dict[str, str]:
-    """Other programs share these variables, so a value that only they can use is named and left out."""
+    """The environment without the proxy and certificate settings that the bot cannot use, each of which is logged.
+
+    Other programs share these variables, so such a value is no reason to stop.
+    """
     usable = dict(environ)
     for name, value in environ.items():
         try:
@@ -101,7 +105,7 @@ def _exported(variables: Mapping[str, str]) -> Iterator[None]:
 
 
 def _proxies(environ: Mapping[str, str]) -> dict[str, URL]:
-    """By the scheme of the address that is asked for. As for curl, a name in lower case wins."""
+    """The proxy for each scheme of the address that is asked for. As for curl, a variable in lower case wins."""
     proxies = {}
     for scheme in ("http", "https"):
         names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
@@ -122,7 +126,10 @@ def _proxy_address(variable: str, written: str) -> URL:
 
 
 def _no_proxy(environ: Mapping[str, str]) -> str:
-    """With no proxy named, every host is exempt. Otherwise PyGithub alone would use that of Windows or macOS."""
+    """The hosts that bypass the proxy: all of them if no proxy is named.
+
+    Otherwise PyGithub alone would use the system proxy of Windows or macOS.
+    """
     return (environ.get("no_proxy") or environ.get("NO_PROXY", "")) if _proxies(environ) else "*"
 
 
@@ -155,7 +162,10 @@ def _certificates_at(written: str, variable: str) -> str:
 
 @functools.cache
 def _tls_context(authorities: tuple[str, ...]) -> ssl.SSLContext:
-    """Named authorities are trusted beside the public ones, since a private CI server often serves a public GitHub."""
+    """A TLS context that trusts these authorities beside the public ones.
+
+    A private CI server often serves a public GitHub, so both are needed.
+    """
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where(), cadata="\n".join(authorities) or None)
     return context

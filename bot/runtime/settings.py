@@ -1,4 +1,4 @@
-"""What the process is told by its environment and by `.env`."""
+"""The process's settings, from its environment and from `.env`."""
 
 import io
 import os
@@ -23,7 +23,7 @@ _UNQUOTED_PEM = re.compile(r"=[ \t]*(-----BEGIN [A-Z ]+-----[ \t]*\n[\w+/=\s]+--
 
 
 class SettingsError(Exception):
-    """One line that names the variable and the cure. It never holds a value, which could be a secret."""
+    """A setting cannot be used. The message names the variable and the cure, and never a value, which may be secret."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,10 @@ def load_settings(environ: Mapping[str, str] | None = None, directory: Path | No
 
 
 def load_token_settings(read_dotenv: bool = True, *, needs_token: bool = True) -> Settings:
-    """For commands that take a token, or else the App. They run in projects whose PORT or DATABASE_URL is not ours."""
+    """Load the settings of a command that takes a token, or else the App.
+
+    The server's own variables are ignored: such commands run in projects with a PORT or DATABASE_URL of their own.
+    """
     directory, shell = Path.cwd(), _merged(os.environ)
     env = _merged(_read_dotenv(directory / ".env") if read_dotenv else {}, shell)
     app = None if "GITHUB_TOKEN" in env or not needs_token else _app(env, directory)

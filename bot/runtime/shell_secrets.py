@@ -13,7 +13,7 @@ _ROUTE = re.compile(r"(?i:(?:https?|all)_proxy)|SSL_CERT_FILE|REQUESTS_CA_BUNDLE
 
 
 def mix_with_dotenv(secret: str, from_dotenv: Collection[str], addresses: Collection[str]) -> str | None:
-    """The refusal, if this variable is the shell's and `.env` sets a proxy, an authority or one of these variables."""
+    """An error message if the secret is the shell's, and `.env` sets a proxy, an authority or one of `addresses`."""
     deciding = sorted(name for name in from_dotenv if name in addresses or _ROUTE.fullmatch(name))
     if secret in from_dotenv or not deciding:
         return None
@@ -26,7 +26,7 @@ def mix_with_dotenv(secret: str, from_dotenv: Collection[str], addresses: Collec
 
 
 def mix_with_checkout(secret: str, from_dotenv: Collection[str], config: Path) -> str | None:
-    """The refusal, if this variable is the shell's and the file that names it came with a repository."""
+    """An error message if the secret comes from the shell, and the config file that names it came with a repository."""
     if secret in from_dotenv or not _is_in_repository(config):
         return None
     return (
@@ -36,7 +36,7 @@ def mix_with_checkout(secret: str, from_dotenv: Collection[str], config: Path) -
 
 
 def _is_in_repository(file: Path) -> bool:
-    """Whether Git tracks the file. In a checkout where Git cannot say, it is taken to."""
+    """Whether Git tracks the file. True as well in a checkout where Git cannot say."""
     if not any((folder / ".git").exists() for folder in file.parents):
         return False
     # A folder's own Git settings could name a program as its file monitor.

@@ -18,7 +18,7 @@ current_delivery: ContextVar[str] = ContextVar("delivery", default="")
 
 
 class Metrics:
-    """No label names a repository, since some are private."""
+    """The Prometheus metrics. No label names a repository, since some are private."""
 
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
@@ -65,7 +65,7 @@ class JsonFormatter(logging.Formatter):
 
 @contextmanager
 def json_logs(secrets: Sequence[str]) -> Iterator[None]:
-    """One JSON object a line on standard error, written by a thread so that a slow reader cannot stall the server."""
+    """Log one JSON object a line to standard error, from a thread, so that a slow reader cannot stall the server."""
     lines: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
     handler = logging.handlers.QueueHandler(lines)
     handler.setFormatter(JsonFormatter(secrets))

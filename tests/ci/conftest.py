@@ -12,7 +12,7 @@ from tests.harness import pace
 
 
 class Services(list):
-    """All four beside one bot, since starting it is most of a test's time."""
+    """All four fake CI services beside one bot, since starting the bot is most of a test's time."""
 
     def __init__(self, world, services):
         super().__init__(services)

@@ -27,7 +27,7 @@ REPORT = f"<testsuite>{FAILED}</testsuite>"
 
 
 class Pipe(io.RawIOBase):
-    """Like standard input: it cannot seek, and gives less than it is asked for."""
+    """A stream like standard input: it cannot seek, and gives less than it is asked for."""
 
     def __init__(self, data):
         self.data = io.BytesIO(data.encode() if isinstance(data, str) else data)

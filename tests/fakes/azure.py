@@ -52,7 +52,7 @@ class FakeAzure(FakeBuildService):
         return [method(path, self._behind_login(handler)) for method, path, handler in handlers]
 
     def _behind_login(self, handler):
-        """A stranger gets a sign-in page, with 203."""
+        """Wrap a handler so that a stranger gets a sign-in page, with 203."""
 
         async def handle(request):
             login = "Basic " + base64.b64encode(f":{self.token}".encode()).decode()
@@ -81,7 +81,10 @@ class FakeAzure(FakeBuildService):
         return web.json_response(source | state | names | {"queueTime": "0001-01-01T00:00:00"})
 
     def _timeline(self, request):
-        """An attempt that was retried is in a timeline of its own, which here has its id."""
+        """Answer with a build's timeline.
+
+        An attempt that was retried is in a timeline of its own, which here has its id.
+        """
         build, earlier = self.build_numbered(request), request.match_info.get("attempt")
         records = [{"id": "stage", "parentId": None, "type": "Stage", "name": "Test", "identifier": "Test"}]
         for job in [one(attempt for attempt in build.attempts if attempt.id == earlier)] if earlier else build.jobs:

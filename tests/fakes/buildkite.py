@@ -24,7 +24,7 @@ class FakeBuildkite(FakeBuildService):
         return f"{self.page(build)}#{job.id}"
 
     def report(self, build, jobs):
-        """A skipped build is reported as failed."""
+        """Post the build's status. A skipped build is reported as failed."""
         state = "failure" if build.skipped else POSTED.get(build.outcome, "failure")
         description = f"Build #{build.number} {_state(build)}"
         build.repo.add_status(build.commit, "buildkite/widgets", state, self.page(build), description)

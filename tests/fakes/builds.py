@@ -83,7 +83,7 @@ class Build:
 
 
 class SignedStorage(LoopbackServer):
-    """Like S3, it refuses a request that has a login besides its signature."""
+    """A storage for signed addresses. Like S3, it refuses a request that has a login besides its signature."""
 
     def __init__(self):
         super().__init__()
@@ -106,7 +106,7 @@ class SignedStorage(LoopbackServer):
 
 
 class FakeBuildService(LoopbackServer):
-    """One address plays both the site and its API."""
+    """The base of the fake CI services. One address plays both the site and its API."""
 
     kind = None
 
@@ -126,7 +126,7 @@ class FakeBuildService(LoopbackServer):
         return {"kind": self.kind, "url": self.origin, "api_url": self.origin, **login}
 
     def add(self, commit, *jobs):
-        """A build that has not reported yet."""
+        """Add a build that has not reported yet."""
         for job in jobs:
             job.number = next(self.numbers)
         self.builds.append(build := Build(self, commit, next(self.numbers), list(jobs)))

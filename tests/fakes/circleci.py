@@ -44,7 +44,10 @@ class FakeCircleCi(FakeBuildService):
         ]
 
     def _admit(self, request, anyone=True):
-        """A wrong token is refused even for a public project, and a private one is hidden from strangers."""
+        """Check a request's token.
+
+        A wrong token is refused even for a public project, and a private one is hidden from strangers.
+        """
         token = request.headers.get("Circle-Token")
         if token not in (None, self.token) or (token is None and not anyone):
             raise web.HTTPUnauthorized

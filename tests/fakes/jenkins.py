@@ -106,7 +106,7 @@ class Build:
         return log + f"{cause['shortDescription']}\nFinished: ABORTED\n".encode() if cause else log
 
     def json(self):
-        """Times are in milliseconds."""
+        """The build as Jenkins' API shows it, with times in milliseconds."""
         interrupted = {"_class": "jenkins.model.InterruptedBuildAction", "causes": [self.interruption]}
         return {
             "number": self.number,
@@ -119,7 +119,10 @@ class Build:
         }
 
     def _source_actions(self):
-        """A shared library is checked out first. A pull request is built as a merge that exists only in Jenkins."""
+        """The actions that name the build's checkouts.
+
+        A shared library is checked out first. A pull request is built as a merge that exists only in Jenkins.
+        """
         if not self.commit:
             return []
         own = [(f"{self.repo.github.origin}/{self.repo.full_name}.git", self.commit.sha)]

@@ -65,7 +65,7 @@ class Fault:
 
 
 class LoopbackServer:
-    """An async context manager; subclasses supply `routes()`."""
+    """The base of the fake servers: an async context manager whose subclasses supply `routes()`."""
 
     def __init__(self):
         self.origin = None

@@ -26,7 +26,7 @@ class FakeProw(FakeBuildService):
 
     @property
     def reruns(self):
-        """Prow hears of them from GitHub."""
+        """The jobs that each of the bot's comments asked to run again. Prow hears of re-runs only from GitHub."""
         pulls = {build.pull for build in self.builds if build.pull}
         lines = [comment.body.splitlines() for pull in pulls for comment in pull.bot_comments]
         commands = [
@@ -52,7 +52,7 @@ class FakeProw(FakeBuildService):
             build.repo.add_status(build.commit, job.name, state, self.link(build, job), padded)
 
     def retire(self, build, name):
-        """What the status reconciler posts on open pull requests when a job is removed."""
+        """Post the status that Prow's reconciler puts on open pull requests when a job is removed."""
         build.repo.add_status(build.commit, name, "success", None, "Context retired without replacement.")
 
     def report_tide(self, pull, state):

@@ -97,7 +97,7 @@ class TlsFront(Relay):
 
 
 def _certificate(key, authority_key):
-    """With the extensions that the strict checks of Python 3.13 ask for."""
+    """A certificate with the extensions that the strict checks of Python 3.13 ask for."""
     is_authority, now = key is authority_key, datetime.now(UTC)
     issuer, subject = map(
         x509.Name.from_rfc4514_string, ["CN=Authority", "CN=Authority" if is_authority else "CN=Front"]

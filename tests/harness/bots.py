@@ -139,6 +139,6 @@ class BotProcess(Bot):
 
 
 class NewProcess(BotProcess):
-    """Shares no memory with another, so it is the one to measure."""
+    """A bot in a new interpreter. It shares no memory with another process, so it is the one to measure."""
 
     launch = staticmethod(started)

@@ -23,7 +23,7 @@ def hurry(monkeypatch):
 
 
 class HurriedProcess(BotProcess):
-    """Its writes may stay in flight for longer than a restart takes."""
+    """A bot with shorter waits, whose writes may stay in flight for longer than a restart takes."""
 
     _constants = SHORTER | {
         "bot.reconcile.writing.IN_FLIGHT_SECONDS": 2.5,
@@ -35,7 +35,7 @@ class HurriedProcess(BotProcess):
 
 
 def shorten_leases(monkeypatch):
-    """A silent process counts as dead after a second and a half."""
+    """Shorten the queue's leases, so that a silent process counts as dead after a second and a half."""
     monkeypatch.setattr("bot.queue.postgres.CONNECTION_SECONDS", 0.5)
     monkeypatch.setattr("bot.queue.postgres.LEASE_SECONDS", 1.0)
     monkeypatch.setattr("bot.queue.postgres.DEAD_AFTER_SECONDS", 1.5)

@@ -16,7 +16,7 @@ _FORKS.set_forkserver_preload([__name__, *(f"bot.{name}" for name in _MODULES.sp
 
 
 def started(arguments, environ, directory, streams):
-    """`streams` are the paths of its input, its output and its errors."""
+    """Start the bot in a new interpreter. `streams` are the paths of its input, its output and its errors."""
     stdin, stdout, stderr = streams
     with stdin.open("rb") as given, stdout.open("ab") as output, stderr.open("ab") as errors:
         command = [sys.executable, "-m", "bot", *arguments]
@@ -24,7 +24,7 @@ def started(arguments, environ, directory, streams):
 
 
 class Forked:
-    """As much of `Popen` as the tests use. `constants` are set first, by their dotted names."""
+    """A forked bot, with as much of `Popen` as the tests use. `constants` are set first, by their dotted names."""
 
     def __init__(self, arguments, environ, directory, streams, constants=None):
         self._process = _FORKS.Process(target=_run, args=(arguments, environ, directory, streams, constants or {}))

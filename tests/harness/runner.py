@@ -19,12 +19,12 @@ _TOKEN = re.compile(r"'[^']*'|&&|\|\||!(?!=)|[A-Za-z][\w.-]*\(?")
 
 
 def load_yaml(text):
-    """Every value stays text, so the key `on` is no boolean."""
+    """Parse YAML with every value as text, so that the key `on` is no boolean."""
     return yaml.load(text, yaml.BaseLoader)
 
 
 def evaluate(expression, context):
-    """As much of Actions' expressions as this project writes. What is missing from the context is null."""
+    """Evaluate the kinds of Actions expression that this project writes. What the context lacks is null."""
 
     def in_python(found):
         token = found[0]
@@ -79,7 +79,7 @@ class Runner:
         }
 
     async def run_steps(self, steps):
-        """Returns whether the job passed, and ends its workflow run."""
+        """Run the steps, end the workflow run, and return whether the job passed."""
         passed = True
         for step in steps:
             condition = step.get("if", "'true'")

@@ -27,7 +27,10 @@ _EMPTY_DATABASE = []
 
 
 async def _empty_database():
-    """Migrating a new one would be a sixth of a typical test. A test that names its DATABASE_URL still does."""
+    """An empty, migrated database, made once for all tests.
+
+    Migrating a new one would be a sixth of a typical test. A test that names its DATABASE_URL still migrates.
+    """
     from bot.store.database import Database
 
     if not _EMPTY_DATABASE:

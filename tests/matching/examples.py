@@ -45,7 +45,7 @@ def fetched(subject, issues):
 
 
 def match_among(subject, issues):
-    """Fetching by the index keys must not change the answer."""
+    """The best match among these issues, after checking that fetching by the index keys gives the same answer."""
     found = best_match(subject, fetched(subject, issues))
     assert found == best_match(subject, issues)
     return found

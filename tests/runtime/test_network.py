@@ -139,7 +139,10 @@ async def test_a_bad_value_is_named_and_left_out_and_not_shown(reaches, world, c
 
 
 def write_dotenv(world, text):
-    """The secrets move into the file too, since it may not decide where those of the environment go."""
+    """Write a `.env` file with this text and the secrets.
+
+    The file may not decide where secrets from the environment go, so they move into it.
+    """
     world.env |= {"GITHUB_PRIVATE_KEY": None, "JENKINS_TOKEN": None}
     secrets = f'GITHUB_PRIVATE_KEY="{world.github.app.pem}"\nJENKINS_TOKEN={world.jenkins.token}\n'
     (world.home / ".env").write_text(secrets + text)

@@ -62,5 +62,5 @@ def _case(level: str, path: str, title: str, said: str, details: str) -> tuple[s
 
 
 def _without_lines(reading: Reading) -> Reading:
-    """A line of a message is no line of the log."""
+    """The reading's failures without line numbers, which count the lines of an annotation and not of the log."""
     return Reading(tuple(replace(failure, line=None, step_line=None) for failure in reading.failures))

@@ -27,7 +27,10 @@ _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError,
 
 class _Spool(SpooledTemporaryFile[bytes]):
     def read(self, size: int = -1, /) -> bytes:
-        """`ZipFile` loads the whole index with one call, and then needs many times its size in memory."""
+        """Read from the spool, but refuse a read larger than the limit on a zip file's index.
+
+        `ZipFile` loads the whole index with one call, and then needs many times its size in memory.
+        """
         if size > _MAX_INDEX:
             raise OverLimit("the zip file lists too many members")
         return super().read(size)
@@ -86,7 +89,10 @@ def _read_member(archive: ZipFile, member: ZipInfo, limits: ReportLimits, allure
 
 
 def _read_json(packed: IO[bytes], path: str, limits: ReportLimits, allure: list[AllureResult]) -> Reading | None:
-    """Allure's results are collected, since a test's attempts are in several. Most other JSON is no report."""
+    """Read a JSON member of an archive if it is a CTRF report, or add it to `allure` if it is one of Allure's results.
+
+    Allure's results are read together later, since a test's attempts are in several. Most other JSON is no report.
+    """
     data = packed.read(HEAD)
     is_allure = path.endswith("-result.json") and b'"uuid"' in data
     is_ctrf = json_reports.reader_for(data.decode(errors="replace")) is json_reports.read_ctrf

@@ -8,7 +8,7 @@ from bot.failures.reports.reported_failures import ReportedFailures
 
 
 class Dialect:
-    """Is handed each element that it asks for, whole, as soon as that element ends."""
+    """The reader of one XML report format. It is handed each element that it asks for, whole, as that element ends."""
 
     name: ClassVar[str]
     roots: ClassVar[tuple[str, ...]]
@@ -18,11 +18,11 @@ class Dialect:
         self.reported = ReportedFailures(self.name)
 
     def take(self, element: Element, ancestors: Sequence[Element]) -> None:
-        """The ancestors, outermost first, have their attributes and no children."""
+        """Read one wanted element. The ancestors, outermost first, have their attributes and no children."""
         raise NotImplementedError
 
     def close(self, root: Element) -> None:
-        """The report has ended."""
+        """Finish reading, after the report's last element."""
 
 
 def count(element: Element, *attributes: str) -> int:

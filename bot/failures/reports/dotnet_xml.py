@@ -13,7 +13,10 @@ _MAX_DEFINITIONS = 100_000
 
 
 class TrxReport(Dialect):
-    """A result may lack its class, which is in the test's definition, before or after it."""
+    """Reads Visual Studio's TRX reports.
+
+    A result may lack its class, which is in the test's definition, before or after it.
+    """
 
     name = "trx"
     roots = ("TestRun",)

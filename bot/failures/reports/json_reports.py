@@ -30,7 +30,7 @@ def parse(data: bytes, shape: type[Report]) -> Report:
 
 
 def reader_for(head: str) -> Callable[[bytes], Reading] | None:
-    """What reads the JSON that starts like this. None for other JSON, such as a log with an object on each line."""
+    """The reader for JSON that starts like this. None for other JSON, such as a log with an object on each line."""
     if re.match(r'\{\s*"(?:Time|Action|ImportPath)"', head):
         return None
     if re.search(r'"reportFormat"\s*:\s*"CTRF"|"results"\s*:\s*\{\s*"(?:tool|summary|tests)"', head):
@@ -168,7 +168,7 @@ class AllureResult(msgspec.Struct, rename="camel"):
 
 
 def read_allure(results: Iterable[AllureResult]) -> Reading:
-    """A test's attempts share a history, and the last one decides."""
+    """Read Allure's results. A test's attempts share a history id, and the last attempt decides."""
     attempts: dict[str, list[AllureResult]] = {}
     for result in sorted(results, key=lambda result: result.stop or 0):
         attempts.setdefault(result.history_id or f"{result.full_name} {result.name}", []).append(result)

@@ -130,7 +130,10 @@ def _build_error(output: str) -> str:
 
 
 def _suite_name(suite: Element) -> str:
-    """Surefire names a suite after its class, and shows itself only in the schema's address."""
+    """A suite's name, or `surefire` for a suite of Surefire's.
+
+    Surefire names a suite after its class, and shows itself only in the schema's address.
+    """
     is_surefire = any("/surefire/maven-" in value for value in suite.attrib.values())
     return "surefire" if is_surefire else suite.get("name", "")[:MAX_ID]
 

@@ -178,7 +178,7 @@ def case_id(owner: str, name: str) -> str:
 
 
 def _ends(trace: str) -> str:
-    """Where a trace shows its runner: the test's frames come first, and the build tool's last."""
+    """The start and the end of a trace, which show its runner: the test's frames come first, the build tool's last."""
     return trace[:_TRACE_END] + trace[_TRACE_END:][-_TRACE_END:]
 
 

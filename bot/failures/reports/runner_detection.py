@@ -63,7 +63,7 @@ def logged_id(case: ReportedCase) -> tuple[str, str, str] | None:
 
 
 def adopt(draft: DraftFailure, case: ReportedCase) -> None:
-    """Give the draft what its runner knows. A case that shows no runner is left as it is."""
+    """Fill in the family, selection and file that the case's runner would give. Does nothing if no runner shows."""
     is_dotnet = case.suites[0] in ("trx", "nunit", "xunit")
     if origin := (Dotnet(), draft.family or "") if is_dotnet else origin_of(case):
         runner, test = origin
@@ -101,7 +101,7 @@ def _go(case: ReportedCase) -> Origin | None:
 
 
 def _package(case: ReportedCase) -> str:
-    """The class may be only the last part of the package, which the suite has whole."""
+    """The Go package of a case. The class may be only the last part of the package, which the suite has whole."""
     return case.suites[-1] if case.suites[-1].endswith(f"/{case.owner}") else case.owner
 
 

@@ -144,7 +144,7 @@ class _Builder:
             self.dialect.take(element, self._open)
 
     def close(self) -> None:
-        """The parser requires this method."""
+        """Do nothing. The parser requires this method."""
 
     def _keep(self, size: int) -> None:
         self._kept += size

@@ -64,7 +64,7 @@ class Ant(JavaRunner):
     # Test shop.CartTest FAILED
     @on(r"Test (?P<owner>[\w$]++(?:\.[\w$]++)++) FAILED$", hint="FAILED")
     def failed_class(self, line: Line, match: Groups) -> None:
-        """With a formatter that writes to files, the log does not say which of its tests failed."""
+        """Record an unnamed failure: with a formatter that writes to files, the log names only the failed class."""
         if match["owner"] != self._class:
             self.failed_unnamed()
 

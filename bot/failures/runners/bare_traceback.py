@@ -20,7 +20,10 @@ class BareTraceback(Runner):
     in_pastes = b'.py", line '
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
-        """Only a paste in which no runner speaks is read so. A job's log has passing tests' tracebacks too."""
+        """Read bare tracebacks as failures, but only in a paste without any runner's output.
+
+        A job's log has passing tests' tracebacks too.
+        """
         data = self.line.window.data
         has_runner = any(runner.drafts or runner.summaries or not runner.complete for runner in runners.values())
         if has_runner or len(data) > MAX_PASTE or CI_LINE.search(data):

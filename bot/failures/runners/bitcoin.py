@@ -57,7 +57,7 @@ class Bitcoin(Runner):
         self.summarize()
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
-        """A script that was known by its folder alone gives way to the table's entry, which has its options."""
+        """Forget a script that was known by its folder alone, if the table lists it with its options."""
         with_options = {self.identify(test)[0] for test in self.drafts if " " in test}
         for script in with_options if not self._has_runner_lines else ():
             self.forget(script)
@@ -70,7 +70,7 @@ class Bitcoin(Runner):
             self.fail(line, test)
 
     def _record(self, line: Line, test: str, output: Sequence[Line]) -> None:
-        """The script's first traceback is its failure. Later ones come from stopping its nodes."""
+        """Record a script's failure, with its first traceback as the error. Later ones come from stopping its nodes."""
         texts = [below.text for below in output]
         if traceback := _own_traceback(test, texts) or next(tracebacks_in(texts), None):
             excerpt = traceback.excerpt(_file_name(test))

@@ -45,7 +45,10 @@ class Bun(JavaScriptRunner):
     # (fail) a title on its own [7.89ms]
     @on(rf"(?:\(fail\)|(?P<cross>✗)) {TEST}", hint=[r"\(fail\) ", "✗"])
     def failure(self, line: Line, match: Groups) -> None:
-        """In colour it is a cross, which many tools print."""
+        """Record a failed test.
+
+        In colour its mark is a cross, which many tools print, so a cross needs more evidence.
+        """
         if not match["cross"] or self.running or (match["time"] and " > " in match["test"]):
             self._record(line, match["test"])
 

@@ -114,7 +114,10 @@ class Cargo(RustRunner):
     # thread 'answers_in_the_end' (32161) panicked at tests/bank.rs:3:5:
     @on(rf"(?:{TEST} )?{THREAD}", hint=["panicked at", "overflowed its stack"])
     def uncaptured_panic(self, line: Line, match: Groups) -> None:
-        """A test's thread bears its name. The test may expect the panic, which only its verdict tells."""
+        """Suspect the test whose thread panicked.
+
+        A test's thread bears its name. The test may expect the panic, which only its verdict tells.
+        """
         test = match["thread"]
         is_fragment = "::" in test and not self.summaries
         if re.fullmatch(r"\w+(?:::\w+)*", test) and test != "main" and (self.running or is_fragment):
@@ -149,11 +152,14 @@ class Cargo(RustRunner):
 
     @on(r"error: \d+ targets? failed:", hint=["target failed:", "targets failed:"])
     def ran_every_target(self, line: Line, match: Groups) -> None:
-        """Only `--no-fail-fast` prints this. Without it, Cargo stops at the first target that fails."""
+        """Note that Cargo ran all targets.
+
+        Only `--no-fail-fast` prints this. Without it, Cargo stops at the first target that fails.
+        """
         self._skipped_later_targets = False
 
     def died(self, line: Line) -> None:
-        """With one thread, a test's line stays without a verdict while it runs."""
+        """Blame the test that was running. With one thread, a test's line stays without a verdict while it runs."""
         super().died(line)
         started = first_match(_STARTED, [line, *line.before()]) if self.running else None
         if started and started["test"] and not started["verdict"]:

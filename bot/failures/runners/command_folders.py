@@ -18,7 +18,10 @@ _CHANGES_FOLDER = r"(?<![\w-])(?:cd|pushd) "
 
 
 class CommandFolders(Runner):
-    """Records no tests. Each list holds a line's number and a folder, in the log's order."""
+    """Finds the folder in which each failed test's command ran, and records no tests itself.
+
+    Each list holds a line's number and a folder, in the log's order.
+    """
 
     name = "command folders"
 
@@ -31,7 +34,10 @@ class CommandFolders(Runner):
     # Run cd server && npm test
     @on(r"Run (?:cd (?P<folder>[\w./-]+)(?: &&|$))?", hint=r"##\[group\]Run ")
     def step(self, line: Line, match: Groups) -> None:
-        """Actions echoes the script below its heading. One that changes its folder twice may test anywhere."""
+        """Note the folder that a step's script changes to.
+
+        Actions echoes the script below its heading. A script that changes its folder twice may test anywhere.
+        """
         script = takewhile(lambda below: not below.bare.startswith(("shell: ", "##[")), line.after(200))
         changes = sum(len(re.findall(_CHANGES_FOLDER, below.bare)) for below in script) if match["folder"] else 0
         folder = repository_path(match["folder"]) if changes == 1 else None
@@ -51,7 +57,7 @@ class CommandFolders(Runner):
 
     @on(rf"Test project (?P<folder>{_ABSOLUTE}.*)", hint="Test project ")
     def ctest_project(self, line: Line, match: Groups) -> None:
-        """Anywhere else, CTest finds no test and passes."""
+        """Note CTest's build folder. Run anywhere else, CTest finds no test and passes."""
         _note(self._ctest_projects, line, self.folders.from_root(match["folder"]))
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:

@@ -89,7 +89,10 @@ class CTest(Wrapper):
     # Test #5: Bank_suite .......................   Passed   0.00 sec
     @on(rf"{RESULT} +Passed ", hint=WATCHED)
     def later_pass(self, line: Line, match: Groups) -> None:
-        """A pass in another run may be that of another build, which only that run's summary tells."""
+        """Note a pass of a test that failed earlier.
+
+        A pass in another run may be that of another build, which only that run's summary tells.
+        """
         if draft := self.drafts.get(match["test"]):
             self._run.failed.discard(draft.test)
             self._run.passed_later.add(draft.test)
@@ -104,7 +107,10 @@ class CTest(Wrapper):
         self.saw(line, match["test"], "skipped" if match["skipped"] else "passed")
 
     def died(self, line: Line) -> None:
-        """CTest reports a test's own crash, so a test without a result was running when CTest was stopped."""
+        """Blame the tests without a result when the job runs out of time.
+
+        CTest reports a test's own crash, so a test without a result was running when CTest was stopped.
+        """
         if self.open_runs and re.search(TIME_LIMIT, line.bare):
             settled = set()
             for above in line.before(FAR):

@@ -46,7 +46,10 @@ class Dart(TableRunner):
         return ["flutter", *words[1:]] if words and self._is_flutter else words
 
     def ended(self, last: Line) -> None:
-        """A test runs only from its package's folder, which holds the folder of tests."""
+        """Set the folder of each failure's command.
+
+        A test runs only from its package's folder, which holds the folder of tests.
+        """
         super().ended(last)
         for draft in self.drafts.values():
             if package := re.match(r"(.+?)/(?:integration_)?test/", repository_path(draft.file or "") or ""):

@@ -88,7 +88,7 @@ class Dotnet(Runner):
             self._end_retries()
 
     def _note_passed_retries(self, summary: str) -> None:
-        """A retried test that has not failed again has passed, if the counts leave no room for a skip."""
+        """Mark as flaky the retried tests that did not fail again, if the summary's counts leave no room for a skip."""
         counts = {word: int(number) for word, number in re.findall(r"(?m)^(\w+): (\d{1,9})", summary)}
         if self._tried and counts.get("failed") == 0:
             self._retried, self._in_attempt = set(self._tried), set()
@@ -118,13 +118,19 @@ class Dotnet(Runner):
         self._end_retries()
 
     def _end_retries(self) -> None:
-        """Some attempts print failures and no count, which must not make up for another project's unnamed ones."""
+        """Reset the state of the retries.
+
+        Some attempts print failures and no count, which must not make up for another project's unnamed ones.
+        """
         self._retried, self._tried, self._unexplained = set(), {}, max(self._unexplained, 0)
 
     # KeepsStock (failed -> passed)
     @on(r"(?P<test>.+) \((?:\w+ -> )+passed\)$", hint="-> passed")
     def listed_as_flaky(self, line: Line, match: Groups) -> None:
-        """A test that failed to the end under the same name is a namesake, which the list does not tell apart."""
+        """Mark a test in the list of flaky tests as passed.
+
+        A test that failed to the end under the same name is a namesake, which the list does not tell apart.
+        """
         if match["test"] in self.drafts and match["test"] not in self._in_attempt:
             self.account_for_line()
             self.passed(match["test"])
@@ -167,7 +173,10 @@ class Dotnet(Runner):
     # passed (try 2) Holds (2) (4ms)
     @on(rf"passed {_TRY}(?P<test>.+) \({TIME}\)$", hint=WATCHED)
     def later_try_passed(self, line: Line, match: Groups) -> None:
-        """`dotnet test` runs each framework's assembly side by side, and a test has to pass wherever it failed."""
+        """Mark a test as flaky once it has passed in every assembly in which it failed.
+
+        `dotnet test` runs each framework's assembly side by side, and a test has to pass wherever it failed.
+        """
         if failed_in := self._tried.get(match["test"]):
             failed_in.discard(_assembly(line))
             if not failed_in:
@@ -176,7 +185,10 @@ class Dotnet(Runner):
     # Shop.CartTests.Adds [FAIL]
     @on(rf"(?:(?P<adapter>{XUNIT})|(?=\w+\.\w))(?P<test>.+) \[FAIL\]$", hint=r"\[FAIL\]")
     def xunit_notice(self, line: Line, match: Groups) -> None:
-        """Under VSTest the result follows later. xUnit's own console has nothing else."""
+        """Record a test that xUnit announces as failed.
+
+        Under VSTest details follow later; xUnit's own console has them here.
+        """
         if match["adapter"]:
             self.fail(line, match["test"])
         elif line.indent and (match["test"][0].isupper() or any(below.bare for below in indented(line, 2))):

@@ -36,11 +36,11 @@ class Go(GoRunner):
         self._results: dict[str, Result] = {}
         """The tests that passed or were skipped in the package whose name is yet to come."""
         self._build_errors: dict[str, list[tuple[Line, str]]] = {}
-        """By package. The compiler's lines may come long before the verdict."""
+        """The compiler's errors, by package. They may come long before the verdict."""
         self._failed_packages: set[str] = set()
         self._reruns = Reruns()
         self._stopped = False
-        """This package's process died, so its later tests did not run."""
+        """Whether this package's process died, so that its later tests did not run."""
         self._unlisted: Line | None = None
         """gotestsum's count of failures, if it came before any was named."""
         self._report: tuple[Line, list[str]] | None = None
@@ -113,7 +113,10 @@ class Go(GoRunner):
 
     @on(r"WARNING: DATA RACE$", hint="WARNING: DATA RACE")
     def race(self, line: Line, match: Groups) -> None:
-        """Since Go 1.8 the test is failed too, unless the race comes after its end."""
+        """Keep the package's first race report, and the test in its stacks.
+
+        Since Go 1.8 the test is failed too, unless the race comes after its end.
+        """
         if not self._report:
             report = [
                 below.text
@@ -124,7 +127,10 @@ class Go(GoRunner):
 
     @on(r"testing\.tRunner\(", hint=r"testing\.tRunner\(")
     def stack(self, line: Line, match: Groups) -> None:
-        """A dump can be far longer than a rule may look ahead, so each test's stack is read as it comes."""
+        """Keep the first test that a goroutine's stack names.
+
+        A dump can be far longer than a rule may look ahead, so each test's stack is read as it comes.
+        """
         if not (self._in_stack or self._in_package):
             stack = [above.text for above in until(_STACK_START, line.before(200))][::-1]
             self._in_stack = next(((test, stack[:100]) for test in tests_in_dump(stack)), None)
@@ -156,12 +162,15 @@ class Go(GoRunner):
         self._end_package()
 
     def _record_program(self, line: Line, file: str) -> None:
-        """Go's own `test/run.go` prints a program's output, and then its name in the place of a package."""
+        """Record a failed test program.
+
+        Go's own `test/run.go` prints a program's output, and then its name in the place of a package.
+        """
         output = [above.text for above in until(_PROGRAM_START, line.before(100))][::-1]
         self._record(line, file, error_in(output) or gist(text for text in output if "exit status" not in text), output)
 
     def _blame_unfinished(self, line: Line) -> None:
-        """The package failed and no test did: blame the one in a stack dump, or else the last without a result."""
+        """Blame a failed package on the test in a stack dump, or else on the last test without a result."""
         if self._in_stack:
             test, stack = self._in_stack
             first, report = self._report or (line, [])
@@ -186,7 +195,7 @@ class Go(GoRunner):
 
     @on(r"ok\s+(?P<package>\S+)\s+(?:\d[\d.]*s|(?P<cached>\(cached\)))", hint=r"ok  \t")
     def passed_package(self, line: Line, match: Groups) -> None:
-        """A cached result is that of an earlier run, so no test of the package ran here."""
+        """Record a package that passed. A cached result is that of an earlier run, so it shows no pass."""
         self._note_passes(match["package"])
         if match["cached"] or "[no tests to run]" in line.bare:
             self.listing.end_run()
@@ -294,14 +303,17 @@ def _depth(line: Line) -> int:
 
 
 def _is_message(line: Line, result: Line, test: str) -> bool:
-    """Under a result stand its messages and the results of its subtests, which are one step deeper."""
+    """Whether a line is part of a result's message. The results of subtests stand under it too, and are not."""
     mark = _MARK.match(line.bare)
     is_quoted = mark and not mark["test"].startswith(test.partition("/")[0]) and _is_logged(line)
     return line.indent > result.indent and (not mark or bool(is_quoted))
 
 
 def _streamed_output(result: Line, test: str) -> list[Line]:
-    """With -v, a test's output comes before its result, in stretches that each start with the test's name."""
+    """The output that a test printed while it ran.
+
+    With -v, a test's output comes before its result, in stretches that each start with the test's name.
+    """
     output: list[Line] = []
     stretch: list[Line] = []
     is_verbose = any(result.before_with("=== "))

@@ -115,7 +115,7 @@ def _field_of(test: str) -> str:
 
 
 def _events_before(line: Line, package: str) -> Iterator[Event]:
-    """This run of the package, backwards."""
+    """The events of this run of the package, from this line backwards."""
     for above in line.before(2000):
         if package in above.bare and (event := _parse(above)).package == package:
             if not event.test and event.action in ("start", "pass", "fail"):

@@ -41,5 +41,5 @@ class Reruns:
 
 
 def _depth(test: str) -> int:
-    """A test's key may start with its package."""
+    """How many subtests deep a test is. The slashes of a package at the start of its key do not count."""
     return test[max(test.find(".Test"), 0) :].count("/")

@@ -41,7 +41,10 @@ class Gradle(Runner):
         """The plugin's ids, and what Gradle would print for each, should both report it."""
 
     def identify(self, test: str) -> tuple[str, str]:
-        """The family is spelt as in the XML report, unless a container has a display name."""
+        """The name and family of a Gradle test.
+
+        The family is spelt as in the XML report, unless a container has a display name.
+        """
         *containers, last = _up_to_method(_FRAMEWORK.sub("", test))
         owner, method = split_id(last)
         if owner and method and ("." in owner or not containers):
@@ -94,7 +97,10 @@ class Gradle(Runner):
     # shop.CartTest adds() FAILED (1.2s)
     @on(rf"(?:(?P<owner>(?=[a-z]\w*+\.){CLASS})\.?|Test) (?P<method>\S.*) {FAILED}", hint="FAILED")
     def plugin_failure(self, line: Line, match: Groups) -> None:
-        """The test-logger plugin names the class on the same line, or in a heading above."""
+        """Record a failure that the test-logger plugin prints.
+
+        The test-logger plugin names the class on the same line, or in a heading above.
+        """
         trace = stack_trace(dropwhile(lambda below: not below.bare, line.after(300)), _TRACE_END)
         if not (trace and EXCEPTION.match(trace[0].lstrip())):
             return
@@ -106,14 +112,17 @@ class Gradle(Runner):
     # TillTest > opens() PASSED
     @on(rf"{TEST} PASSED$", hint=WATCHED)
     def retry_passed(self, line: Line, match: Groups) -> None:
-        """In another task the same test runs under other conditions, so only a pass in this task is a retry."""
+        """Mark a failed test as flaky if it passes in the same task. Another task runs it under other conditions."""
         if (test := prefer_untagged(line, match)[1]["test"]) in self._in_task:
             self.passed(test)
 
     # TillTest > opens() PASSED      shop.TillTest opens() SKIPPED
     @on_pass(rf"{TEST} (?P<word>PASSED|SKIPPED)$", hint=["PASSED", "SKIPPED"])
     def pass_or_skip(self, line: Line, match: Groups) -> None:
-        """Gradle counts its tests only when one fails, so its list is never known to be complete."""
+        """List a passed or skipped test.
+
+        Gradle counts its tests only when one fails, so its list is never known to be complete.
+        """
         line, match = prefer_untagged(line, match)
         self.saw(line, match["test"], "passed" if match["word"] == "PASSED" else "skipped")
 
@@ -145,7 +154,10 @@ class Gradle(Runner):
         hint=["--continue", r"gradle\.continue", "Build completed with"],
     )
     def keeps_going(self, line: Line, match: Groups) -> None:
-        """Only an echoed command, or more than one failed task, shows `--continue`."""
+        """Note that the build goes on after a failed task.
+
+        Only an echoed command, or more than one failed task, shows `--continue`.
+        """
         self._continues = True
 
     @on(r"Execution failed for task (?:'(?P<task>[^']+)')?", hint="Execution failed for task")
@@ -163,7 +175,10 @@ class Gradle(Runner):
         self.failed_outside_tests(error, scope=match["task"] or "", line=innermost, excerpt=[line, *reasons])
 
     def to_failure(self, draft: DraftFailure) -> Failure:
-        """By default Gradle prints no stack, but the exception's place in the test's own file."""
+        """Build the failure, with its source file.
+
+        By default Gradle prints no stack, but the exception's place in the test's own file.
+        """
         failure = super().to_failure(draft)
         file = source_file(failure.family, failure.excerpt)
         if not file and (place := re.search(r" at ([\w$]+\.(?:java|kt|groovy|scala)):\d", failure.excerpt)):
@@ -172,7 +187,7 @@ class Gradle(Runner):
         return replace(failure, file=failure.file or file)
 
     def died(self, line: Line) -> None:
-        """Only a build that logs the event `started` shows which test was running."""
+        """Blame the test that was running. Only a build that logs the event `started` shows which test was running."""
         settled = set()
         for above in line.before(300):
             if event := re.match(rf"{TEST} (?P<word>STARTED|PASSED|FAILED|SKIPPED)$", above.bare):

@@ -26,7 +26,10 @@ _WRAPPER = regex(rf"={{80}}$|{CTEST_OWN_LINE}|<end of output>")
 
 
 def name_and_family(test: str) -> tuple[str, str]:
-    """From `Instance/Suite.Name/Value`, `Instance/Suite/Type.Name`, `Suite/Type.Name` or `Suite.Name`."""
+    """Split `Instance/Suite.Name/Value`, `Instance/Suite/Type.Name`, `Suite/Type.Name` or `Suite.Name`.
+
+    Returns the test's name and its family.
+    """
     prefix, _, rest = test.partition(".")
     name, has_value, _ = rest.partition("/")
     parts = prefix.split("/")
@@ -49,7 +52,10 @@ class GoogleTest(Runner):
         return name_and_family(test)
 
     def command(self, draft: DraftFailure) -> Sequence[str]:
-        """The log does not name the test program, but Bazel and CTest pass a filter and a seed on to it."""
+        """A Bazel or CTest command that runs the test again.
+
+        The log does not name the test program, but Bazel and CTest pass a filter and a seed on to it.
+        """
         if draft.target and "//" in draft.target:
             variables = [f"--test_env={name}={value}" for name, value in _shuffling(draft).items()]
             return ["bazel", "test", draft.target, f"--test_filter={draft.test}", *variables]
@@ -105,7 +111,10 @@ class GoogleTest(Runner):
 
     @on(rf"{CHANNEL}.*?\[(?P<word> RUN      |       OK |  SKIPPED )\] {ID}", hint=WATCHED)
     def blamed_test_goes_on(self, line: Line, match: Groups) -> None:
-        """Only a child process died, or another program's output came between, unless the test starts anew."""
+        """Withdraw the blame from a test that gets a verdict after all. The blame stays if the test starts anew.
+
+        Only a child process died, or another program's output came between.
+        """
         line, match = _without_tags(line, match)
         if match["test"] in self._unfinished:
             self._unfinished.remove(match["test"])
@@ -127,13 +136,13 @@ class GoogleTest(Runner):
             self._blame(line, None, FAR)
 
     def died(self, line: Line) -> None:
-        """If the test gets a verdict after all, only a child process died."""
+        """Blame the running test, unless it gets a verdict after all: then only a child process died."""
         following = next((below.bare for below in line.after() if _MARKER.search(below.bare)), "")
         if not _VERDICT.search(following):
             self._blame(line, None, FAR if self._may_be_in_test else 50, [line, *line.after(20)])
 
     def ended(self, last: Line) -> None:
-        """A paste that stops at a test's start says nothing against it."""
+        """Blame the test that was running at the log's end. A paste that stops at a test's start blames nothing."""
         if self._may_be_in_test or not _MARKER.search(last.bare):
             self._blame(last, None, FAR if self._may_be_in_test else 100, [last])
 
@@ -164,7 +173,7 @@ class GoogleTest(Runner):
 
 
 def _without_tags(line: Line, match: Groups) -> tuple[Line, Groups]:
-    """Like `prefer_untagged`, but CTest's number stays."""
+    """The line and the match without tags, as from `prefer_untagged`, except that CTest's number stays."""
     for form in line.forms():
         if not match["channel"] and (inner := match.re.match(form.bare)):
             line, match = form, inner

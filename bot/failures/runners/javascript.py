@@ -22,7 +22,10 @@ _POSITION = regex(r"(?P<file>.+\.[cm]?[jt]sx?):\d+:\d+")
 
 
 class JavaScriptRunner(Runner):
-    """Its paths start in its npm package, which the script's echo or a monorepo tool's tag may tell."""
+    """The base of JavaScript's runners.
+
+    Their paths start in an npm package, which the script's echo or a monorepo tool's tag may tell.
+    """
 
     def place(self, line: Line) -> tuple[str, str]:
         if (folder := self.folders.of_scripts.get(line.tags)) is not None:
@@ -36,7 +39,10 @@ class JavaScriptRunner(Runner):
 
 
 def node_title(title: str) -> str:
-    """node:test reports a file that died as a test, in older versions under its absolute path."""
+    """A test's title, with a file's path made relative to the repository.
+
+    node:test reports a file that died as a test, in older versions under its absolute path.
+    """
     return (SCRIPT.match(title) and repository_path(title)) or title
 
 

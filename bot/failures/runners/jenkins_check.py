@@ -16,7 +16,7 @@ _NAME = regex(r"(?P<owner>[\w$./-]+)\.(?P<name>.+)")
 
 
 class JenkinsCheck(Runner):
-    """Its tests are named as those of Jenkins' test report are, so that both give one id."""
+    """Reads the failed tests in a Jenkins check's text. They get the same ids as in Jenkins' test report."""
 
     name = "jenkins"
     takes_any_count = True

@@ -37,7 +37,10 @@ class Jest(JavaScriptRunner):
         """The files that ran and whose tests are not named, by the tags on their lines."""
 
     def identify(self, test: str) -> tuple[str, str]:
-        """The family is the full name, which is all that a retry's notice and the XML report give."""
+        """The name and family of a Jest test.
+
+        The family is the full name, which is all that a retry's notice and the XML report give.
+        """
         return test.rpartition(" › ")[2], _full_name(test)
 
     def command(self, draft: DraftFailure) -> Sequence[str]:
@@ -61,7 +64,10 @@ class Jest(JavaScriptRunner):
         self._list_file(line, match["file"].removeprefix("./"))
 
     def _list_file(self, line: Line, file: str) -> None:
-        """A failed file is named again in the closing list, without its tests."""
+        """List the tests under a file's line, or keep the file for the summary.
+
+        A failed file is named again in the closing list, without its tests.
+        """
         tests = list(tests_under(line))
         for test, result in tests:
             self.saw(line, test, result, file)
@@ -85,7 +91,10 @@ class Jest(JavaScriptRunner):
 
     @on(r"● (?P<test>\S.*|.*› .*)", hint="●")
     def failure(self, line: Line, match: Groups) -> None:
-        """Jest's notices, and other tools, use this bullet too. A test's message may quote a whole run."""
+        """Record the failed test after a `●`.
+
+        Jest's notices, and other tools, use this bullet too. A test's message may quote a whole run.
+        """
         test = match["test"].lstrip(" ›")
         if _NOTICE.match(test) or first_text(line.before(1)).startswith("console."):
             return
@@ -125,7 +134,10 @@ class Jest(JavaScriptRunner):
         self._retried = {}
 
     def _list_files(self, files: Mapping[str, Line], suites: str, counts: str) -> None:
-        """A file's line does not tell whether a test was skipped, but the summary tells whether any was."""
+        """List the files that ran, as passed if the run skipped no test.
+
+        A file's line does not tell whether a test was skipped, but the summary tells whether any was.
+        """
         for file, line in files.items():
             self.saw_file(line, file, "ran" if count("skipped|todo", counts) else "passed", is_in_ids=False)
         passed = count("passed", counts)
@@ -133,7 +145,7 @@ class Jest(JavaScriptRunner):
         self.listing.end_run(passed, in_groups=passed if are_all_named else 0)
 
     def ended(self, last: Line) -> None:
-        """A pasted piece of the verbose list has titles only."""
+        """Record the crossed-out titles if no failure was found. A pasted piece of the verbose list has titles only."""
         if not self.drafts:
             for title, line in self._crossed.items():
                 self.fail(line, title, excerpt=[line], file=self._files.get(line.tags))

@@ -68,7 +68,10 @@ class JUnit(JavaRunner):
         self.summarize(int(match["failed"]))
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
-        """Under a build tool, the same failure is printed twice, and the tool's id is the fuller one."""
+        """Forget the failures that a build tool printed too, under a fuller id.
+
+        If no runner spoke, read a bare trace.
+        """
         tools = [runners[name] for name in ("maven", "gradle", "ant") if name in runners]
         told = {tool.identify(test)[0] for tool in tools for test in tool.drafts}
         for test in [test for test in self.drafts if self.identify(test)[0] in told]:
@@ -77,7 +80,10 @@ class JUnit(JavaRunner):
             self._read_bare_trace()
 
     def _read_bare_trace(self) -> None:
-        """People paste a stack trace alone. A job's log has passing tests' too, so there only an assertion counts."""
+        """Find the failed test in a stack trace without any runner's output.
+
+        People paste a stack trace alone. A job's log has passing tests' too, so there only an assertion counts.
+        """
         if len(self.line.window.data) > MAX_PASTE or not _TEST_FRAME_IN_BYTES.search(self.line.window.data):
             return
         lines = [self.line, *self.line.before(FAR)][::-1]

@@ -43,7 +43,10 @@ class Karma(Runner):
 
     @on(r"[✖✗] (?P<title>.+)", hint=["✖", "✗"])
     def crossed_out(self, line: Line, match: Groups) -> None:
-        """Other tools print crosses too. `mocha` names the browser below, and `spec` indents the error with a tab."""
+        """Record a crossed-out test.
+
+        Other tools print crosses too. `mocha` names the browser below, and `spec` indents the error with a tab.
+        """
         below = next(line.after(1), line)
         if _BROWSER.match(below.bare) or (line.indent and re.match(r"\t\S", below.text)):
             body = [detail for detail in _details(line) if not _BROWSER.match(detail.bare)]
@@ -76,6 +79,6 @@ def _details(line: Line) -> list[Line]:
 
 
 def _is_title(line: Line) -> bool:
-    """An error can stand as deep as a title, but follows its browser's name."""
+    """Whether a line is a group's title. An error can stand as deep as a title, but follows its browser's name."""
     looks_like_one = line.text.startswith(" ") and bool(_GROUP.match(line.bare))
     return looks_like_one and not any(_BROWSER.match(above.bare) for above in line.before(1))

@@ -104,7 +104,10 @@ class Maven(JavaRunner):
                 self._list_class(owner, result)
 
     def _list_class(self, owner: str, result: Result) -> None:
-        """Surefire's closing list has no packages, so a failure may be known by a name that other classes share."""
+        """List a class's result, and list its name without the package too.
+
+        Surefire's closing list has no packages, so a failure may be known by a name that other classes share.
+        """
         self.listing.add_group(owner, result)
         if "." in owner:
             self.listing.add_group(owner.rpartition(".")[2], "skipped" if result == "skipped" else "ran")
@@ -157,7 +160,10 @@ class Maven(JavaRunner):
                     self.passed(passed_test)
 
     def _nested(self, listed: str) -> list[str]:
-        """Surefire 2 puts the trace of a nested class's test under the outer class. Only its list tells."""
+        """The traced tests that a listed test of a nested class stands for, with their families corrected.
+
+        Surefire 2 puts the trace of a nested class's test under the outer class. Only its list tells.
+        """
         owner, method = _key(listed)
         outer = owner.partition("$")[0]
         tests = self._traced.get((outer, method), [])
@@ -186,7 +192,10 @@ class Maven(JavaRunner):
 
     @on(r".*The forked VM terminated", hint="The forked VM")
     def dead_fork(self, line: Line, match: Groups) -> None:
-        """Surefire tells of one death several times, and names the classes each time if it knows them."""
+        """Record a forked JVM's death, unless a list of crashed classes follows.
+
+        Surefire tells of one death several times, and names the classes each time if it knows them.
+        """
         goal = re.match(r"Failed to execute goal .*?on project ([^\s:]+)", line.bare)
         self._module = goal[1] if goal else self._module
         if any(below.bare == "Crashed tests:" for below in line.after(5)):
@@ -217,12 +226,12 @@ class Maven(JavaRunner):
 
     @on(rf".*?(?P<error>{_TIMEOUT})", hint="There was a timeout")
     def fork_timeout(self, line: Line, match: Groups) -> None:
-        """With `-e`, the goal's error is repeated in a stack trace."""
+        """Record a fork's timeout. With `-e`, the goal's error is repeated in a stack trace."""
         self._fork_died(line, match["error"], [line])
 
     @on(r".*There was an error in the forked process", hint="error in the forked process")
     def fork_error(self, line: Line, match: Groups) -> None:
-        """The next line has the error itself."""
+        """Record an error in a fork, whose text is on the next line."""
         self._fork_died(line, first_text(line.after(1)), [line, *line.after(5)])
 
     @on(r".*COMPILATION ERROR", hint="COMPILATION ERROR")
@@ -230,7 +239,7 @@ class Maven(JavaRunner):
         self._build_failed(line, "")
 
     def _build_failed(self, line: Line, module: str) -> None:
-        """A compiler's first error says more than that a compilation failed."""
+        """Record a module's failed build, with the compiler's first error if there is one."""
         details = [line, *takewhile(lambda below: not below.bare.startswith("Failed to execute"), line.after(30))]
         compiled = (below for below in details if below.level != "warning" and _COMPILER_ERROR.match(below.bare))
         first = next(compiled, line)
@@ -245,7 +254,7 @@ class Maven(JavaRunner):
         self.cut_short()
 
     def died(self, line: Line) -> None:
-        """Surefire says only which class was running."""
+        """Blame the class that was running when the job ran out of time. Surefire does not name the test."""
         if self.open_runs and re.search(TIME_LIMIT, line.bare):
             settled = ""
             for above in line.before(FAR):
@@ -258,7 +267,10 @@ class Maven(JavaRunner):
 
 
 def _class_started_above(line: Line) -> str:
-    """Before 2.16, a class's line of counts does not name it."""
+    """The class that the `Running` line above names.
+
+    Before Surefire 2.16, a class's line of counts does not name it.
+    """
     for above in line.before():
         if above.bare.startswith("Running "):
             return above.bare.removeprefix("Running ")
@@ -268,7 +280,7 @@ def _class_started_above(line: Line) -> str:
 
 
 def _key(test: str) -> tuple[str, str]:
-    """What a stack trace's heading and a list's entry have in common."""
+    """A test's class without its package, and its method: what a trace's heading and a list's entry have in common."""
     owner, method = split_id(test)
     return owner.rpartition(".")[2], method
 

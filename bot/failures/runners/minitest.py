@@ -42,7 +42,7 @@ class Minitest(Runner):
     # Run options: -v --seed 9
     @on(r"(?:(?P<own>Run options:)|.* with run options) .*?--seed[ =](?P<seed>\d+)", hint="un options")
     def header(self, line: Line, match: Groups) -> None:
-        """minitest-reporters may print its header as well as Minitest's own."""
+        """Begin a run, and note its seed. minitest-reporters may print its header as well as Minitest's own."""
         if match["own"] or not self.running:
             self.begin()
         self.seed = match["seed"]
@@ -76,7 +76,7 @@ class Minitest(Runner):
     # test_counts_stock   ERROR (0.00s)
     @on(r"(?P<method>test_.*?\S) ++(?:FAIL|ERROR) \([\d.]+s\)$", hint=["FAIL", "ERROR"])
     def spec_entry(self, line: Line, match: Groups) -> None:
-        """The class stands above, after an empty line."""
+        """Record a failure of the spec reporter. Its class stands above, after an empty line."""
         heading = ""
         for above in line.before(FAR):
             if not above.bare and heading:
@@ -89,7 +89,7 @@ class Minitest(Runner):
         self.died(prefer_untagged(line, match)[0])
 
     def died(self, line: Line) -> None:
-        """With `--verbose`, a test's line stays without a time while it runs."""
+        """Blame the test that was running. With `--verbose`, a test's line stays without a time while it runs."""
         if self.running:
             started = first_match(re.compile(rf"{ID} =(?P<time> [\d.]+ s =)?(?: |$)"), [line, *line.before(20)])
             if started and not started["time"]:

@@ -79,7 +79,10 @@ class Mocha(JavaScriptRunner):
     # (Attempt 1 of 3) shows the total
     @on(r"\(Attempt 1 of \d+\) (?P<title>.+)", hint=r"\(Attempt 1 ")
     def cypress_retry(self, line: Line, match: Groups) -> None:
-        """A test that fails every attempt gets a number, and is listed at the end."""
+        """Record a retried Cypress test as flaky if it passes further down.
+
+        A test that fails every attempt gets a number, and is listed at the end.
+        """
         title = match["title"]
         verdict = re.compile(rf"(?:(?P<passed>[✓✔√])|\d+\)) {re.escape(title)}(?: \(\d+ms\))?$")
         if (found := first_match(verdict, line.after(FAR))) and found["passed"]:
@@ -94,7 +97,10 @@ class Mocha(JavaScriptRunner):
             self.account_for_line()
 
     def _count_entry(self, number: int) -> None:
-        """Entries are counted rather than tests, since one test can fail twice."""
+        """Count an entry in the list of failures, and end the run at the last one.
+
+        Entries are counted rather than tests, since one test can fail twice.
+        """
         if number != self._listed + 1:
             self.failed_unnamed()
         self._listed = number
@@ -103,7 +109,7 @@ class Mocha(JavaScriptRunner):
 
 
 def _is_webdriverio(line: Line) -> bool:
-    """Its reporter words its counts as Mocha does, and has a reader of its own."""
+    """Whether a line is WebdriverIO's, which words its counts as Mocha does and has a reader of its own."""
     return any(re.match(WDIO_WORKER, tag) for _, tag in line.tags)
 
 

@@ -19,7 +19,7 @@ _STATUS = regex(r"[A-Z\d][A-Za-z\d /+-]{2,16} \[[> \d.s]{9,}\] |─{12}$|-{12}$"
 class Nextest(RustRunner):
     name = "nextest"
     _past_summary = False
-    """From there on, a slow test is one that has ended."""
+    """Whether the summary has come. From there on, a slow test is one that has ended."""
 
     def identify(self, test: str) -> tuple[str, str]:
         binary, _, path = test.partition(" ")
@@ -31,7 +31,7 @@ class Nextest(RustRunner):
         return ["cargo", "nextest", "run", "-E", f"binary_id(={binary}) & test(={path})"]
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
-        """Each test's output is a libtest run of its own."""
+        """Take over the details that Cargo's reader found, since each test's output is a libtest run of its own."""
         libtest, by_path = runners["cargo"], defaultdict(list)
         for draft in self.drafts.values():
             by_path[draft.test.partition(" ")[2]].append(draft)
@@ -91,7 +91,10 @@ class Nextest(RustRunner):
     # --- TRY 3 STDERR:   shop::it cart::test_adds ---
     @on(r"--- TRY \d+ STD(?:OUT|ERR): +(?P<binary>\S+) (?P<path>\S+) ---$", hint="TRY ")
     def retried_output(self, line: Line, match: Groups) -> None:
-        """People paste this heading without the verdict above it. Only a test that has failed is tried again."""
+        """Record a failure from the heading of a retried test's output.
+
+        People paste this heading without the verdict above it. Only a test that has failed is tried again.
+        """
         if _id(match) not in self.drafts:
             output = until(_STATUS, line.after())
             error, file = panic(output, match["path"])

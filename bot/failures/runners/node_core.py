@@ -23,13 +23,16 @@ def output_error(output: Sequence[str]) -> str:
 
 
 def source_file(test: str, output: Sequence[str]) -> str | None:
-    """The id lacks the extension, which a stack or a command may tell."""
+    """The test's file. The id lacks the extension, which a stack or a command may tell."""
     paths = (f"test/{test}.{extension}" for extension in ("js", "mjs", "cjs"))
     return next((path for path in paths if any(path in text.replace("\\", "/") for text in output)), None)
 
 
 class NodeCore(Runner):
-    """People track such a test by its file, so whatever runner the file uses inside is not reported."""
+    """Reads the test runner of Node.js itself.
+
+    People track such a test by its file, so whatever runner the file uses inside is not reported.
+    """
 
     name = "node-core"
 

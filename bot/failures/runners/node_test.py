@@ -37,7 +37,7 @@ class NodeTest(JavaScriptRunner):
     # ✖ Stock (0.280867ms)
     @on(r"✖ (?P<title>.+?)(?P<time> \(\d+(?:\.\d+)?ms\))?(?P<excuse>(?<=ms\)) # .*)?$", hint="✖")
     def failure(self, line: Line, match: Groups) -> None:
-        """Other tools print this cross too, but no time in fractions of a millisecond."""
+        """Record a crossed-out test. Other tools print this cross too, but no time in fractions of a millisecond."""
         place = first_match(_PLACE, line.before(1))
         if match["excuse"] or not (place or "." in (match["time"] or "") or _groups_above(line, 50)):
             return
@@ -62,13 +62,13 @@ class NodeTest(JavaScriptRunner):
 
     @on(r"ℹ fail (?P<count>\d{1,9})$", hint="ℹ fail ")
     def summary(self, line: Line, match: Groups) -> None:
-        """A test with failed subtests counts as failed too."""
+        """End the run. Its count includes the tests whose subtests failed, so those are subtracted."""
         cancelled = first_match(_CANCELLED_COUNT, line.after(1))
         self.summarize(int(match["count"]) + (int(cancelled["count"]) if cancelled else 0) - self._failed_groups)
         self._failed_groups, self._in_recap = 0, False
 
     def ended(self, last: Line) -> None:
-        """The closing list tells a test's file. Without it, the stack has to do."""
+        """Give each failure the file from its stack, unless the closing list has told the test's file."""
         for draft in self.drafts.values():
             draft.file = draft.file or draft.target
 

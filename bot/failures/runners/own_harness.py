@@ -30,7 +30,10 @@ class _Expression(NamedTuple):
 
 
 class OwnHarness(Runner):
-    """Patterns have no hints, so it searches each block itself, and is then given the lines that it found."""
+    """Reads a project's own harness by its configured patterns.
+
+    Patterns have no hints, so this reader searches each block itself, and is then given the lines that it found.
+    """
 
     name = "pattern"
     takes_any_count = True
@@ -43,7 +46,7 @@ class OwnHarness(Runner):
         self._expressions = [_expression(source, has_failed) for source, has_failed in sources if source is not None]
         self._words = tuple(sorted({word for own in self._expressions for choice in own.choices for word in choice}))
         self._verdicts: dict[int, _Verdict] = {}
-        """By the offset in the log at which their line starts."""
+        """The verdicts, by the offset in the log at which their line starts."""
 
     def scan(self, window: Window, start: int, end: int) -> list[int]:
         """A position in each line of this block that a pattern matches. A line's first pattern decides."""

@@ -24,7 +24,7 @@ class PhpUnit(Runner):
     def __init__(self) -> None:
         super().__init__()
         self._in_failures: bool | None = None
-        """None until a heading says what is being listed."""
+        """Whether failures are being listed. None until a heading says what is."""
         self._testdox: list[tuple[Line, str, list[str]]] = []
 
     def identify(self, test: str) -> tuple[str, str]:
@@ -62,7 +62,10 @@ class PhpUnit(Runner):
         hint=NUMBERED,
     )
     def entry(self, line: Line, match: Groups) -> None:
-        """RSpec and Mocha number their failures too, so without a heading a PHP file must follow."""
+        """Record a numbered failure.
+
+        RSpec and Mocha number their failures too, so without a heading a PHP file must follow.
+        """
         body = until(_END_OF_ENTRY, line.after())
         is_php = any(re.search(r"\.phpt?:\d+$|^Failed asserting", below.bare) for below in body)
         if self._in_failures or (self._in_failures is None and is_php):
@@ -99,7 +102,7 @@ class PhpUnit(Runner):
         self._in_failures = None
 
     def ended(self, last: Line) -> None:
-        """TestDox's sentences count only where no list with the real names follows."""
+        """Record TestDox's sentences as failures, since no list with the real names has followed."""
         for line, test, body in self._testdox:
             self._record(line, test, body)
         self._testdox.clear()

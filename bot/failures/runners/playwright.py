@@ -30,7 +30,10 @@ class Playwright(JavaScriptRunner):
         self._is_announced = False
 
     def identify(self, test: str) -> tuple[str, str]:
-        """The project is a parameter, and the line number changes with every edit above it."""
+        """The name and family of a Playwright test, without its project and line number.
+
+        The project is a parameter, and the line number changes with every edit above it.
+        """
         parts = _ID.match(test)
         return test.rpartition(" › ")[2], f"{parts['file']} › {parts['titles']}" if parts else test
 
@@ -61,7 +64,7 @@ class Playwright(JavaScriptRunner):
     # ✘  4 [desktop] › cart.spec.js:8:3 › Cart › answers in the end (11ms)
     @on(rf"[✘x] ++(?:\d+ )?(?P<test>{PLACE}.+)", hint=["✘", "  x  "])
     def crossed_out(self, line: Line, match: Groups) -> None:
-        """A test that is expected to fail gets a cross too."""
+        """Suspect a crossed-out test. A test that is expected to fail gets a cross too, so the summary decides."""
         self.suspect(line, _TRAILER.sub("", match["test"]), error="").file = match["file"]
 
     # ✓  5 [desktop] › cart.spec.js:8:3 › Cart › answers in the end (retry #1) (9ms)
@@ -74,7 +77,7 @@ class Playwright(JavaScriptRunner):
     # 2) [desktop] › cart.spec.js:10:1 › waits for the bank ============================================
     @on(rf"\d+\) (?P<test>{PLACE}.+)", hint=NUMBERED)
     def entry(self, line: Line, match: Groups) -> None:
-        """Its title goes on with the step that failed."""
+        """Record a numbered failure. Its title may go on with the step that failed, which is no part of the id."""
         test = titled = _unpadded(match["test"])
         while test and test not in self.drafts:
             test = test.rpartition(" › ")[0]
@@ -113,7 +116,10 @@ class Playwright(JavaScriptRunner):
         self._end_retry(passed, line)
 
     def _end_retry(self, passed: int, summary: Line) -> None:
-        """The dot reporter names no pass. After `--last-failed`, as many passes as tests were due leave no doubt."""
+        """Mark the tests of a retry as flaky if the counts show that all passed.
+
+        The dot reporter names no pass. After `--last-failed`, as many passes as tests were due leave no doubt.
+        """
         due = [test for test in self._retried if test in self.drafts and self.drafts[test].last_line < summary.number]
         if self._is_announced and passed == len(due):
             for test in due:

@@ -21,7 +21,7 @@ class Prove(Runner):
 
     @on(r"# +Failed test '(?P<test>.+)'$", hint="  Failed test")
     def assertion(self, line: Line, match: Groups) -> None:
-        """An indented one is part of a subtest, whose own failure follows."""
+        """Record a failed assertion. An indented one is skipped: it is part of a subtest, whose own failure follows."""
         comments = takewhile(lambda below: below.bare.startswith("# "), line.after(30))
         details = list(takewhile(lambda below: not re.match(r"# +(?:Failed|Looks like)", below.bare), comments))
         if not line.indent and details and (place := _PLACE.search(details[0].bare)):

@@ -66,7 +66,7 @@ class Pytest(PytestPasses):
         self._header: tuple[int, list[Line]] | None = None
         """The number of this session's first line, and the lines above it."""
         self._is_retry = False
-        """This session says that it runs the tests that failed."""
+        """Whether this session says that it runs the tests that failed."""
         self._only_retried: str | None = None
         self._failed_in_subtests: set[str] = set()
         """The tests of which only a subtest has failed so far, which a retry of the whole test undoes."""
@@ -149,7 +149,10 @@ class Pytest(PytestPasses):
 
     @on(r"FAIL Required test coverage of ", hint="FAIL")
     def coverage_too_low(self, line: Line, match: Groups) -> None:
-        """The figures are all that tells one such failure from another, so it is given no history."""
+        """Record missed coverage as a failure without a history.
+
+        Only the figures tell one such failure from another.
+        """
         self.failed_outside_tests()
 
     # run-last-failure: rerun previous 1 failure
@@ -200,7 +203,10 @@ class Pytest(PytestPasses):
         hint=["FAIL", "ERROR", "RERUN"],
     )
     def id_then_verdict(self, line: Line, match: Groups) -> None:
-        """The verdict follows at once, or as `('RERUN', …)`. Further on, the word is the test's own output."""
+        """Read a test's id and the verdict that follows at once, or as `('RERUN', …)`.
+
+        A later word is the test's output.
+        """
         if not re.search(r" (?:PASSED|SKIPPED|XFAIL)\b", line.bare[match.end("test") :]):
             self._verdict(line, match, "")
 
@@ -219,7 +225,7 @@ class Pytest(PytestPasses):
             self._blame(line, re.sub(r"^.*(?=Fatal Python error|Windows fatal)", "", line.bare))
 
     def _blame(self, line: Line, error: str) -> None:
-        """The test whose progress line has no verdict, or else the one in the stack that Python dumped."""
+        """Blame the test whose progress line has no verdict, or else the one in the stack that Python dumped."""
         dump = [line, *until(STARTED, line.after(150))]
         for above in (line, *line.before(300)):
             started = STARTED.match(above.bare)
@@ -238,7 +244,10 @@ class Pytest(PytestPasses):
                     return
 
     def _is_failure(self, title: str) -> bool:
-        """Passing and expected failures have sections too, and other tools underline their titles the same way."""
+        """Whether the section with this title is a failure's.
+
+        Passing and expected failures have sections too, and other tools underline their titles the same way.
+        """
         if self._section in FAILING_SECTIONS:
             word = _SUBTEST.sub("", title).partition("[")[0]
             return title in self._by_title or (title != "summary" and bool(re.fullmatch(r"[\w.]*", word)))
@@ -284,7 +293,10 @@ class Pytest(PytestPasses):
             self._final.add(test)
 
     def _test_titled(self, title: str, file: str | None) -> str:
-        """Sections come in the order of the progress lines, so tests with one title get theirs in turn."""
+        """The id of the test that a section's title stands for.
+
+        Sections come in the order of the progress lines, so tests with one title get theirs in turn.
+        """
         key = title.removeprefix("[doctest] ")
         if tests := self._by_title.get(key):
             without_section = (test for test in tests if test in self.drafts and not self.drafts[test].excerpt)
@@ -333,7 +345,10 @@ class Pytest(PytestPasses):
         return draft
 
     def _note_retries(self, summary: Line, passed: int, ran: int) -> None:
-        """A session that runs only failed tests, on the Python of the larger one that they failed in, retries them."""
+        """Mark failed tests as flaky if this session retried them and they passed.
+
+        A session that runs only failed tests, on the Python of the larger one that they failed in, retries them.
+        """
         failed = [test for test, draft in self.drafts.items() if draft.outcome == "failed" and test == draft.test]
         if not (passed and (self._is_retry or ran <= len(failed))) or not (header := self._header):
             self._first_session = self._platform, ran
@@ -350,7 +365,10 @@ class Pytest(PytestPasses):
                     self.passed(test)
 
     def _end_run(self, failed: int, errors: int) -> None:
-        """A test that was retried and never got a final failure has passed. One test can both fail and err."""
+        """End the session, and settle its retries and counts.
+
+        A test that was retried and never got a final failure has passed. One test can both fail and err.
+        """
         for test in self._retried - self._final:
             if not re.search("R[sxX]", self._files.marks.get(_file(test) or "", "")):
                 self.passed(test)

@@ -29,9 +29,9 @@ _END = regex(r"={3,} |\S+::|\[gw\d")
 @dataclass
 class FileProgress:
     marks: dict[str, str] = field(default_factory=dict)
-    """By file."""
+    """The progress marks, by file."""
     is_selection: bool = False
-    """The session may have run only some of a file's tests."""
+    """Whether the session may have run only some of a file's tests."""
 
     @property
     def passes(self) -> int:
@@ -68,7 +68,10 @@ class PytestPasses(Runner):
 
     @on_pass(rf"(?:{ID}{MOVED} .* )?{_NOT_FAILED}{_AFTER_VERDICT}", hint=_NOT_FAILED_HINTS)
     def pass_after_output(self, line: Line, match: Groups) -> bool:
-        """With `-s` or live logs, what a test prints stands between its id and its verdict."""
+        """List a passed or skipped test whose id may stand further up.
+
+        With `-s` or live logs, what a test prints stands between its id and its verdict.
+        """
         started = match if match["test"] else first_match(STARTED, line.before(100 if self.open_runs else 0))
         if not started or VERDICT.search(started.string, started.end()):
             return False
@@ -80,7 +83,10 @@ class PytestPasses(Runner):
         self._files_with_results.add(test.partition("::")[0])
 
     def _list_files(self, counts: str) -> None:
-        """Without `-v`, a file's marks speak for its tests, if they add up to the summary's count."""
+        """List the result of each file.
+
+        Without `-v`, a file's marks speak for its tests, if they add up to the summary's count.
+        """
         passed, files = count("passed", counts), self._files
         adds_up = passed == files.passes
         are_failures_named = all("::" in test for test in self.drafts) and "rerun" not in counts
@@ -98,6 +104,6 @@ class PytestPasses(Runner):
 
 
 def plain_id(test: str) -> str:
-    """Without the part for the instance that pytest 3 prints, and the group that xdist appends."""
+    """A test's id without the part for the instance that pytest 3 prints, and the group that xdist appends."""
     test = test.replace("::()::", "::")
     return re.sub(r"@[\w.-]+$", "", test) if "@" in test else test

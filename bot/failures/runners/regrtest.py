@@ -74,7 +74,7 @@ class Regrtest(Runner):
         self.summarize()
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
-        """A module's failed tests stand in for it. What did not fail again in the second pass is flaky."""
+        """Replace a failed module by its failed tests, and mark as flaky what did not fail again in the second pass."""
         tests = list(runners["unittest"].drafts.values())
         for module, draft in list(self.drafts.items()):
             inside = [test for test in tests if re.search(rf"[.(]{re.escape(module)}\.", test.test)]

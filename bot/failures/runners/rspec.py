@@ -39,7 +39,10 @@ class RSpec(Runner):
         self._retried: dict[str, Line] = {}
 
     def identify(self, test: str) -> tuple[str, str]:
-        """The family has no line number, which changes with every edit above it."""
+        """The name and family of an example: its description.
+
+        The line number is left out, since it changes with every edit above it.
+        """
         description = (placed := _ID.match(test)) and placed["description"]
         return description or test, description or test
 
@@ -73,7 +76,10 @@ class RSpec(Runner):
         self._read_tree(line)
 
     def _read_tree(self, end: Line) -> None:
-        """Examples print among the tree's lines, so it is never known to be complete."""
+        """List the examples in the documentation format's tree, once for each run.
+
+        Examples print among the tree's lines, so it is never known to be complete.
+        """
         if not self._has_read_tree:
             for description, result in examples_above(end):
                 self.saw(end, description, result)
@@ -91,7 +97,7 @@ class RSpec(Runner):
     # 1) Cart adds up
     @on(r"(?P<number>\d+)\)(?: |$)(?P<description>.*)", hint=[NUMBERED, r"  \d+\)[\r\n]"])
     def entry(self, line: Line, match: Groups) -> None:
-        """A pending example's entry starts with its reason instead."""
+        """Record a numbered failure. A pending example's entry, which starts with its reason, is skipped."""
         following = list(line.after(MAX_DESCRIPTION_LINES)) if self._in_failures or not match["description"] else []
         wrapped = until(_OPENING, following)
         if len(wrapped) == len(following) or not all(more.bare for more in wrapped):
@@ -123,7 +129,7 @@ class RSpec(Runner):
     # 7 examples, 4 failures, 1 pending
     @on(r"\d+ examples?, (?P<count>\d{1,9}) failures?(?P<rest>.*)", hint=[" examples, ", " example, "])
     def summary(self, line: Line, match: Groups) -> None:
-        """parallel_tests repeats the counts, summed, with no time before them."""
+        """End the run at its counts. parallel_tests repeats the counts, summed, with no time before them."""
         if count("errors? occurred outside", match["rest"]) > self._told_errors:
             self.failed_outside_tests()
         self._has_read_tree = False
@@ -140,7 +146,7 @@ class RSpec(Runner):
             self._retried.setdefault(match["place"], line)
 
     def ended(self, last: Line) -> None:
-        """A retried example has passed if the run ended without listing it, by its line or by its position."""
+        """Record as flaky each retried example that the run ended without listing, by its line or by its position."""
         if not self.summaries or self.running:
             return
         listed = [placed for test in self.drafts if (placed := _ID.match(test))]
@@ -160,7 +166,7 @@ def _joined(first: str, lines: Sequence[Line]) -> list[str]:
 
 
 def _error(body: Sequence[Line]) -> str:
-    """What follows the quoted source of the first expectation that failed."""
+    """An example's error: what follows the quoted source of the first expectation that failed."""
     lines = until(_BACKTRACE, list(dropwhile(lambda line: "Failure/Error:" not in line.bare, body)) or body)
     if lines and lines[0].bare.endswith("Failure/Error:"):
         return gist(dropwhile(bool, [line.bare for line in lines])) or gist(lines)

@@ -37,7 +37,7 @@ def examples_above(end: Line) -> Iterator[tuple[str, Result]]:
 
 
 def _description(titles: list[str]) -> str:
-    """RSpec puts no space between a class and its method: `Cart#total`."""
+    """Join titles into a full description. RSpec puts no space between a class and its method: `Cart#total`."""
     text = titles[0]
     for parent, title in pairwise(titles):
         is_method = title.startswith(("#", ".", "::")) and re.fullmatch(r"[A-Z][\w:]*", parent)

@@ -20,7 +20,10 @@ _CASE = regex(r"::case_\d.*")
 
 
 def name_and_family(path: str) -> tuple[str, str]:
-    """rstest makes a module of a test, with a function for each case."""
+    """The name and family of a Rust test, without its case.
+
+    rstest makes a module of a test, with a function for each case.
+    """
     family = _CASE.sub("", path)
     return family.rpartition("::")[2], family
 
@@ -42,7 +45,10 @@ def panic(output: Sequence[Line], test: str) -> tuple[str, str | None]:
 
 
 class RustRunner(Runner):
-    """Tests run side by side, so after a kill only the runner's warnings about slow ones tell which hung."""
+    """The base of Rust's runners.
+
+    Tests run side by side, so after a kill only the runner's warnings about slow ones tell which hung.
+    """
 
     def __init__(self) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ _HINT = "samehere: "
 
 
 class SameHere(Runner):
-    """It names no failure of its own: the runner above has given each test's id and first error."""
+    """Reads the retries that `samehere test` prints. The runner above has given each test's id and first error."""
 
     name = "samehere"
 
@@ -44,7 +44,10 @@ class SameHere(Runner):
         self.account_for_line()
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
-        """An id may stand for several tests, or fail again further on. It is flaky only if it passed every time."""
+        """Mark a failure as flaky if its id passed every time.
+
+        An id may stand for several tests, or fail again later.
+        """
         passed = {test: line for test, line in self._passed_on_line.items() if test not in self._never_passed}
         for runner in runners.values() if passed else ():
             for draft in runner.drafts.values():

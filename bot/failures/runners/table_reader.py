@@ -40,11 +40,11 @@ class Row(NamedTuple):
     above: str = ""
     """Searched in the lines above, without their indentation. The nearest match counts. `{test}` is that group."""
     indented: bool = False
-    """The lines above keep their indentation."""
+    """Whether `above` is searched in lines that keep their indentation."""
     below: str = ""
-    """The lines below must start with this."""
+    """A pattern that the lines below must start with."""
     near: str = ""
-    """A line nearby must start with this, since `failed` alone could be anyone's."""
+    """A pattern that a line nearby must start with, where `failed` alone could be any tool's."""
     message: str | None = ""
     """What stands between the line and its message. None if no message follows."""
     ends: str = ""
@@ -128,7 +128,7 @@ class TableRunner(Runner):
             self._record(line, fields, [line], has_died=True)
 
     def ended(self, last: Line) -> None:
-        """Suites that nest repeat their counts, so only the highest is compared."""
+        """Compare the highest count with the failures found, and end the run. Suites that nest repeat their counts."""
         if self._most_counted:
             count, self.line = self._most_counted
             if count > len(self.drafts):

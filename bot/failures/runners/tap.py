@@ -67,7 +67,7 @@ class Tap(Runner):
 
     @on(r"1\.\.(?P<count>\d+)(?: #.*)?$", hint=r"1\.\.\d")
     def plan(self, line: Line, match: Groups) -> None:
-        """It stands before the first result or after the last."""
+        """Begin or end a run at its plan, `1..N`, which stands before the first result or after the last."""
         if line.indent:
             return
         following = first_match(_RESULT, line.after(1))
@@ -147,7 +147,7 @@ class Tap(Runner):
             self._members.append(_Member(line.indent, test, is_assertion=not is_subtest))
 
     def _enclose(self, line: Line, title: str, members: list[_Member], error: str) -> None:
-        """A group failed. Its tests get its title before theirs, and its bare assertions become the group."""
+        """Record a failed group. Its tests get its title before theirs, and its bare assertions become the group."""
         for test, is_assertion in dict.fromkeys((member.test, member.is_assertion) for member in members):
             if (draft := self.drafts.get(test)) and CANCELLED in draft.error:
                 draft.error = error or draft.error

@@ -38,7 +38,10 @@ class Unittest(Runner):
         self._failed_in_run: set[str] = set()
 
     def identify(self, test: str) -> tuple[str, str]:
-        """The family is the dotted id, which every version of Python and every report agree on."""
+        """The name and family of a unittest test.
+
+        The family is the dotted id, which every version of Python and every report agree on.
+        """
         if document := _DOCUMENT.fullmatch(test):
             return document["name"], document["name"]
         if found := _METHOD.match(test):
@@ -64,7 +67,7 @@ class Unittest(Runner):
 
     @on(r"(?:\[FAIL\])?$", hint=["FAIL", "ERROR"])
     def trial_block(self, line: Line, match: Groups) -> None:
-        """Twisted's trial lists the tests under their error. Its `[ERROR]` has gone as a log level."""
+        """Record the tests that Twisted's trial lists under an error. Its `[ERROR]` was removed as a log level."""
         if not (line.bare or line.level) or not any(above.bare == "=" * 79 for above in line.before(1)):
             return
         body = [below.text for below in until(_TRIAL_END, line.after(2000))]
@@ -131,7 +134,10 @@ class Unittest(Runner):
         ],
     )
     def pass_or_skip(self, line: Line, match: Groups) -> bool:
-        """A docstring or the test's own output may stand between a test's id and its verdict."""
+        """List a passed or skipped test.
+
+        A docstring or the test's own output may stand between a test's id and its verdict.
+        """
         if line.indent:
             return False  # This is a subtest.
         above = takewhile(lambda other: not _VERDICT.search(other.bare), line.before(1 if match["title"] else 30))
@@ -160,7 +166,7 @@ class Unittest(Runner):
         self._blocks, self._failed_in_run = 0, set()
 
     def died(self, line: Line) -> None:
-        """In verbose output, the test that was running has its name and no verdict."""
+        """Blame the test that was running: in verbose output it has its name and no verdict."""
         passed_over: list[Line] = []
         for above in (line, *line.before(300)):
             if _VERDICT.search(above.bare) or _BLOCK_END.match(above.bare):

@@ -101,7 +101,10 @@ class Vitest(JavaScriptRunner):
     # ✓ cart.test.js > Cart > starts empty 1ms
     @on_pass(r"(?P<mark>[✓↓□]) (?P<titles>.+)", hint=_MARKS)
     def pass_or_skip(self, line: Line, match: Groups) -> bool:
-        """Other runners print this mark too. The default reporter indents a test under its file's line."""
+        """List a passed or skipped test.
+
+        Other runners print this mark too. The default reporter indents a test under its file's line.
+        """
         has_file = " > " in line.bare and _WITH_FILE.match(match["titles"])
         if not (has_file or (self._has_file_lines and not _GROUP.match(line.bare))):
             return False
@@ -113,7 +116,7 @@ class Vitest(JavaScriptRunner):
     # FAIL  a.test.ts > Cart > adds (twice)
     @on(rf"FAIL ++{PROJECT}{FILE} > (?P<titles>.+?){ATTEMPTS}$", hint="FAIL")
     def failure(self, line: Line, match: Groups) -> None:
-        """Tests with one error are listed together above it."""
+        """Record a failed test. Tests with one error are listed together above it."""
         body = self._error_under(line)
         test = f"{match['file']} > {match['titles']}"
         self.fail(line, test, error=gist(body), excerpt=[line, *body], file=match["file"])
@@ -153,7 +156,10 @@ class Vitest(JavaScriptRunner):
 
 
 def _id(line: Line, titles: str) -> str | None:
-    """The verbose reporter puts the file on every line, and the default one puts it, and lately the groups, above."""
+    """The id of the test on this line, with its file and groups.
+
+    The verbose reporter puts the file on every line. The default one puts the file, and lately the groups, above.
+    """
     if own := _WITH_FILE.match(titles):
         return f"{own['file']} > {own['titles']}"
     path, depth = [titles], line.indent

@@ -27,7 +27,10 @@ class _Result(NamedTuple):
 
 
 class WebdriverIO(JavaScriptRunner):
-    """Each worker runs its spec files in one browser, and prints its whole report with its own tag."""
+    """Reads WebdriverIO's spec reporter.
+
+    Each worker runs its spec files in one browser, and prints its whole report with its own tag.
+    """
 
     name = "wdio"
 
@@ -79,7 +82,10 @@ class WebdriverIO(JavaScriptRunner):
     # [chrome 141 linux #0-0]    ✓ adds a pear (1x retries)
     @on(rf"{WDIO_WORKER} +✓ .+?(?P<retried> \(\d+x retries\))?$", hint=[WATCHED, "x retrie"])
     def retry_passed(self, line: Line, match: Groups) -> None:
-        """A spec file's retry keeps its worker's tag. A pass under another tag is one in another browser."""
+        """Mark a test as flaky once it has passed in every worker in which it failed.
+
+        A spec file's retry keeps its worker's tag. A pass under another tag is one in another browser.
+        """
         line = _untagged(line)
         if not (results := _results_above(line)):
             return
@@ -95,7 +101,10 @@ class WebdriverIO(JavaScriptRunner):
     # Spec Files:	 1 passed, 1 retries, 1 failed, 2 total (100% completed) in 00:00:14
     @on(r"Spec Files:\s+(?P<counts>.*) total \((?P<share>\d+)% completed\)", hint="Spec Files:")
     def summary(self, line: Line, match: Groups) -> None:
-        """A worker whose browser did not start fails without a test."""
+        """End the run, and compare its count with the failed workers.
+
+        A worker whose browser did not start fails without a test.
+        """
         workers = set().union(*self._failing_workers.values())
         if count("failed", match["counts"]) > len(workers) or self._unlisted.total() > 0:
             self.failed_unnamed()

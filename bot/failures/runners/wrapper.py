@@ -37,7 +37,7 @@ class Wrapper(Runner):
         self._owners: list[str | None] = []
 
     def output_of(self, test: str | None, line: Line) -> None:
-        """From this line on, the log holds this test's output, or nobody's."""
+        """Note that from this line on the log holds this test's output, or nobody's."""
         if len(self._starts) < 10 * MAX_FAILURES and self._owners[-1:] != [test]:
             self._starts.append(line.number)
             self._owners.append(test)
@@ -51,7 +51,10 @@ class Wrapper(Runner):
         inner.outcome = "flaky" if outer.outcome == "flaky" else inner.outcome
 
     def reconcile(self, runners: Mapping[str, Runner]) -> None:
-        """A program's own failed tests stand in for it. In C and C++, only the program tells namesakes apart."""
+        """Replace a failed program by the failed tests in its output.
+
+        In C and C++ the program becomes their scope, since only the program tells namesakes apart.
+        """
         inside = defaultdict(list)
         for runner in runners.values():
             if runner is not self:

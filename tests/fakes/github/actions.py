@@ -36,7 +36,10 @@ class Job(CheckRun):
         return self.conclusion in ("failure", "timed_out", "cancelled")
 
     def complete(self, log, conclusion="failure", *, timed_out=False, step=2):
-        """A job that ran out of time concludes `cancelled`. Only an annotation tells it from other cancellations."""
+        """Finish the job.
+
+        A job that ran out of time concludes `cancelled`. Only an annotation tells it from other cancellations.
+        """
         self.log, self.step, conclusion = log, step, "cancelled" if timed_out else conclusion
         if conclusion == "cancelled":
             reasons = [TIMED_OUT if timed_out else SUPERSEDED, CANCELLED]
@@ -106,7 +109,7 @@ class Reporter(Job):
 
 class Artifact:
     def __init__(self, run, name, files):
-        """`files` maps names to contents, or is the archive's own bytes."""
+        """Make an artifact. `files` maps names to contents, or is the archive's own bytes."""
         self.run, self.name, self.id = run, name, run.repo.github.next_id()
         self.archive = files if isinstance(files, bytes) else _zipped(files)
         self.created_at = run.repo.github.clock.now()
@@ -142,7 +145,7 @@ def _zipped(files):
 
 class Run:
     def __init__(self, repo, commit, *, workflow="CI", event=None, path=None, late_logs=False, late_artifacts=False):
-        """What is `late` appears only when the run has ended."""
+        """Make a workflow run. Logs and artifacts that are `late` appear only when the run has ended."""
         self.repo, self.commit, self.workflow, self.event = repo, commit, workflow, event or commit.event
         self.path = path or f".github/workflows/{workflow.lower()}.yml"
         self.late_logs, self.late_artifacts = late_logs, late_artifacts
@@ -203,7 +206,7 @@ class Run:
         self.announce("completed")
 
     def restart(self, jobs, by="maintainer"):
-        """A re-run sends no `requested`."""
+        """Start the run's next attempt with these jobs. As on GitHub, a re-run sends no `requested` event."""
         others, self.triggered_by = [job for job in self.latest_jobs if job not in jobs], by
         self.attempt, self.status, self.conclusion = self.attempt + 1, "in_progress", None
         self.started_at = self.repo.github.clock.tick()

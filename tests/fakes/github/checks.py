@@ -9,7 +9,7 @@ from tests.fakes.github.shapes import account, fill, identity
 
 
 def linked_pulls(repo, commit):
-    """GitHub links a check only to open pull requests from the repository itself."""
+    """The pull requests that GitHub links a check to: only open ones from the repository itself."""
     pulls = [pull for pull in repo.pulls if pull.state == "open" and not pull.from_fork]
     return [pull.minimal_json() for pull in pulls if pull.branch == commit.branch and commit.repo is repo]
 
@@ -18,7 +18,7 @@ class CheckRun:
     def __init__(
         self, repo, commit, name, app, *, details_url=None, external_id="", output=None, annotations=(), duration=0
     ):
-        """`output` may give a title, a summary and a text; an annotation needs a path and a message.
+        """Make a check run. `output` may give a title, a summary and a text; an annotation needs a path and a message.
 
         A `duration`, in seconds, dates the start back.
         """

@@ -23,7 +23,7 @@ class Clock:
         return self._latest - self._setback
 
     def tick(self):
-        """A second later than anything so far: tests are too quick for commits, closings and results to differ."""
+        """Advance the clock by a second, since tests are too quick for commits, closings and results to differ."""
         self._latest += timedelta(seconds=1)
         return self.now()
 

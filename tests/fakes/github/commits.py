@@ -12,7 +12,10 @@ AUTHORS_ZONE = timezone(timedelta(hours=-4))
 
 class Commit:
     def __init__(self, repo, branch, parent, changes, author, message, merged=None):
-        """`changes` maps a path to its new text or bytes, or to None to delete it. `merged` is a second parent."""
+        """Make a commit.
+
+        `changes` maps a path to its new text or bytes, or to None to delete it. `merged` is a second parent.
+        """
         self.repo, self.branch, self.parent = repo, branch, parent
         self.parents = [commit for commit in (parent, merged) if commit]
         self.changes, self.author, self.message = changes, author, message

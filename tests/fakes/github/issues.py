@@ -23,7 +23,7 @@ class Reaction:
 
 
 class Post:
-    """What issues and comments have in common."""
+    """The base of issues and comments."""
 
     def __init__(self, repo, body, author):
         self.repo, self.body, self.author = repo, body, author
@@ -34,7 +34,7 @@ class Post:
 
     @property
     def by_bot(self):
-        """What a test writes as github-actions[bot] stands for another workflow's text, and is not the bot's."""
+        """Whether the bot wrote this. What a test writes as github-actions[bot] stands for another workflow's text."""
         github = self.github
         return self.author == github.app.login or (self.author == github.actions_app.login and self.through_api)
 
@@ -166,7 +166,7 @@ class Issue(Post):
         self.announce("unlabeled", by, label=label.json())
 
     def assign(self, *logins, by="maintainer"):
-        """As on GitHub, those who have no role in the repository are left out in silence."""
+        """Assign these people. As on GitHub, those who have no role in the repository are left out in silence."""
         for login in logins:
             if login in self.repo.roles and login not in self.assignees:
                 self.assignees.append(login)
@@ -203,7 +203,10 @@ class Issue(Post):
         self.repo.announce("issues", by, action=action, issue=self.json(), **fields)
 
     def rest_json(self):
-        """Webhooks do not say who closed an issue, except as the sender of that event."""
+        """The issue as the REST API shows it.
+
+        Webhooks do not say who closed an issue, except as the sender of that event.
+        """
         return self.json() | {"closed_by": account(self.github, self.closed_by)}
 
     def json(self):

@@ -78,7 +78,7 @@ class Pull(Issue):
         self.repo.announce("pull_request", by, action=action, number=self.number, pull_request=pull, **fields)
 
     def json(self):
-        """As the issues API shows it."""
+        """The pull request as the issues API shows it."""
         addresses = {"url": self.pull_url, "html_url": self.html_url, **links(self.html_url, "diff patch")}
         merged_at = timestamp(self.merge_commit and self.closed_at)
         return super().json() | {"pull_request": addresses | {"merged_at": merged_at}}

@@ -124,7 +124,9 @@ class Repo:
         return Issue(self, title, body, by).publish(labels, assignees)
 
     def open_pull(self, files=None, *, title="Improve things", body="", by="contributor", fork=False, **details):
-        """`details` may give the head `branch`, the `base`, and the `parent` and `message` of the first commit.
+        """Open a pull request.
+
+        `details` may give the head `branch`, the `base`, and the `parent` and `message` of the first commit.
 
         A fork's head is called like the default branch.
         """
@@ -185,7 +187,10 @@ class Repo:
             self.workflow_events.append(self.workflow_event(event, by, **fields))
 
     def _starts_workflows(self, event, by, fields):
-        """Nothing that a workflow's token does starts one, a re-run included, and nor do Actions' own checks."""
+        """Whether an event starts workflows.
+
+        Nothing that a workflow's token does starts one, a re-run included, and nor do Actions' own checks.
+        """
         actions = self.github.actions_app
         return by != actions.login and not (event == "check_run" and fields["check_run"]["app"]["id"] == actions.id)
 

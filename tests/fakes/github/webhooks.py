@@ -47,7 +47,7 @@ class Delivery:
 
 
 class Webhooks:
-    """Delivers one at a time and in order. Whatever happens before `active` is set is history, and sends nothing."""
+    """Sends webhooks one at a time and in order. Whatever happens before `active` is set sends nothing."""
 
     def __init__(self, clock):
         self.secret = secrets.token_hex(16)

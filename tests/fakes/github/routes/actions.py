@@ -17,7 +17,7 @@ LARGE_RUN_JOBS, LARGE_RUN_PAGE = 88, 50
 
 
 def _satisfies(moment, condition):
-    """GitHub's search syntax for times: `>=A`, `A..B` and so on. A bare date stands for its whole day."""
+    """Whether a time fits GitHub's search syntax: `>=A`, `A..B` and so on. A bare date stands for its whole day."""
     if ".." in condition:
         start, end = condition.split("..")
         return _satisfies(moment, f">={start}") and _satisfies(moment, f"<={end}")
@@ -100,7 +100,7 @@ def download_log(call):
 
 
 def _all_artifacts(repo):
-    """Newest first."""
+    """The artifacts of all runs, newest first."""
     return sorted(
         (artifact for run in repo.runs for artifact in run.listed_artifacts), key=lambda artifact: -artifact.id
     )

@@ -75,7 +75,7 @@ def get_file(call):
 
 @endpoint("GET ~/git/trees/{ref:.+}", permission="contents")
 def get_tree(call):
-    """Any value of `recursive` turns it on. A large repository's listing stops halfway."""
+    """List a commit's tree. Any value of `recursive` turns it on. A large repository's listing stops halfway."""
     commit, recursive = _commit_at(call, call["ref"]), "recursive" in call.query
     folders = {str(folder) for path in commit.files for folder in PurePosixPath(path).parents[:-1]}
     entries = [
@@ -108,7 +108,7 @@ def get_commit(call):
 
 @endpoint("GET ~/commits/{ref:.+}/pulls", permission="pull_requests")
 def list_pulls_of_commit(call):
-    """As can happen on GitHub, a fork's commit leads to no pull request."""
+    """List a commit's pull requests. As can happen on GitHub, a fork's commit leads to no pull request."""
     commit = named_commit(call)
     pulls = [
         pull

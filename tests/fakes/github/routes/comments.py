@@ -25,7 +25,7 @@ def list_repository_comments(call):
 
 @endpoint(f"GET {ISSUE}/comments", permission="issues")
 def list_comments(call):
-    """Oldest first, always: this endpoint takes `since`, but no `sort` or `direction`."""
+    """List an issue's comments, always oldest first: this endpoint takes `since`, but no `sort` or `direction`."""
     return call.page(sorted(call.ordered(numbered_issue(call).comments, "asc"), key=lambda comment: comment.id))
 
 

@@ -125,7 +125,10 @@ def _check_rights(call, endpoint):
 
 
 def _is_about_pull(call):
-    """A pull request's conversation has the issues' endpoints, and the pull requests' permission."""
+    """Whether a call is about a pull request.
+
+    A pull request's conversation has the issues' endpoints, and the pull requests' permission.
+    """
     named = call.request.match_info
     if "number" in named:
         return isinstance(call.repo.issues.get(int(named["number"])), Pull)
@@ -135,7 +138,10 @@ def _is_about_pull(call):
 
 
 def _unless_unchanged(request, response):
-    """As on github.com, the ETag is a hash of some of the request's headers too, so it changes with the token."""
+    """Answer 304 if the request's ETag still matches.
+
+    As on github.com, the ETag is a hash of some of the request's headers too, so it changes with the token.
+    """
     if request.method != "GET" or response.status != 200:
         return response
     varying = [request.headers[name].encode() for name in ("Accept", "Authorization") if name in request.headers]

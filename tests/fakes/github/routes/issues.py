@@ -69,7 +69,10 @@ def list_events(call):
 
 @endpoint("GET /search/issues")
 def search_issues(call):
-    """One quoted phrase in one repository. As on GitHub, comments are searched too, and new texts are not found."""
+    """Search one repository for one quoted phrase.
+
+    As on GitHub, comments are searched too, and new texts are not found.
+    """
     name, phrase = re.fullmatch(r'repo:(\S+) is:issue "([^"]{1,256})"', call.query["q"]).groups()
     indexed = call.github.clock.now() - timedelta(minutes=1)
 
