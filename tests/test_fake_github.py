@@ -186,7 +186,7 @@ async def test_every_webhook_has_the_documented_shape(world):
     with world.github.webhooks.held() as deliveries:
         live_through_everything(world)
 
-    assert {each.event for each in deliveries} == {
+    assert {delivery.event for delivery in deliveries} == {
         *world.github.app.events,
         "installation",
         "installation_repositories",

@@ -15,7 +15,7 @@ import yaml
 
 from bot.ci.actions_steps import WithoutSteps, tolerated_steps
 from bot.ci.checks import own_words
-from bot.ci.download import Log, from_storage, pour, read_log
+from bot.ci.download import Log, from_storage, read_log, stream_body
 from bot.ci.service import FinishedJob, Read, RerunCall, Service, after_time_limit, job_of, names_a_failed_test, unread
 from bot.failures import Cause, Failure, Reading, combine, read_archive
 from bot.github import payloads
@@ -114,7 +114,7 @@ class Actions(Service):
         ):
             return []  # a partial re-run has copied it, with its start and its end
         details = result.job
-        # Its attempt is worth a request only to tell a re-run from a copy, or from another job of the same name.
+        # A job's attempt is worth a request only to tell a re-run from a copy, or from a job of the same name.
         if details is None and (namesakes or (run.attempt > 1 and not result.passed)):
             details = await self._details(run.id, result.id)
         if details and _is_copy(details):
@@ -250,7 +250,7 @@ class Actions(Service):
             try:
                 location = await self.repo.api.artifact_location(artifact.id)
                 async with from_storage(self.repo.services.session, location) as response:
-                    await pour(response, archive.write, REPORT_ARTIFACT_BYTES)
+                    await stream_body(response, archive.write, REPORT_ARTIFACT_BYTES)
             except Refused as refusal:
                 return [Reading(problem=f"an artifact could not be read ({refusal.message})")]
             await asyncio.to_thread(archive.seek, 0)

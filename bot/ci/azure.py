@@ -157,7 +157,7 @@ class Azure(BuildService[AzureJob]):
     async def _timelines(self, link: BuildLink) -> list[Timeline]:
         """Fetch the build's current timeline, and then the timelines of the attempts that a retry has replaced."""
         current = await self.api.json(self._address(link, "/timeline"), Timeline)
-        ids = {each.timeline_id for record in current.records or () for each in record.previous_attempts or ()}
+        ids = {previous.timeline_id for record in current.records or () for previous in record.previous_attempts or ()}
         earlier = [
             await self.api.json_if_any(self._address(link, f"/timeline/{quote(id, safe='')}"), Timeline)
             for id in sorted(filter(None, ids))[:EARLIER_TIMELINES]
@@ -175,7 +175,7 @@ class Azure(BuildService[AzureJob]):
         else:
             wanted = [task for task in tasks if task.result == "failed"]
             wanted += [task for task in tasks if task.result == "canceled" and task.log and job.outcome == "timed out"]
-        return await self.each_log(
+        return await self.read_logs(
             [partial(self._log, build.link, logged_record) for logged_record in wanted or [record]]
         )
 
@@ -224,7 +224,7 @@ class Azure(BuildService[AzureJob]):
             token = response.headers.get("x-ms-continuationtoken") or page.continuation_token
             return token and f"{address}&continuationToken={quote(token, safe='')}"
 
-        return [each for page in await self.api.pages(address, _ResultIds, after) for each in page.value]
+        return [result_id for page in await self.api.pages(address, _ResultIds, after) for result_id in page.value]
 
     async def start_again(
         self, build: ListedBuild[AzureJob], jobs: Sequence[ListedJob[AzureJob]], rerun: Rerun
@@ -248,11 +248,11 @@ def _was_published_by(run: _AzureTestRun | None, build: ListedBuild[AzureJob], j
     """Whether a test run is this job's. One that names no job is, if no other job has failed."""
     reference = run.pipeline_reference if run else None
     if reference and reference.phase_reference.phase_name and job.detail.record.identifier:
-        return _is_of(reference, job.detail.record)
+        return _names_job(reference, job.detail.record)
     return build.is_only_failure(job)
 
 
-def _is_of(reference: _PipelineReference, job: TimelineRecord) -> bool:
+def _names_job(reference: _PipelineReference, job: TimelineRecord) -> bool:
     """Whether a test run's pipeline reference names this attempt of this job.
 
     A job's identifier is the stage, phase and job names, joined by dots. It may leave out those that are `__default`.

@@ -159,8 +159,9 @@ class Buildkite(BuildService[_Detail]):
             return diagnosis
         if missing := [scope for scope in READ_SCOPES if scope not in scopes]:
             return Diagnosis(f"{server.token_env} lacks {' and '.join(missing)}.", f"Set it to {cls.token_is}.")
-        further = [scope for scope in ("read_artifacts", "write_builds") if scope not in scopes]
-        return Diagnosis(diagnosis.text + f" For reports and re-runs, add {' and '.join(further)}." * bool(further))
+        if further := [scope for scope in ("read_artifacts", "write_builds") if scope not in scopes]:
+            return Diagnosis(f"{diagnosis.text} For reports and re-runs, add {' and '.join(further)}.")
+        return Diagnosis(diagnosis.text)
 
     def _address(self, link: BuildLink) -> str:
         organization, _, pipeline = link.project.partition("/")

@@ -14,7 +14,7 @@ from typing import ClassVar, Generic, Literal
 from bot.ci.build_source import OtherBuild
 from bot.ci.checks import own_words
 from bot.ci.configured import ConfiguredService
-from bot.ci.download import BATCH_BYTES, Log, ServiceRefused, pour, read_log
+from bot.ci.download import BATCH_BYTES, Log, ServiceRefused, read_log, stream_body
 from bot.ci.links import BuildLink
 from bot.ci.listings import FAILURES, Detail, JobOutcome, ListedBuild, ListedJob, latest_attempts, to_run_again
 from bot.ci.service import (
@@ -93,7 +93,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
                 is_alone = bool(linked) and job is listed[-1]
                 read = partial(self._read, result if is_alone else None, result.passed, build, job)
                 finished.append(FinishedJob(recorded, _trigger(result, build), read, is_alone))
-        return [*finished, *await self._mending(result, finished)]
+        return [*finished, *await self._pass_after_unread_failure(result, finished)]
 
     async def _build_of(self, result: Result) -> ListedBuild[Detail]:
         """Fetch a result's build, or take it from the cache.
@@ -159,14 +159,14 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
             url=job.url,
             passed=job.outcome == "passed",
             attempt=attempt,
-            # Its jobs belong together even if they cannot be run again, but only an address offers a re-run.
+            # A build's jobs belong together even if they cannot run again, but only an address offers a re-run.
             build=build.url if self._can_rerun else digest(build.url),
             started_at=min(build.started_at or started_at, started_at),
             finished_at=finished_at,
             seconds=max(0.0, finished_at - started_at),
         )
 
-    async def _mending(self, result: Result, finished: Sequence[FinishedJob]) -> list[FinishedJob]:
+    async def _pass_after_unread_failure(self, result: Result, finished: Sequence[FinishedJob]) -> list[FinishedJob]:
         """A passed job under the result's own name, if an unread failure was stored under that name.
 
         A failure whose build could not be read is stored under its result's name, and only a pass of that name clears
@@ -200,7 +200,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
         readings, is_timed_out = [], listed.outcome == "timed out"
         try:
             logs = await self.logs(build, listed)
-            readings.append(_of_failed_steps(logs) if logs else unread("the job has none"))
+            readings.append(_combine_failed_steps(logs) if logs else unread("the job has none"))
             is_timed_out |= any(self.time_limit and self.time_limit in log.tail for log in logs)
         except Refused as refusal:
             readings.append(unread(str(refusal)))
@@ -221,7 +221,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
         async with self.api.file(address, "text/plain") as response:
             return await read_log(response, self.repo)
 
-    async def each_log(self, reads: Sequence[Callable[[], Awaitable[Log]]]) -> list[Log]:
+    async def read_logs(self, reads: Sequence[Callable[[], Awaitable[Log]]]) -> list[Log]:
         """Run these reads of logs. A log that is refused counts as unread, and does not hide the others."""
         logs = [Log(unread(f"the job has more than {LOGS_PER_JOB} logs"))] if len(reads) > LOGS_PER_JOB else []
         for read in reads[:LOGS_PER_JOB]:
@@ -238,7 +238,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
             with await asyncio.to_thread(tempfile.TemporaryFile) as file:
                 try:
                     async with self.api.file(address) as response:
-                        await pour(response, file.write, REPORT_BYTES)
+                        await stream_body(response, file.write, REPORT_BYTES)
                 except Refused as refusal:
                     readings.append(Reading(problem=f"a test report could not be read ({refusal.message})"))
                     continue
@@ -265,7 +265,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
         latest = latest_attempts(linked or build.jobs)
         failed = to_run_again(latest) if result.failed else []
         return [
-            Rerunnable(name, job in failed, trigger, _number(job), build.url)
+            Rerunnable(name, job in failed, trigger, _job_number(job), build.url)
             for job in latest
             for name in dict.fromkeys([job.name, result.name if linked or job in failed else job.name])
         ]
@@ -276,7 +276,7 @@ class BuildService(ConfiguredService[BuildLink, ListedBuild[Detail]], Generic[De
         if build.is_running:
             return "running"
         latest = latest_attempts(build.jobs)
-        jobs = [job for job in latest if _number(job) in rerun.jobs] if rerun.jobs else to_run_again(latest)
+        jobs = [job for job in latest if _job_number(job) in rerun.jobs] if rerun.jobs else to_run_again(latest)
         if not jobs:
             return "sent"  # someone was quicker
         only_failed = jobs == to_run_again(latest)
@@ -309,7 +309,7 @@ def _trigger(result: Result, build: ListedBuild[Detail]) -> Trigger:
     return replace(trigger, branch=build.branch or trigger.branch)
 
 
-def _of_failed_steps(logs: Sequence[Log]) -> Reading:
+def _combine_failed_steps(logs: Sequence[Log]) -> Reading:
     """Combine the logs of a job's failed steps into one reading.
 
     One step's failed tests do not account for another step's failure, unless that only reports on tests.
@@ -322,6 +322,6 @@ def _of_failed_steps(logs: Sequence[Log]) -> Reading:
     return whole
 
 
-def _number(job: ListedJob[Detail]) -> int:
+def _job_number(job: ListedJob[Detail]) -> int:
     """A number for a job that stays the same through its attempts, since a stored re-run lists its jobs as numbers."""
     return int(digest(job.name)[:12], 16)

@@ -11,7 +11,7 @@ import msgspec
 
 from bot.ci.build_source import BuildSource, check_source
 from bot.ci.builds import BuildService
-from bot.ci.circleci_output import OutputMessages, of_attempts
+from bot.ci.circleci_output import OutputMessages, combine_attempts
 from bot.ci.download import Log, ServiceRefused, read_log
 from bot.ci.links import NUMBER, SEGMENT, UUID, BuildLink, origin_of, path_below
 from bot.ci.listings import FAILURES, JobOutcome, ListedBuild, ListedJob, pull_in, seconds_of
@@ -173,8 +173,10 @@ class CircleCi(BuildService[_WorkflowJob]):
         slug = re.sub("^github/", "gh/", job.project_slug)
         if job.job_number and re.fullmatch(_SLUG, slug) and (slug.startswith("gh/") or not workflow):
             url = f"{self.site}/{slug}/{job.job_number}"
+        elif re.fullmatch(UUID, job.id):
+            url = f"{self._workflow_url(workflow)}/job/{job.id}"
         else:
-            url = self._workflow_url(workflow) + f"/job/{job.id}" * bool(re.fullmatch(UUID, job.id))
+            url = self._workflow_url(workflow)
         is_approval = job.job_number is None and _outcome(job) == "passed"
         return ListedJob(
             id=f"{job.name} {job.job_number or job.id}",
@@ -216,11 +218,11 @@ class CircleCi(BuildService[_WorkflowJob]):
             wanted = [attempts for attempts in own if any(action.has_output is not False for action in attempts)]
         else:
             wanted = [attempts for attempts in _attempts_in(steps) if any(map(_has_failed, attempts))]
-        return await self.each_log([partial(self._output_of_attempts, job.detail, attempts) for attempts in wanted])
+        return await self.read_logs([partial(self._output_of_attempts, job.detail, attempts) for attempts in wanted])
 
     async def _output_of_attempts(self, job: _WorkflowJob, attempts: Sequence[_StepAction]) -> Log:
-        logs = await self.each_log([partial(self._output, job, action) for action in attempts])
-        return of_attempts(logs, has_passed=_outcome(attempts[-1]) == "passed")
+        logs = await self.read_logs([partial(self._output, job, action) for action in attempts])
+        return combine_attempts(logs, has_passed=_outcome(attempts[-1]) == "passed")
 
     async def _output(self, job: _WorkflowJob, action: _StepAction) -> Log:
         try:

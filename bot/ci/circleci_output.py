@@ -10,7 +10,7 @@ from bot.ci.download import Log
 from bot.failures import Reading, combine
 
 
-def of_attempts(attempts: Sequence[Log], has_passed: bool) -> Log:
+def combine_attempts(attempts: Sequence[Log], has_passed: bool) -> Log:
     """Combine the logs of all attempts of a step.
 
     The last attempt says how the step ended, and the earlier ones add their failed tests. Such a test is flaky only if

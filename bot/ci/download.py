@@ -44,7 +44,7 @@ class Log:
 
 
 @contextlib.asynccontextmanager
-async def fetched(
+async def open_address(
     session: aiohttp.ClientSession,
     address: str,
     may_follow: Callable[[URL], bool],
@@ -89,7 +89,7 @@ def from_storage(
 ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
     """GET a signed address, without credentials, following redirects only within its origin."""
     storage = URL(location).origin()
-    return fetched(session, location, lambda url: url.origin() == storage)
+    return open_address(session, location, lambda url: url.origin() == storage)
 
 
 def no_answer(url: URL, error: Exception) -> ServiceUnavailable:
@@ -109,7 +109,9 @@ def failure_of(response: aiohttp.ClientResponse) -> ServiceUnavailable | Refused
     return ServiceRefused(response.status, message)
 
 
-async def pour(response: aiohttp.ClientResponse, sink: Callable[[bytes], object], limit: int | None = None) -> int:
+async def stream_body(
+    response: aiohttp.ClientResponse, sink: Callable[[bytes], object], limit: int | None = None
+) -> int:
     """Hand the body to `sink` on a thread, in large pieces. Returns its size."""
     size, batch = 0, bytearray()
     async for chunk in response.content.iter_any():
@@ -135,5 +137,5 @@ async def read_log(
         reader.feed(chunk := unwrap(piece))
         tail = (tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
 
-    repo.services.metrics.log_bytes.inc(await pour(response, feed))
+    repo.services.metrics.log_bytes.inc(await stream_body(response, feed))
     return Log(await asyncio.to_thread(reader.finish), tail, reader.steps_with_errors())

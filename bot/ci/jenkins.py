@@ -14,7 +14,7 @@ import msgspec
 from bot.ci.build_source import BuildSource, ends_with_name
 from bot.ci.checks import own_words
 from bot.ci.configured import ConfiguredService, Diagnosis
-from bot.ci.download import Log, ServiceRefused, pour, read_log
+from bot.ci.download import Log, ServiceRefused, read_log, stream_body
 from bot.ci.jenkins_links import Build, build_at, identity_of
 from bot.ci.links import origin_of
 from bot.ci.service import (
@@ -202,7 +202,7 @@ class Jenkins(ConfiguredService[Build, FetchedBuild]):
         tree, content = quote(f"{_CASES},childReports[result[{_CASES}]]", safe=","), bytearray()
         try:
             async with self.api.file(f"{self.root}{build.path}testReport/api/json?tree={tree}") as response:
-                await pour(response, content.extend, REPORT_BYTES)
+                await stream_body(response, content.extend, REPORT_BYTES)
         except Refused as refusal:
             return Reading(problem=None if refusal.status == 404 else f"the test report: {refusal.message}")
         return await asyncio.to_thread(read_jenkins_report, bytes(content))

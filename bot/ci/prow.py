@@ -167,7 +167,9 @@ class Prow(BuildService[str]):
             if refusal.status != 404:
                 raise
         files = await self._files(build.link)
-        logs = await self.each_log([partial(self.log_at, at) for at in files.values() if at.endswith("-build-log.txt")])
+        logs = await self.read_logs(
+            [partial(self.log_at, at) for at in files.values() if at.endswith("-build-log.txt")]
+        )
         readings = [log.reading for log in logs]
         # One container's failed tests do not account for another's failures.
         reading = combine(readings)
@@ -215,6 +217,6 @@ class Prow(BuildService[str]):
         for other in await self.repo.read(lambda store: store.reruns.of_commit(rerun.sha)):
             is_alike = (other.pull, other.request, other.state) == (rerun.pull, rerun.request, "waiting")
             if is_alike and other.target != rerun.target and (link := self.parse(self.server, other.build or "")):
-                with contextlib.suppress(Refused):  # its own turn reports that
+                with contextlib.suppress(Refused):  # That re-run's own task reports the refusal.
                     commands.append((await self.own_build(link, rerun.sha)).jobs[0].detail)
         return commands

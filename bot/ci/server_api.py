@@ -11,7 +11,16 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from bot.ci.download import TIMEOUT, ServiceRefused, TurnedAway, address_in, failure_of, fetched, no_answer, pour
+from bot.ci.download import (
+    TIMEOUT,
+    ServiceRefused,
+    TurnedAway,
+    address_in,
+    failure_of,
+    no_answer,
+    open_address,
+    stream_body,
+)
 from bot.github.payloads import without_lone_surrogates
 from bot.runtime.errors import ServiceUnavailable, retry_after
 
@@ -89,7 +98,7 @@ class ServerApi:
     async def _page(self, address: str, shape: type[T]) -> tuple[T, aiohttp.ClientResponse]:
         content = bytearray()
         async with self._get(address, "application/json", self.is_own, API_TIMEOUT) as response:
-            await pour(response, content.extend, ANSWER_BYTES)
+            await stream_body(response, content.extend, ANSWER_BYTES)
         return await asyncio.to_thread(_decode, bytes(content) or b"{}", shape, response.url), response
 
     def file(
@@ -116,14 +125,17 @@ class ServerApi:
             login = login if self.is_own(url) else {}  # for good, or the other server could choose what it opens
             return {"Accept": accept, **login}
 
-        async with self._turn(), fetched(self._session, str(url), may_ask, headers_for, limits) as response:
+        async with (
+            self._request_guard(),
+            open_address(self._session, str(url), may_ask, headers_for, limits) as response,
+        ):
             self._check(response)
             yield response
 
     async def send(self, method: str, address: str, body: object = None, *, leads_to: str | None = None) -> None:
         """Send a write request. A redirect counts as a sign-in page, unless its path holds `leads_to`."""
         url, headers = URL(address, encoded=True), self._login()
-        async with self._turn():
+        async with self._request_guard():
             try:
                 async with self._session.request(
                     method, url, json=body, headers=headers, allow_redirects=False, timeout=API_TIMEOUT
@@ -152,7 +164,7 @@ class ServerApi:
         self._has_begun = True
 
     @contextlib.asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
+    async def _request_guard(self) -> AsyncIterator[None]:
         """Guard one request: wait out the server's pause, or raise `TurnedAway` if the wait is too long.
 
         Once the server has asked for a pause, or let a request hang, no task asks it until that pause is over.

@@ -117,7 +117,8 @@ def _toml_table(table: _Table) -> str:
     off = "# " if table.is_list else ""
     lines = [""]
     if table.name:
-        lines += [*_comment(table.description + " In this file only." * table.operator_only), off + table.heading]
+        note = " In this file only." if table.operator_only else ""
+        lines += [*_comment(table.description + note), off + table.heading]
     for key, field in table.keys.items():
         choices = f" One of {_values(field)}." if "enum" in field else ""
         value = field["examples"][0] if "examples" in field else field["default"]
@@ -132,7 +133,8 @@ def _comment(text: str, prefix: str = "# ") -> list[str]:
 def _page_section(table: _Table) -> str:
     lines = ["", "## Top-level keys", "", "These stand above the first table."]
     if table.name:
-        lines = ["", f"## `{table.heading}`", "", table.description + " Operator's file only." * table.operator_only]
+        note = " Operator's file only." if table.operator_only else ""
+        lines = ["", f"## `{table.heading}`", "", table.description + note]
     lines += ["", "| Key | Value | Default | Meaning |", "|---|---|---|---|"]
     lines += [f"| `{key}` | {_values(f)} | {_default(f)} | {_description(f)} |" for key, f in table.keys.items()]
     return "\n".join(lines) + "\n"

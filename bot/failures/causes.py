@@ -53,7 +53,7 @@ _FINDING = (
     r"|(?<!no )(?<!\b0 )(?<!no known )(?:issues|violations|vulnerabilities) (?:found|detected)"
     r"|[1-9]\d* (?:\w+ severity )?vulnerabilit|(?:does not meet|is below|less than) .*(?:threshold|minimum)))"
 )
-# These only pass on that something else failed, or give advice.
+# Lines that only say that something else failed, or give advice.
 _ECHO = regex(
     r"(?i)(?!Failed to execute goal).*?(?:exit(?:ed)? (?:with )?(?:non-zero )?(?:code|status)\b(?!.*failed to)"
     r"|exited with \d|with status: \d"
@@ -220,8 +220,8 @@ def _reason_under_heading(lines: Sequence[Line]) -> Line | None:
 
 
 def error_on(line: Line) -> str:
-    """The error that this line states, with the next line if it ends in a colon. Empty if it only passes one on."""
-    return "" if only_passes_on(line.bare) else stated_on(line)
+    """The error that this line states, with the next line if it ends in a colon. Empty if it only says "failed"."""
+    return "" if only_says_it_failed(line.bare) else stated_on(line)
 
 
 def first_compiler_error(mark: Line) -> Line | None:
@@ -239,7 +239,7 @@ def is_about_failed_tests(error: str) -> bool:
     return bool(re.search(_OF_TESTS, error[:MAX_ERROR]))
 
 
-def only_passes_on(error: str) -> bool:
+def only_says_it_failed(error: str) -> bool:
     """Whether an error says no more than that something failed, as an exit code does."""
     return bool(_ECHO.match(error, 0, MAX_ERROR))
 

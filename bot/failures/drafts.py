@@ -99,7 +99,7 @@ class DraftFailure:
             file=one_line(file, MAX_ID) if file else None,
             line=self.line,
             seed=one_line(self.seed, MAX_ID) if self.seed else None,
-            selection=_fit_to_keep(replace(selection, folder=selection.folder or folder)) if selection else None,
+            selection=_safe_selection(replace(selection, folder=selection.folder or folder)) if selection else None,
             scope=one_line(scope, MAX_ID),
         )
 
@@ -130,7 +130,7 @@ def _run_from(folder: str, selection: Selection, file: str | None) -> tuple[Sele
     return replace(selection, arguments=arguments, folder=folder), file
 
 
-def _fit_to_keep(selection: Selection) -> Selection | None:
+def _safe_selection(selection: Selection) -> Selection | None:
     """The selection with its words printable and redacted. None if it is too long, or cannot do without a secret."""
     if any(map(holds_secret, selection.arguments)):
         return None

@@ -235,7 +235,8 @@ class JobLog(Runner):
                 self.doubt = f"`{one_line(command, 100)}` follows the tests after &&, and did not run; run it apart"
             if self._breakdown and self._breakdown[1] == self._summaries():
                 self.cut_short()
-                if self._breakdown[1] and not self._breakdown[0].bare.startswith("Traceback"):  # Its last line tells.
+                # A traceback's error is on its last line, not on this first one.
+                if self._breakdown[1] and not self._breakdown[0].bare.startswith("Traceback"):
                     self._note_error(self._breakdown[0])
             return
         troubled = self.errors or not all(runner.complete for runner in (self, *self._runners.values()))

@@ -46,7 +46,7 @@ class Rulebook:
         hints: dict[str, int] = {}
         for owner, runner in enumerate(classes):
             for place, rule in enumerate(rule for rule in runner.rules() if not rule.reads_passes):
-                for hint in (each for own in rule.hints for each in _lengthened(own)):
+                for hint in (lengthened for own in rule.hints for lengthened in _lengthened(own)):
                     index = ~owner if hint == WATCHED else hints.setdefault(hint, len(hints))
                     self.routes[index].append((owner, place, rule))
         self.scanner = Scanner([hint.encode() for hint in hints])

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from bot.failures.causes import COMPILER_ERROR, DEATH, only_passes_on
+from bot.failures.causes import COMPILER_ERROR, DEATH, only_says_it_failed
 from bot.failures.drafts import MAX_FAILURES, MAX_ID, TOO_MANY
 from bot.failures.error_signatures import error_kind, is_distinctive, signature
 from bot.failures.excerpts import one_line
@@ -23,7 +23,7 @@ def assemble(raw: Reading) -> Reading:
 
     The job's own `cause` and the `marked` lines count only if no test failed. Then the first error is the cause.
     """
-    kept, problem = _each_once(raw.failures), raw.problem
+    kept, problem = _without_duplicates(raw.failures), raw.problem
     if len(kept) > MAX_FAILURES:
         kept, problem = sorted(kept, key=lambda failure: failure.outcome)[:MAX_FAILURES], problem or TOO_MANY
     failed = [failure for failure in kept if failure.outcome == "failed"]
@@ -54,7 +54,7 @@ def combine(readings: Iterable[Reading]) -> Reading:
     """One reading of several logs or reports. It is finished only if all of them are."""
     parts = list(readings)
     failures = tuple(failure for part in parts for failure in part.failures)
-    failed = [failure for failure in _each_once(failures) if failure.outcome == "failed"]
+    failed = [failure for failure in _without_duplicates(failures) if failure.outcome == "failed"]
     problems = list(dict.fromkeys(part.problem for part in parts if part.problem))
     errors = tuple(error for part in parts for error in _errors_of(part, failed))
     whole = Reading(
@@ -76,9 +76,9 @@ def combine(readings: Iterable[Reading]) -> Reading:
 def _errors_of(part: Reading, failed: Sequence[Failure]) -> tuple[Cause, ...]:
     """A part's errors outside any test, when all parts together name these failed tests."""
     cause = part.cause
-    if not cause or cause.victims or only_passes_on(cause.error):
+    if not cause or cause.victims or only_says_it_failed(cause.error):
         return part.errors
-    return part.errors if _may_be_a_tests(cause, failed) else (cause, *part.errors)
+    return part.errors if _may_come_from_a_test(cause, failed) else (cause, *part.errors)
 
 
 def _left_unexplained(part: Reading, failed: Sequence[Failure]) -> str | None:
@@ -86,7 +86,7 @@ def _left_unexplained(part: Reading, failed: Sequence[Failure]) -> str | None:
     if not failed or any(failure.outcome == "failed" for failure in part.failures):
         return part.unexplained
     if cause := part.cause:
-        is_untold_death = only_passes_on(cause.error) and not _may_be_a_tests(cause, failed)
+        is_untold_death = only_says_it_failed(cause.error) and not _may_come_from_a_test(cause, failed)
         if is_untold_death or (count_in(cause.error) or 0) > len(failed):
             return cause.error
     if not (sign := part.unexplained):
@@ -96,7 +96,7 @@ def _left_unexplained(part: Reading, failed: Sequence[Failure]) -> str | None:
     return None if is_explained else sign
 
 
-def _may_be_a_tests(cause: Cause, failed: Sequence[Failure]) -> bool:
+def _may_come_from_a_test(cause: Cause, failed: Sequence[Failure]) -> bool:
     """Whether a part's cause may be just the error of one of these failed tests.
 
     A report's own error, or a compiler's, is not. A process's death is only if one of the tests crashed or hung.
@@ -108,18 +108,21 @@ def _may_be_a_tests(cause: Cause, failed: Sequence[Failure]) -> bool:
     )
 
 
-def _each_once(failures: Iterable[Failure]) -> list[Failure]:
+def _without_duplicates(failures: Iterable[Failure]) -> list[Failure]:
     by_test: dict[tuple[str, TestId], Failure] = {}
     for failure in failures:
         known = by_test.get((failure.test, failure.id))
         if known is None or (known.outcome, failure.outcome) == ("flaky", "failed"):
             by_test[failure.test, failure.id] = failure
     # Two readers may tell of one failure, and only one of them know its scope.
-    scoped = {(each.test, each.family, each.outcome): each.runner for each in by_test.values() if each.scope}
+    scoped = {
+        (failure.test, failure.family, failure.outcome): failure.runner for failure in by_test.values() if failure.scope
+    }
     return [
-        each
-        for each in by_test.values()
-        if each.scope or scoped.get((each.test, each.family, each.outcome), each.runner) == each.runner
+        failure
+        for failure in by_test.values()
+        if failure.scope
+        or scoped.get((failure.test, failure.family, failure.outcome), failure.runner) == failure.runner
     ]
 
 

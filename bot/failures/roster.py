@@ -181,7 +181,7 @@ def _scope_of_passes(runner: str, scope: str) -> str:
 def _groups(runner: str, scope: str, family: str) -> Iterator[tuple[str, bool]]:
     """The names that the test's class, file or package may have, and whether that is its own or one around it."""
     if runner == "jest":
-        yield "", True  # Its file is its scope.
+        yield "", True  # A Jest test's file is its scope.
     elif file := _FILE.match(family):
         yield file[1], True
     else:

@@ -287,7 +287,7 @@ class Runner:
         The rest of the excerpt is not marked, since it may go on into another program's output.
         """
         below = (excerpt_line for excerpt_line in excerpt if excerpt_line.number > line.number)
-        message = takewhile(lambda each: each.indent > line.indent or not each.bare, below)
+        message = takewhile(lambda message_line: message_line.indent > line.indent or not message_line.bare, below)
         first = min(self._run_start or line.number, line.number, *(excerpt_line.number for excerpt_line in excerpt[:1]))
         self.account_for(first, max([line.number, *(message_line.number for message_line in message)]))
         self.account_for_line()

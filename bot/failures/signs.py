@@ -30,7 +30,7 @@ _HEADING = (
     r"(?i)\W*(?:(?:the following )?(?:\d+ )?(?:tests?|cases?) failed|fail(?:ed|ing)(?: tests?| cases?)?|failures)"
 )
 _HEADING += r"(?: \(\d+\))?:$"
-# These lines pass on that a build or a command failed, or belong to a tool that retries. They name no test.
+# These lines only say that a build or a command failed, or belong to a tool that retries. They name no test.
 _PASSES_ON = (
     # FAILED      Result: FAIL      [E 150730 03:30:51] Tests failed
     r"(?i)(?:\[[^\]]* \d\d:\d\d[^\]]*\])?\W*+"
@@ -208,7 +208,7 @@ def _subtest_of(failure: Failure) -> str:
     return failure.test.partition("/")[2] if failure.runner == "go" else ""
 
 
-def _stands_on(text: str, name: str, failure: Failure) -> bool:
+def _means_this_test(text: str, name: str, failure: Failure) -> bool:
     """Whether the name in this text means this failure's test.
 
     A bare name under another folder, module or class, as in `e2e/test_total`, is a namesake.
@@ -252,7 +252,7 @@ class _Explanation:
             if any(re.search(rf"(?<!\w){re.escape(owner)}[ .]", failure.family) for failure in self._failures):
                 return True
         return any(
-            len(name) > 6 and name in line.bare and _stands_on(line.bare, name, failure)
+            len(name) > 6 and name in line.bare and _means_this_test(line.bare, name, failure)
             for failure in self._failures
             for name in (failure.name, failure.test, failure.file or "", _subtest_of(failure))
         )

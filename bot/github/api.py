@@ -88,7 +88,7 @@ class RepoApi:
 
     def commits(self, since: float) -> AsyncGenerator[payloads.Commit, None]:
         """The default branch's commits since this time, newest first."""
-        return self._each(payloads.Commit, "/commits{?since,per_page}", since=timestamp(since))
+        return self._paginate(payloads.Commit, "/commits{?since,per_page}", since=timestamp(since))
 
     async def compare(self, branch: str, sha: str, commits: int = PAGE) -> payloads.Comparison | None:
         path = "/compare/{+branch}...{sha}{?per_page}"
@@ -109,10 +109,10 @@ class RepoApi:
     def pulls(self, state: str, head: str | None = None) -> AsyncGenerator[payloads.Pull, None]:
         """The pull requests in this state, the most recently updated first."""
         path = "/pulls?sort=updated&direction=desc{&state,head,per_page}"
-        return self._each(payloads.Pull, path, state=state, head=head)
+        return self._paginate(payloads.Pull, path, state=state, head=head)
 
     async def changed_files(self, number: int) -> list[payloads.ChangedFile] | None:
-        listing = self._each(payloads.ChangedFile, "/pulls/{number}/files{?per_page}", number=number)
+        listing = self._paginate(payloads.ChangedFile, "/pulls/{number}/files{?per_page}", number=number)
         return await _unless_too_heavy(_listed(listing))
 
     # Issues, comments and labels
@@ -138,11 +138,11 @@ class RepoApi:
         self, since: float, cache: bool = False, state: str = "all"
     ) -> AsyncGenerator[payloads.Issue, None]:
         path = "/issues?sort=updated&direction=asc{&state,since,per_page}"
-        return self._each(payloads.Issue, path, cache=cache, state=state, since=timestamp(since) if since else None)
+        return self._paginate(payloads.Issue, path, cache=cache, state=state, since=timestamp(since) if since else None)
 
     def closed_issues(self, label: str) -> AsyncGenerator[payloads.Issue, None]:
         """The closed issues with this label, the most recently updated first."""
-        return self._each(payloads.Issue, "/issues?state=closed&sort=updated{&labels,per_page}", labels=label)
+        return self._paginate(payloads.Issue, "/issues?state=closed&sort=updated{&labels,per_page}", labels=label)
 
     async def search_issues(self, phrase: str, limit: int) -> list[payloads.Issue]:
         """The issues whose title, body or comments hold this phrase, the best first. The search lags behind writes."""
@@ -159,7 +159,7 @@ class RepoApi:
         return shaped(answer.get("items"), list[payloads.Issue])
 
     async def issue_events(self, number: int) -> list[payloads.IssueEvent]:
-        return await _listed(self._each(payloads.IssueEvent, "/issues/{number}/events{?per_page}", number=number))
+        return await _listed(self._paginate(payloads.IssueEvent, "/issues/{number}/events{?per_page}", number=number))
 
     async def create_issue(
         self, title: str, body: str, labels: Sequence[str], assignees: Sequence[str]
@@ -179,12 +179,12 @@ class RepoApi:
 
     def comments_since(self, since: float, cache: bool = False) -> AsyncGenerator[payloads.Comment, None]:
         path = "/issues/comments?sort=updated&direction=asc{&since,per_page}"
-        return self._each(payloads.Comment, path, cache=cache, since=timestamp(since) if since else None)
+        return self._paginate(payloads.Comment, path, cache=cache, since=timestamp(since) if since else None)
 
     async def comments_on(self, number: int, since: float) -> list[payloads.Comment]:
         path = "/issues/{number}/comments{?since,per_page}"
         return await _listed(
-            self._each(payloads.Comment, path, number=number, since=timestamp(since) if since else None)
+            self._paginate(payloads.Comment, path, number=number, since=timestamp(since) if since else None)
         )
 
     async def create_comment(self, number: int, body: str) -> payloads.Comment:
@@ -197,13 +197,13 @@ class RepoApi:
         await unless_gone(self._send(object, "delete", "/issues/comments/{id}", b"", id=id))
 
     async def reactions(self, thread: int, comment: int | None) -> list[payloads.Reaction]:
-        return await _listed(self._each(payloads.Reaction, _reactions_path(thread, comment) + "{?per_page}"))
+        return await _listed(self._paginate(payloads.Reaction, _reactions_path(thread, comment) + "{?per_page}"))
 
     async def react(self, thread: int, comment: int | None, content: str) -> None:
         await self._send(object, "post", _reactions_path(thread, comment), {"content": content})
 
     async def labels(self) -> list[str]:
-        return [label.name async for label in self._each(payloads.Named, "/labels{?per_page}", cache=True)]
+        return [label.name async for label in self._paginate(payloads.Named, "/labels{?per_page}", cache=True)]
 
     async def create_label(self, name: str, color: str) -> None:
         await self._send(object, "post", "/labels", {"name": name, "color": color})
@@ -219,15 +219,15 @@ class RepoApi:
     async def check_runs(self, sha: str) -> list[payloads.CheckRun]:
         """The latest attempt of each check run on a commit."""
         return await _listed(
-            self._each(payloads.CheckRun, "/commits/{sha}/check-runs{?per_page}", "check_runs", sha=sha)
+            self._paginate(payloads.CheckRun, "/commits/{sha}/check-runs{?per_page}", "check_runs", sha=sha)
         )
 
     async def statuses(self, sha: str) -> list[payloads.Status]:
         """All statuses that were posted on a commit, newest first."""
-        return await _listed(self._each(payloads.Status, "/commits/{sha}/statuses{?per_page}", sha=sha))
+        return await _listed(self._paginate(payloads.Status, "/commits/{sha}/statuses{?per_page}", sha=sha))
 
     async def latest_statuses(self, sha: str) -> list[payloads.Status]:
-        return await _listed(self._each(payloads.Status, "/commits/{sha}/status{?per_page}", "statuses", sha=sha))
+        return await _listed(self._paginate(payloads.Status, "/commits/{sha}/status{?per_page}", "statuses", sha=sha))
 
     async def annotations(self, check: int) -> list[dict[str, Any]]:
         return await self._get(list[dict[str, Any]], "/check-runs/{check}/annotations?per_page=100", check=check)
@@ -241,30 +241,34 @@ class RepoApi:
 
     def runs(self, start: float, end: float) -> AsyncGenerator[payloads.WorkflowRun, None]:
         created = f"{timestamp(start)}..{timestamp(end)}"
-        return self._each(payloads.WorkflowRun, "/actions/runs{?created,per_page}", "workflow_runs", created=created)
+        return self._paginate(
+            payloads.WorkflowRun, "/actions/runs{?created,per_page}", "workflow_runs", created=created
+        )
 
     def latest_runs(self) -> AsyncGenerator[payloads.WorkflowRun, None]:
         """The workflow runs, newest first.
 
         Unlike a list that is filtered by `created`, this list does not end at 1,000.
         """
-        return self._each(payloads.WorkflowRun, "/actions/runs{?per_page}", "workflow_runs")
+        return self._paginate(payloads.WorkflowRun, "/actions/runs{?per_page}", "workflow_runs")
 
     async def job(self, id: int) -> payloads.ActionsJob:
         return await self._get(payloads.ActionsJob, "/actions/jobs/{id}", id=id)
 
     async def jobs(self, run: int, filter: str = "latest") -> list[payloads.ActionsJob]:
         path = "/actions/runs/{run}/jobs{?filter,per_page}"
-        return await _listed(self._each(payloads.ActionsJob, path, "jobs", run=run, filter=filter, per_page=JOBS_PAGE))
+        return await _listed(
+            self._paginate(payloads.ActionsJob, path, "jobs", run=run, filter=filter, per_page=JOBS_PAGE)
+        )
 
     async def artifacts(self, run: int) -> list[payloads.Artifact]:
         return await _listed(
-            self._each(payloads.Artifact, "/actions/runs/{run}/artifacts{?per_page}", "artifacts", run=run)
+            self._paginate(payloads.Artifact, "/actions/runs/{run}/artifacts{?per_page}", "artifacts", run=run)
         )
 
     def artifacts_named(self, name: str) -> AsyncGenerator[payloads.Artifact, None]:
         """The artifacts with this name from every run, newest first."""
-        return self._each(payloads.Artifact, "/actions/artifacts{?name,per_page}", "artifacts", name=name)
+        return self._paginate(payloads.Artifact, "/actions/artifacts{?name,per_page}", "artifacts", name=name)
 
     async def delete_artifact(self, id: int) -> None:
         await unless_gone(self._send(object, "delete", "/actions/artifacts/{id}", b"", id=id))
@@ -309,7 +313,7 @@ class RepoApi:
                 raise
         return await request()
 
-    async def _each(
+    async def _paginate(
         self, shape: type[T], path: str, key: str | None = None, *, cache: bool = False, **variables: Any
     ) -> AsyncGenerator[T, None]:
         client = self._access.caching_client if cache else self._access.client

@@ -47,7 +47,7 @@ class PlainToken:
         return False
 
 
-class Renewing:
+class RenewingCredential:
     """A credential that is kept for a while, and renewed by one task while the others wait."""
 
     def __init__(self, seconds: float) -> None:
@@ -69,7 +69,7 @@ class Renewing:
         return True
 
 
-class AppJwt(Renewing):
+class AppJwt(RenewingCredential):
     def __init__(self, app_id: str, private_key: str) -> None:
         super().__init__(JWT_SECONDS)
         self._app_id, self._private_key = app_id, private_key
@@ -78,7 +78,7 @@ class AppJwt(Renewing):
         return "bearer " + await asyncio.to_thread(get_jwt, app_id=self._app_id, private_key=self._private_key)
 
 
-class InstallationToken(Renewing):
+class InstallationToken(RenewingCredential):
     def __init__(self, app: Client, installation: int) -> None:
         super().__init__(TOKEN_SECONDS)
         self._app, self._installation = app, installation
@@ -89,7 +89,7 @@ class InstallationToken(Renewing):
         except Refused as refusal:
             if refusal.status == 404:
                 raise Uninstalled(self._installation) from refusal
-            # It must not be mistaken for a refusal of the request that needed the token.
+            # This refusal must not be mistaken for a refusal of the request that needed the token.
             raise Unavailable(f"GitHub gives no token ({refusal})") from refusal
         return f"token {answer['token']}"
 

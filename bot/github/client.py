@@ -121,9 +121,9 @@ class Client(GitHubAPI):
                 raise Unavailable("GitHub rejects the App's credentials")
         self._allowance.note(response.headers)
         if cached and response.status == 304:
-            return 200, cached.headers, _sound_json(cached.body)
+            return 200, cached.headers, _checked_json(cached.body)
         self._raise_for(response, content)
-        answer = _sound_json(content)
+        answer = _checked_json(content)
         if cache and response.status == 200:
             cache.put(self._credentials, url, response.headers, content)
         return response.status, response.headers, answer
@@ -168,7 +168,7 @@ def shaped(answer: object, shape: type[T]) -> T:
         raise Unavailable(f"GitHub's answer is not what was asked for: {error}") from error
 
 
-def _sound_json(content: bytes) -> bytes:
+def _checked_json(content: bytes) -> bytes:
     """Check that an answer is JSON, and replace its lone surrogates. Raises `Unavailable` if it is garbled.
 
     gidgethub parses the answer later, where no hook can tell a garbled one from a bug.

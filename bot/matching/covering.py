@@ -20,7 +20,7 @@ _IDENTIFIER = re.compile(r"(?:\[(?P<tags>[\w ]+)\] )?(?P<path>\S+?)(?P<ending>::
 def claimed_tests(profile: Profile) -> tuple[str, ...]:
     """The tests, classes and files that the thread names, the surest first. Strangers' remarks add none."""
     claims = (claim for claim in profile.claims if claim.trusted and not claim.twins_only)
-    return tuple(dict.fromkeys(_listed(claim) for claim in claims if claim.kind not in BY_ERROR))
+    return tuple(dict.fromkeys(_quarantine_entry(claim) for claim in claims if claim.kind not in BY_ERROR))
 
 
 def covers(claimed: Sequence[str], failure: Failure, *, exact: bool = False) -> bool:
@@ -29,11 +29,11 @@ def covers(claimed: Sequence[str], failure: Failure, *, exact: bool = False) -> 
     An entry with a scope covers that test only. One without, such as `TestOpen`, reads the same as a person's
     abbreviation and covers as much, unless the caller knows that the entries are `exact` ids.
     """
-    claims = (claim for entry in claimed for claim in _read_back(entry, identify(failure)))
+    claims = (claim for entry in claimed for claim in _claims_of_entry(entry, identify(failure)))
     return str(failure.id) in claimed or (not exact and any(fits_test(claim, identify(failure)) for claim in claims))
 
 
-def spelled(claim: Claim) -> str:
+def claim_as_text(claim: Claim) -> str:
     """Write a claim as text, such as `tests/test_io.py::test_read` or `"cart adds an item" in cart_spec.rb`."""
     path = "/".join(claim.owners)
     if claim.kind in ("family", "id"):
@@ -49,17 +49,17 @@ def spelled(claim: Claim) -> str:
     return tags + text + {"prefix": "*", "line": f":{claim.detail}"}.get(claim.kind, "")
 
 
-def _listed(claim: Claim) -> str:
+def _quarantine_entry(claim: Claim) -> str:
     """A claim as an entry of a quarantine's list."""
-    if claim.kind == "family" and re.fullmatch(r"(?:[a-z]\w*\.)?Test\w*", spelled(claim)):
+    if claim.kind == "family" and re.fullmatch(r"(?:[a-z]\w*\.)?Test\w*", claim_as_text(claim)):
         return f"./{claim.text}"  # Without the path, it would read back as that name in any Go package.
     if claim.kind == "script":
         return _SCRIPT + claim.text
-    return spelled(claim) + ("::*" if claim.kind == "group" else "")
+    return claim_as_text(claim) + ("::*" if claim.kind == "group" else "")
 
 
-def _read_back(entry: str, test: FailedTest) -> Iterator[Claim]:
-    """The claims that `_listed` would write as this entry. An id in a runner's own spelling covers only itself."""
+def _claims_of_entry(entry: str, test: FailedTest) -> Iterator[Claim]:
+    """The claims that would be written as this quarantine entry. An id in a runner's spelling covers only itself."""
     scope, _, family = entry.partition(" › ")
     if not is_file(scope.rpartition("/")[2]):
         yield from (Claim("family", entry), Claim("id", entry))
@@ -72,5 +72,5 @@ def _read_back(entry: str, test: FailedTest) -> Iterator[Claim]:
     elif (found := _IDENTIFIER.fullmatch(entry)) and (parts := parts_of(found["path"])):
         kind, tags = _KINDS.get(found["ending"], "line"), tuple((found["tags"] or "").split())
         claim = Claim(kind, parts[-1], tuple(parts[:-1]), found["ending"].strip(":*"), tags)
-        if _listed(claim) == entry:
+        if _quarantine_entry(claim) == entry:
             yield claim

@@ -8,7 +8,7 @@ from functools import lru_cache
 from bot.failures.model import Failure
 from bot.matching import names
 from bot.matching.descriptions import describes, split_description
-from bot.matching.names import MAX_NAME, fold, is_class, is_file, parts_of, stem, telling, words_of
+from bot.matching.names import MAX_NAME, fold, is_class, is_file, parts_of, specific_owners, stem, words_of
 from bot.matching.thread_profile import Claim
 
 # [run-pass] run-pass/drop.rs
@@ -46,7 +46,7 @@ class FailedTest:
     @property
     def groups(self) -> list[tuple[str, tuple[str, ...]]]:
         """The test's class, module and file, each with its own owners."""
-        owners = tuple(telling(self.owners))
+        owners = tuple(specific_owners(self.owners))
         found = [(owners[index], owners[:index]) for index in range(len(owners))[-2:]]
         if names.is_suite(self.name) or self.has_many_checks or self.failure.family.startswith("//"):
             found.append((self.name, owners))
@@ -150,7 +150,7 @@ def owners_agree(claimed: Sequence[str], actual: Sequence[str]) -> bool:
     """
     # A Rust module's `tests` are its own, not those of the modules inside it.
     is_direct = "".join(claimed[-1:]) == "".join(actual[-1:]) == "tests"
-    claimed, actual = telling(claimed), telling(actual)
+    claimed, actual = specific_owners(claimed), specific_owners(actual)
     if not claimed or not actual:
         return True
     places = [index for index, owner in enumerate(actual) if _same_owner(claimed[-1], owner, actual[-1])]
@@ -205,7 +205,7 @@ def _is_placed_right(claim: Claim, test: FailedTest) -> bool:
 
 def _tags_agree(claim: Claim, test: FailedTest) -> bool:
     """Whether a title's tag is in the test's path or classes: "[scala] test_sum" is not Python's `test_sum`."""
-    around = test.surroundings if claim.tags and telling(test.owners) else ()
+    around = test.surroundings if claim.tags and specific_owners(test.owners) else ()
     return not around or any(tag.endswith(word) for tag in claim.tags for word in around)
 
 
@@ -218,4 +218,4 @@ def _same_owner(claimed: str, actual: str, nearest: str) -> bool:
 
 def _is_among(claimed: str, owners: Sequence[str]) -> bool:
     """Whether a module is among these, in its telling words: `store_cases` is taken for `store`."""
-    return telling(words_of(stem(claimed))) in [telling(words_of(stem(owner))) for owner in owners]
+    return specific_owners(words_of(stem(claimed))) in [specific_owners(words_of(stem(owner))) for owner in owners]

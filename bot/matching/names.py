@@ -101,7 +101,7 @@ def fold(part: str) -> str:
     return re.sub(r"[\W_]", "", stem(part)).lower()
 
 
-def telling(owners: Sequence[str]) -> list[str]:
+def specific_owners(owners: Sequence[str]) -> list[str]:
     """The owners without the folders and modules that any project has, such as `src`."""
     return [owner for owner in owners if fold(owner) not in _IN_ANY_PROJECT]
 

@@ -12,7 +12,7 @@ from bot.matching.error_texts import bare_errors
 from bot.matching.failed_test import identify
 from bot.matching.names import MAX_NAME, is_short, names_in, words_of
 from bot.matching.thread_profile import Claim, Place, Remark, Role
-from bot.matching.vocabulary import FILLER, any_of, own_words, speaks_of_failure
+from bot.matching.vocabulary import FILLER, any_of, speaks_of_failure, without_look_alikes
 
 MAX_POST = 65_536
 MAX_LINE = 2_000
@@ -94,7 +94,7 @@ class ParsedPost:
     def errors(self) -> list[str]:
         return [*(failure.error for failure in self.failures if failure.error), *self.loose_errors]
 
-    def sign(self, claims: Iterable[Claim], role: Role) -> list[Claim]:
+    def attribute(self, claims: Iterable[Claim], role: Role) -> list[Claim]:
         """The claims with this post's place and author, and this role."""
         authors, trusted = (self.remark.author,), self.remark.trusted
         return [replace(claim, place=self.place, authors=authors, trusted=trusted, role=role) for claim in claims]
@@ -136,7 +136,7 @@ def guessed_in_prose(prose: str) -> Iterator[Claim]:
             if speaks_of_failure(cell) or _SET_APART.search(cell) or not cell.endswith((".", "!", "?", ":")):
                 yield from guessed_descriptions(cell, 3)
         if alone := re.fullmatch(r"(?:[-*] )?`([^`]+)`", line):
-            yield from verbatim(alone[1])
+            yield from verbatim_claims(alone[1])
 
 
 def without_headings(prose: str) -> str:
@@ -153,7 +153,7 @@ def visible(markdown: str) -> str:
 def named_in_clauses(text: str) -> Iterator[Claim]:
     """The names in a sentence, less those that it says pass or are unrelated."""
     for clause in _CLAUSE_END.split(_ANOTHER_TEST.sub("", text)):
-        rest, passes = _PASSES.subn("", own_words(clause))
+        rest, passes = _PASSES.subn("", without_look_alikes(clause))
         if not passes or _ONLY_THEN.search(clause) or speaks_of_failure(rest):
             yield from names_in(clause)
 
@@ -163,7 +163,7 @@ def stands_out(claim: Claim) -> bool:
     return claim.certain or bool(claim.owners) or not is_short(claim.text)
 
 
-def verbatim(text: str) -> list[Claim]:
+def verbatim_claims(text: str) -> list[Claim]:
     """The claim of an id of no known shape, which matches only if it was copied whole."""
     is_unknown = " " not in text and not any(claim.certain for claim in names_in(text))
     is_name = not (text.endswith(("Error", "Exception", "*")) or FILLER.issuperset(words_of(text)))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from bot.failures.model import Cause, Failure, MarkedLine
 from bot.matching.agreement import Agreement, compare
-from bot.matching.covering import spelled
+from bot.matching.covering import claim_as_text
 from bot.matching.error_texts import Symptoms, same_error, symptoms_of
 from bot.matching.failed_test import FailedTest, fits_test, identify, owners_agree
 from bot.matching.keys import names_on, quote_key
@@ -81,7 +81,9 @@ def twin_of(profile: Profile, candidates: Iterable[Candidate]) -> Match | None:
     """The thread whose subject is the same test as this profile's."""
     wanted = _subjects(profile)
     for candidate in _by_seniority(candidates):
-        if twins := [claim for claim in _subjects(candidate.profile) if any(_same_test(claim, one) for one in wanted)]:
+        if twins := [
+            claim for claim in _subjects(candidate.profile) if any(_same_test(claim, subject) for subject in wanted)
+        ]:
             return Match(candidate.number, "test", reason_for(twins[0], "test"), _authors(twins))
     return None
 
@@ -192,7 +194,7 @@ def _moved(candidate: Candidate, test: FailedTest) -> Match | None:
     for claim in _subjects(candidate.profile):
         classes = tuple(filter(is_class, claim.owners[-1:]))
         if fits_test(replace(claim, owners=classes, tags=(), twins_only=False), test):
-            reason = f"it is about {code_span(spelled(claim))}, which may have moved"
+            reason = f"it is about {code_span(claim_as_text(claim))}, which may have moved"
             return Match(candidate.number, "test", reason, claim.authors)
     return None
 

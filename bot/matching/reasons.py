@@ -1,7 +1,7 @@
 """The one sentence that says why a thread matches."""
 
 from bot.matching.agreement import Agreement, Comparison
-from bot.matching.covering import spelled
+from bot.matching.covering import claim_as_text
 from bot.matching.thread_profile import Basis, Claim
 
 _PLACES = {"title": "the title", "body": "the opening post", "comment": "a comment"}
@@ -14,7 +14,7 @@ def reason_for(claim: Claim, basis: Basis, decisive: Comparison | None = None) -
     place = _PLACES[claim.place]
     # A description's file, and the owners of a title's name, may have come from elsewhere in the thread.
     as_written = claim.kind == "description" or (claim.kind, claim.place, basis) == ("name", "title", "test")
-    name = code_span(claim.text if as_written else spelled(claim))
+    name = code_span(claim.text if as_written else claim_as_text(claim))
     reason = {
         "family": f"it was opened for {name}",
         "signature": "it was opened for this error",

@@ -16,13 +16,13 @@ from bot.matching.thread_profile import Claim, Profile, RecordedError, Remark, R
 from bot.matching.titles import (
     Title,
     guessed_in_title,
-    in_full,
     may_name_a_pasted_test,
-    narrowed,
     quoted_in_title,
     read_title,
     scripts_in_title,
     shown_in_title,
+    with_owners,
+    without_wider_claims,
 )
 from bot.matching.vocabulary import TESTS, any_of, calls_flaky, platforms_in, without_filler
 
@@ -47,7 +47,7 @@ _DUPLICATE = re.compile(
     r"(?:(?:a )?dup(?:licate|e)? of|merged into) (?:issue )?#(\d{1,9})\b(?!\?)",
     re.IGNORECASE | re.MULTILINE,
 )
-# Sorry, not a duplicate after all.
+# A comment such as "Sorry, not a duplicate after all."
 _NOT_A_DUPLICATE = re.compile(r"(?:\bnot|n't) (?:really |actually )?a dup(?:licate|e)?\b", re.IGNORECASE)
 
 
@@ -59,20 +59,20 @@ def read_thread(thread: Thread) -> Profile:
     about_tests = title.reports_failure or title.names_tests or title.in_ci
     expects_log = not about_tests and may_name_a_pasted_test(title, thread.body)
     opening = parse_post(Remark(thread.body, thread.author), "body", about_tests, expects_log=expects_log)
-    posts = [opening, *(parse_post(remark, "comment", about_tests) for remark in _worth_reading(thread.remarks))]
+    posts = [opening, *(parse_post(remark, "comment", about_tests) for remark in _remarks_to_read(thread.remarks))]
     trusted = [post for post in posts if post.remark.trusted]
     # A title that only names a test, or only speaks of CI, leaves it to the opening post to report the failure.
     if (about_tests and opening.shown) or (title.names_tests and complains(opening.prose + opening.log)):
         title = replace(title, reports_failure=True)
     heading = replace(opening, place="title")
-    titled = heading.sign(guessed_in_title(title), "subject") if title.reports_failure else []
-    titled += heading.sign(shown_in_title(title, opening.failures), "subject")
+    titled = heading.attribute(guessed_in_title(title), "subject") if title.reports_failure else []
+    titled += heading.attribute(shown_in_title(title, opening.failures), "subject")
     claims = _test_claims(title, titled, posts)
     concerns_ci = title.in_ci or (title.reports_failure and TESTS.search(title.text)) or _SAYS_CI.search(opening.prose)
     # An issue about one test does not claim the error that the test printed.
     if concerns_ci and not tests_in(titled):
         claims += _error_claims(title, heading, trusted, claims)
-    claims += [signed for claim in scripts_in_title(title) for signed in heading.sign([claim], claim.role)]
+    claims += [signed for claim in scripts_in_title(title) for signed in heading.attribute([claim], claim.role)]
     flaky_by = [thread.author] if calls_flaky(title.text) else []
     flaky_by += [post.remark.author for post in posts if calls_flaky(without_headings(post.prose))]
     profile = Profile(
@@ -136,7 +136,7 @@ def merge_profiles(*profiles: Profile) -> Profile:
     Past the limits, the surest claims of the most trusted people stay.
     """
     joined: dict[tuple[object, ...], Claim] = {}
-    for claim in sorted((claim for profile in profiles for claim in profile.claims), key=_doubt):
+    for claim in sorted((claim for profile in profiles for claim in profile.claims), key=_surest_first):
         same = (claim.kind, claim.text, claim.owners, claim.detail, claim.tags, claim.twins_only)
         first = joined.get(same, claim)
         joined[same] = replace(first, authors=_some((*first.authors, *claim.authors)))
@@ -160,7 +160,7 @@ def merge_profiles(*profiles: Profile) -> Profile:
     )
 
 
-def _doubt(claim: Claim) -> tuple[object, ...]:
+def _surest_first(claim: Claim) -> tuple[object, ...]:
     """A sort key that puts the surest claims first."""
     role, place = ("subject", "listed", "shown").index(claim.role), ("title", "body", "comment").index(claim.place)
     return not claim.trusted, role, not claim.certain, place
@@ -170,7 +170,7 @@ def _some(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))[:MAX_AUTHORS]
 
 
-def _worth_reading(remarks: Sequence[Remark]) -> Iterator[Remark]:
+def _remarks_to_read(remarks: Sequence[Remark]) -> Iterator[Remark]:
     """The comments to read within the size limits: trusted people's first, and of those the newest."""
     characters_left = MAX_REMARK_TEXT
     for remark in sorted(remarks, key=lambda remark: remark.trusted)[::-1][:MAX_REMARKS]:
@@ -187,20 +187,20 @@ def _test_claims(title: Title, titled: Sequence[Claim], posts: Sequence[ParsedPo
     # Under a title such as "Uploads are flaky", the posts say which tests are meant.
     is_open_ended = title.reports_failure and not tests_in(claims)
     for post in posts:
-        claims += post.sign(post.said, "listed" if title.reports_failure else "shown")
+        claims += post.attribute(post.said, "listed" if title.reports_failure else "shown")
         shown = post.shown
         if is_open_ended and not tests_in(post.shown + post.said):
-            claims += post.sign(guessed_in_prose(post.prose), "listed")
+            claims += post.attribute(guessed_in_prose(post.prose), "listed")
             shown = shown + post.mentioned
         count = len({claim.text for claim in shown})
         is_few = count <= FEW_TESTS
         # One failed test may be how a bug shows. A long list says something only with errors to compare.
         if count == 1 or (title.reports_failure and (is_few or post.errors)):
-            claims += post.sign(shown, "listed" if is_open_ended and is_few else "shown")
-    claims = in_full(claims)
+            claims += post.attribute(shown, "listed" if is_open_ended and is_few else "shown")
+    claims = with_owners(claims)
     if is_open_ended and len(only := tests_in(claim for claim in claims if claim.place != "comment")) == 1:
         claims = [replace(claim, role="subject") if claim.text in only else claim for claim in claims]
-    return narrowed(title.text, claims) if claims else []
+    return without_wider_claims(title.text, claims) if claims else []
 
 
 def _error_claims(title: Title, heading: ParsedPost, posts: list[ParsedPost], claims: list[Claim]) -> list[Claim]:
@@ -212,16 +212,16 @@ def _error_claims(title: Title, heading: ParsedPost, posts: list[ParsedPost], cl
     found: list[Claim] = []
     for post in posts:
         tests, quoted = tests_in(post.shown + post.said), list(islice(_errors_in(post), MAX_ERROR_CLAIMS_PER_POST))
-        found += post.sign((claim for claim in quoted if _is_in_title(claim, gist)), role)
+        found += post.attribute((claim for claim in quoted if _is_in_title(claim, gist)), role)
         lists_victims = len(tests) > 1 and len(set(map(error_words, post.errors))) == 1
         if not has_a_test and (lists_victims if tests else title.in_ci):
-            found += post.sign(quoted, "listed")
+            found += post.attribute(quoted, "listed")
     if len(words := error_words(titled := next(quoted_errors(title.text), gist))) >= 4 and is_distinctive(titled):
-        found += heading.sign([Claim("error", " ".join(words))], role)
+        found += heading.attribute([Claim("error", " ".join(words))], role)
     # Flaky CI: yarn install fails
     command = re.findall(r"[\w-]+", gist.lower())
     if not has_a_test and calls_flaky(title.text) and 0 < len(command) <= 3:
-        found += heading.sign([Claim("command", " ".join(command))], "listed")
+        found += heading.attribute([Claim("command", " ".join(command))], "listed")
     return found
 
 

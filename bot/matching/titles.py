@@ -10,17 +10,17 @@ from bot.matching import vocabulary
 from bot.matching.descriptions import guessed_descriptions
 from bot.matching.error_texts import complains, error_words
 from bot.matching.failed_test import identify
-from bot.matching.names import is_class, is_script, is_short, telling, words_of
-from bot.matching.posts import MAX_LINE, TEST_LIKE, named_in_clauses, stands_out, verbatim, visible
+from bot.matching.names import is_class, is_script, is_short, specific_owners, words_of
+from bot.matching.posts import MAX_LINE, TEST_LIKE, named_in_clauses, stands_out, verbatim_claims, visible
 from bot.matching.thread_profile import Claim, Role, Thread, tests_in
 from bot.matching.vocabulary import (
     FILLER,
     any_of,
     calls_flaky,
-    own_words,
     speaks_of_failure,
     speaks_of_tests,
     without_filler,
+    without_look_alikes,
 )
 
 MAX_MEANINGS = 50
@@ -131,7 +131,7 @@ def scripts_in_title(title: Title) -> list[Claim]:
 
 @lru_cache(4096)
 def _says_something_is_wrong(text: str) -> bool:
-    return (complains(text) and complains(own_words(text))) or bool(_PROBLEM.search(text))
+    return (complains(text) and complains(without_look_alikes(text))) or bool(_PROBLEM.search(text))
 
 
 def quoted_in_title(title: Title) -> tuple[str, ...]:
@@ -148,11 +148,12 @@ def guessed_in_title(title: Title) -> list[Claim]:
         # What looks like a test's name may be one word of its description, as in "test_mode skips the card check".
         shortest = min((claim.text.split() for claim in described), key=len, default=[])
         is_sentence = sum(word not in FILLER for word in shortest) > 3 + len(test.owners)
-        return [claim for claim in title.named if claim.kind == "group" or stands_out(claim)] + described * is_sentence
-    return [*title.named, *described, *verbatim(" ".join(without_filler(title.text)).strip("`"))]
+        named = [claim for claim in title.named if claim.kind == "group" or stands_out(claim)]
+        return named + described if is_sentence else named
+    return [*title.named, *described, *verbatim_claims(" ".join(without_filler(title.text)).strip("`"))]
 
 
-def in_full(claims: Sequence[Claim]) -> list[Claim]:
+def with_owners(claims: Sequence[Claim]) -> list[Claim]:
     """Gives each bare name the class, module or file that the title or the opening post has for it."""
     opening = [claim for claim in claims if claim.place != "comment" and claim.certain]
     groups = [claim for claim in opening if claim.kind in ("group", "line")]
@@ -172,7 +173,7 @@ def in_full(claims: Sequence[Claim]) -> list[Claim]:
     return [meaning for claim in claims for meaning in ([claim] if claim.owners else meanings(claim))]
 
 
-def narrowed(title: str, claims: Sequence[Claim]) -> list[Claim]:
+def without_wider_claims(title: str, claims: Sequence[Claim]) -> list[Claim]:
     """Drop the claims of a class, a file or a line where the thread comes down to one test in it."""
     titled = [claim for claim in claims if claim.place == "title"]
     tests = tests_in(claims) - {claim.text for claim in titled if claim.kind == "group"}
@@ -204,9 +205,9 @@ def _tags(name: str, title: str) -> tuple[str, ...]:
     package = "".join(_PACKAGE.findall(title))
     if is_short(name.removeprefix("Test")):
         # Go projects put teams and branches in brackets.
-        tags = telling(package.split("/"))[-1:] + ([] if name.startswith("Test") else _TAG.findall(title))
+        tags = specific_owners(package.split("/"))[-1:] + ([] if name.startswith("Test") else _TAG.findall(title))
     else:
         # A long name is unique enough whatever the tag, and people file it under a neighbouring package.
         tags = [package] if "/" in package else []
     words = re.findall(r"[^\W_]+", " ".join(tags).replace(name, "").lower())
-    return tuple(word for word in telling(words) if word not in FILLER and word.isalpha())
+    return tuple(word for word in specific_owners(words) if word not in FILLER and word.isalpha())

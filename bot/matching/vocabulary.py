@@ -37,7 +37,7 @@ _COMES_AND_GOES = any_of(
 # Each of those words holds one of these, which are twenty times quicker to look for.
 _STEMS = ["fla", "intermit", "sporad", "stable", "unreli", "flick", "determinis", "occasion", "random", "times"]
 _STEMS += ["spurious", "now and", "to time", "a while", "the time"]
-# It is not really
+# The words before "flaky" that deny it, as in "it is not really flaky".
 _DENIAL = re.compile(r"(?:\bnot|n['’]t|\bno longer|\bnever|\bnon|\bno)[ -](?:(?:an?|really|actually|just|be) )*$", re.I)
 # parallel/test-pipe-error, npm ci, a quick test
 _LOOK_ALIKE = re.compile(r"(?<!\w)test[-/]\w++[-/][\w/.-]++|\b(?:npm|my) (?i:ci)\b|\b(?:a quick|a simple|my|to) test\b")
@@ -77,28 +77,30 @@ def calls_flaky(text: str) -> bool:
     return any(not _DENIAL.search(word.string, max(0, word.start() - 32), word.start()) for word in found)
 
 
-def own_words(text: str) -> str:
+def without_look_alikes(text: str) -> str:
     """The text without what only looks like a word about CI or failure, such as `npm ci`."""
     return _LOOK_ALIKE.sub(" ", text)
 
 
 def speaks_of_failure(text: str) -> bool:
-    return bool(FAILS.search(text) and FAILS.search(own_words(text))) or calls_flaky(text)
+    return bool(FAILS.search(text) and FAILS.search(without_look_alikes(text))) or calls_flaky(text)
 
 
 def speaks_of_tests(text: str) -> bool:
-    return bool(TESTS.search(text := own_words(text)) or _CI.search(text))
+    return bool(TESTS.search(text := without_look_alikes(text)) or _CI.search(text))
 
 
 def speaks_of_ci(text: str) -> bool:
-    return bool(FLAKE.search(text) or _CI.search(own_words(text)))
+    return bool(FLAKE.search(text) or _CI.search(without_look_alikes(text)))
 
 
 def without_filler(text: str) -> list[str]:
     """The words of a text, less the filler at its start and its end."""
     words = text.split()
-    telling = [index for index, word in enumerate(words) if not FILLER.issuperset(re.findall(r"[^\W_]+", word.lower()))]
-    return words[telling[0] : telling[-1] + 1] if telling else []
+    meaningful = [
+        index for index, word in enumerate(words) if not FILLER.issuperset(re.findall(r"[^\W_]+", word.lower()))
+    ]
+    return words[meaningful[0] : meaningful[-1] + 1] if meaningful else []
 
 
 def platforms_in(text: str) -> tuple[str, ...]:

@@ -46,7 +46,7 @@ def new_session(environ: Mapping[str, str]) -> "aiohttp.ClientSession":
         try:
             return await send(request)
         except aiohttp.ClientHttpProxyError as error:
-            # Its own message holds the proxy's address, with the password.
+            # aiohttp's own message holds the proxy's address, with the password.
             raise aiohttp.ClientConnectionError(f"the proxy answered {error.status}") from None
 
     connector = aiohttp.TCPConnector(limit=0, ssl=_tls_context(_named_authorities(environ)))

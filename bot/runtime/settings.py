@@ -12,7 +12,7 @@ from urllib.parse import SplitResult, urlsplit
 from dotenv.parser import parse_stream
 
 from bot.runtime.credentials import FILE_NAME, AppCredentials, CredentialsError, load_credentials, read_private_key
-from bot.runtime.shell_secrets import mix_with_checkout, mix_with_dotenv
+from bot.runtime.shell_secrets import checkout_refusal, dotenv_refusal
 from bot.runtime.text import decode
 
 PUBLIC_API = "https://api.github.com"
@@ -74,16 +74,16 @@ def check_ci_tokens(settings: Settings, variables: Iterable[str | None], *, trus
     for variable in variables:
         if variable is None or variable not in settings.environ:
             continue
-        refusal = mix_with_dotenv(variable, settings.from_dotenv, ["SAMEHERE_CONFIG"])
+        refusal = dotenv_refusal(variable, settings.from_dotenv, ["SAMEHERE_CONFIG"])
         if not (refusal or trusts_checkout or "SAMEHERE_CONFIG" in settings.environ):
-            refusal = mix_with_checkout(variable, settings.from_dotenv, settings.config_path)
+            refusal = checkout_refusal(variable, settings.from_dotenv, settings.config_path)
         if refusal:
             raise SettingsError(refusal)
 
 
 def _check_github_secret(settings: Settings, variable: str) -> None:
     addresses = [] if settings.api_url == PUBLIC_API else ["GITHUB_API_URL"]
-    if variable in settings.environ and (refusal := mix_with_dotenv(variable, settings.from_dotenv, addresses)):
+    if variable in settings.environ and (refusal := dotenv_refusal(variable, settings.from_dotenv, addresses)):
         raise SettingsError(refusal)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 _ROUTE = re.compile(r"(?i:(?:https?|all)_proxy)|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE")
 
 
-def mix_with_dotenv(secret: str, from_dotenv: Collection[str], addresses: Collection[str]) -> str | None:
+def dotenv_refusal(secret: str, from_dotenv: Collection[str], addresses: Collection[str]) -> str | None:
     """An error message if the secret is the shell's, and `.env` sets a proxy, an authority or one of `addresses`."""
     deciding = sorted(name for name in from_dotenv if name in addresses or _ROUTE.fullmatch(name))
     if secret in from_dotenv or not deciding:
@@ -25,7 +25,7 @@ def mix_with_dotenv(secret: str, from_dotenv: Collection[str], addresses: Collec
     )
 
 
-def mix_with_checkout(secret: str, from_dotenv: Collection[str], config: Path) -> str | None:
+def checkout_refusal(secret: str, from_dotenv: Collection[str], config: Path) -> str | None:
     """An error message if the secret comes from the shell, and the config file that names it came with a repository."""
     if secret in from_dotenv or not _is_in_repository(config):
         return None

@@ -107,7 +107,7 @@ async def test_reports_name_what_the_log_does_not_and_belong_to_their_own_job(wo
     for service in ci:
         for step in builds[service.kind].jobs:
             for _, name, _ in step.cases:
-                (line,) = (each for each in text.splitlines() if "New failure" in each and name in each)
+                (line,) = (row for row in text.splitlines() if "New failure" in row and name in row)
                 assert line.count(service.origin) == 1
                 assert f"({service.link(builds[service.kind], step)})" in line
     assert "### ❌ 16 failures" in text
@@ -134,7 +134,9 @@ async def test_a_known_flake_does_not_excuse_another_container_or_task(world, ci
     ci.azure.run(published.head, Step("test", log=[pytest_log(), "##[error]There are one or more test failures."]))
     ci.prow.run(published.head, Step("test", log=["The sidecar is listening.", pytest_log()]))
     await world.settle()
-    assert ["❌" in verdict(pull) for pull in pulls.values()] == [True, True]
+    assert len(pulls) == 2
+    for pull in pulls.values():
+        assert "❌" in verdict(pull)
     # A signed address that has expired leaves the step's output as a file.
     ci.circleci.storage.fault("GET", "", 403)
     ci.circleci.run(published.head, Step("test", log=pytest_log()))

@@ -36,7 +36,7 @@ SIGNS = [
 
 
 def step(command, output, *, failed=True):
-    return f"##[group]Run {command}\nshell: bash\n##[endgroup]\n{output}{EXIT * failed}"
+    return f"##[group]Run {command}\nshell: bash\n##[endgroup]\n{output}{EXIT if failed else ''}"
 
 
 def report(*names):

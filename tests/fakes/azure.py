@@ -96,7 +96,7 @@ class FakeAzure(FakeBuildService):
                 {"id": f"phase {job.id}", "parentId": "stage", "type": "Phase", "identifier": f"Test.{job.name}"},
                 {"id": job.id, "parentId": f"phase {job.id}", "type": "Job", "name": job.name, "result": result}
                 | {"identifier": f"Test.{job.name}.__default", "attempt": job.attempt, "log": None}
-                | {"issues": [{"type": "error", "message": TIME_LIMIT}] * (job.outcome == "timed out")}
+                | {"issues": [{"type": "error", "message": TIME_LIMIT}] if job.outcome == "timed out" else []}
                 | {"previousAttempts": [{"timelineId": attempt.id, "recordId": attempt.id} for attempt in before]},
                 {"id": f"checkout {job.id}", "parentId": job.id, "type": "Task", "result": "succeeded", "log": None},
             ]

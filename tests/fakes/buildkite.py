@@ -76,7 +76,7 @@ class FakeBuildkite(FakeBuildService):
             | {"retried": bool(job.retried_as), "retried_in_job_id": job.retried_as and job.retried_as.id}
             for job in self._listed(request)
         ]
-        runs = [{"id": str(build.number), "suite": {"slug": "unit"}}] * self.test_engine
+        runs = [{"id": str(build.number), "suite": {"slug": "unit"}}] if self.test_engine else []
         fields = {
             "commit": build.sha,
             "branch": _branch(build),
@@ -114,7 +114,9 @@ class FakeBuildkite(FakeBuildService):
 
     async def _artifacts(self, request):
         has_report = self._job(request, "read_artifacts").cases and not self.test_engine
-        names = ["coverage.xml", "screen.png", *["reports/junit.xml"] * bool(has_report)]
+        names = ["coverage.xml", "screen.png"]
+        if has_report:
+            names.append("reports/junit.xml")
         return _page([{"id": name.rpartition("/")[2], "path": name} for name in names], request)
 
     async def _artifact(self, request):

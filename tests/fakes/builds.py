@@ -59,12 +59,12 @@ class Build:
 
     @property
     def jobs(self):
-        return [each for each in self.attempts if each.retried_as is None]
+        return [step for step in self.attempts if step.retried_as is None]
 
     @property
     def outcome(self):
         outcomes = {job.outcome for job in self.jobs}
-        return next((each for each in ("running", *FAILED, "aborted") if each in outcomes), "passed")
+        return next((candidate for candidate in ("running", *FAILED, "aborted") if candidate in outcomes), "passed")
 
     def job(self, name):
         return next(job for job in self.jobs if job.name == name)

@@ -23,7 +23,7 @@ class FakeCircleCi(FakeBuildService):
         return f"{self.origin}/gh/{build.repository}/{job.number}"
 
     def report(self, build, jobs):
-        for job in (each for each in jobs if each.outcome in STATUSES):
+        for job in (step for step in jobs if step.outcome in STATUSES):
             old, new = f"{self.link(build, job)}?utm_source=github", f"{self.origin}/workflow/{build.id}/job/{job.id}"
             state, description = POSTED[STATUSES[job.outcome]]
             link = new if job.number % 2 else old

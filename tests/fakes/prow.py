@@ -46,7 +46,7 @@ class FakeProw(FakeBuildService):
         return f"{self.origin}/view/gs/ci-logs/{self.folder(build, job)}"
 
     def report(self, build, jobs):
-        for job in (each for each in jobs if each.outcome in ENDINGS):
+        for job in (step for step in jobs if step.outcome in ENDINGS):
             state, _, description, _ = ENDINGS[job.outcome]
             padded = f"{description:\u2001<40} BaseSHA:{job.base}"
             build.repo.add_status(build.commit, job.name, state, self.link(build, job), padded)
@@ -75,7 +75,8 @@ class FakeProw(FakeBuildService):
         files = {"prowjob.json": json.dumps({"spec": spec, "status": {"state": state, "description": description}})}
         if result:
             files["finished.json"] = json.dumps({"result": result, "revision": build.sha})
-        files |= {f"{f'c{n}-' * (len(job.logs) > 1)}build-log.txt": log for n, log in enumerate(job.logs)}
+        for number, log in enumerate(job.logs):
+            files[f"c{number}-build-log.txt" if len(job.logs) > 1 else "build-log.txt"] = log
         files |= {"artifacts/a.log": "", "artifacts/pods.xml": "<pods/>"}
         return files | ({"artifacts/unit tests/junit_01.xml": job.junit()} if job.cases else {})
 

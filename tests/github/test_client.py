@@ -148,6 +148,8 @@ def test_a_share_of_the_limit_is_known_only_until_the_reset():
     allowance.note(headers)
     allowance.note(headers | {"x-ratelimit-remaining": "999", "x-ratelimit-resource": "graphql"})
 
-    assert [allowance.is_below(share) for share in (0.3, 0.4, 0.5)] == [False, False, True]
+    assert not allowance.is_below(0.3)
+    assert not allowance.is_below(0.4)
+    assert allowance.is_below(0.5)
     allowance.resets_at = time.time() - 1
     assert not allowance.is_below(0.5)

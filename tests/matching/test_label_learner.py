@@ -26,12 +26,15 @@ def test_an_unrelated_issue_gets_nothing_even_with_one_familiar_word():
 
 def test_a_label_that_the_text_does_not_predict_is_never_offered():
     dice = random.Random(1)
-    examples = [Example(one.title, one.body, one.labels + ("urgent",) * (dice.random() < 0.5)) for one in history(200)]
+    examples = [
+        Example(example.title, example.body, (*example.labels, "urgent")) if dice.random() < 0.5 else example
+        for example in history(200)
+    ]
     assert set(learn(examples).thresholds) == {"docs", "windows"}
 
 
 def test_a_label_whose_use_has_lapsed_fails_the_back_test():
-    lapsed = [Example(one.title, one.body, ("other",)) for one in history(60)]
+    lapsed = [Example(example.title, example.body, ("other",)) for example in history(60)]
     assert "docs" not in learn([*history(30), *lapsed]).suggest("Typo in the queue manual", "This page needs a fix.")
 
 
@@ -41,7 +44,7 @@ def test_a_short_history_teaches_nothing():
 
 
 def test_a_label_that_nearly_every_issue_has_is_not_offered():
-    suggester = learn([Example(one.title, one.body, (*one.labels, "archived")) for one in history()])
+    suggester = learn([Example(example.title, example.body, (*example.labels, "archived")) for example in history()])
     assert suggester.suggest("Typo in the queue manual", "This page needs a fix.") == ["docs"]
 
 

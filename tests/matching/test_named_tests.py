@@ -402,7 +402,7 @@ def test_the_issue_about_the_test_beats_lists_groups_and_errors():
         thread("Flaky test_rounds_half_up"),
     ]
     found = [match(subject, *threads[:count]) for count in range(1, 6)]
-    assert [(one.issue, one.basis) for one in found] == [
+    assert [(result.issue, result.basis) for result in found] == [
         (1, "error"),
         (2, "group"),
         (3, "test"),
@@ -461,7 +461,9 @@ def test_a_label_about_failing_tests_makes_an_issue_a_report():
     issues = [
         thread("Rounding", "- test_rounds_half_up", labels=[label]) for label in ("test-failure", "tests", "crash")
     ]
-    assert [bool(match(PYTEST, issue)) for issue in issues] == [True, False, False]
+    assert match(PYTEST, issues[0])
+    assert match(PYTEST, issues[1]) is None
+    assert match(PYTEST, issues[2]) is None
 
 
 def test_a_comment_may_add_a_namesake():

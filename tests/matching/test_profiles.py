@@ -103,11 +103,9 @@ def test_a_stranger_teaches_no_error_and_no_duplicate():
     ],
 )
 def test_how_people_name_a_duplicate(text, number):
-    assert (
-        duplicate_named_in(text)
-        == read_thread(thread("Add a thing", "", "Dup of #2" * bool(number), text)).duplicate_of
-        == number
-    )
+    earlier_comment = "Dup of #2" if number else ""
+    assert duplicate_named_in(text) == number
+    assert read_thread(thread("Add a thing", "", earlier_comment, text)).duplicate_of == number
 
 
 @pytest.mark.parametrize(

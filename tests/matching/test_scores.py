@@ -79,7 +79,8 @@ def test_a_test_written_with_its_module_beats_a_bare_name():
 
 def test_the_reason_gives_the_error_where_it_tipped_the_scale():
     listed = thread("Ledger tests fail", log(SIBLINGS[0]))
-    assert ["same error" in match(TEST, listed, closed=closed).reason for closed in ((), [1])] == [False, True]
+    assert "same error" not in match(TEST, listed).reason
+    assert "same error" in match(TEST, listed, closed=[1]).reason
 
 
 def test_an_error_that_other_issues_quote_too_is_not_distinctive():
@@ -117,7 +118,9 @@ def test_the_jobs_platform_chooses_among_issues(job, expected):
 
 def test_another_platform_rules_out_all_but_an_issue_about_the_very_test():
     on_windows = candidates(thread("CI is flaky on Windows", fenced(ERROR)))
-    assert [bool(best_match(TEST, on_windows, job)) for job in ("win64", "arm64", "linux")] == [True, True, False]
+    assert best_match(TEST, on_windows, "win64")
+    assert best_match(TEST, on_windows, "arm64")
+    assert best_match(TEST, on_windows, "linux") is None
     assert best_match(
         TEST, candidates(thread("test_rounds_half_up fails on Windows", fenced(OTHER)), closed=[1]), "linux"
     )

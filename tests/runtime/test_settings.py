@@ -64,7 +64,10 @@ def complaint(environ, directory):
 
 def test_defaults(tmp_path):
     settings = load_settings({"GITHUB_APP_ID": "", "PORT": " "}, tmp_path)
-    assert (settings.app, settings.token, settings.public_url, settings.dashboard_password) == (None,) * 4
+    assert settings.app is None
+    assert settings.token is None
+    assert settings.public_url is None
+    assert settings.dashboard_password is None
     assert settings.host == "0.0.0.0"
     assert settings.port == 8080
     assert settings.api_url == "https://api.github.com"

@@ -15,7 +15,7 @@ from typing import IO
 import aiohttp
 
 from bot.app.workflow.runs import LatestRuns
-from bot.ci.download import from_storage, pour
+from bot.ci.download import from_storage, stream_body
 from bot.github import payloads
 from bot.github.api import RepoApi
 from bot.runtime.errors import Refused
@@ -66,7 +66,7 @@ async def restore(
         try:
             with await asyncio.to_thread(tempfile.TemporaryFile) as archive:
                 async with from_storage(session, await api.artifact_location(artifact.id)) as response:
-                    await pour(response, archive.write, LARGEST_ZIP)
+                    await stream_body(response, archive.write, LARGEST_ZIP)
                 await asyncio.to_thread(_unpack, archive, file)
         except Refused as refusal:
             if not (refusal.is_gone or refusal.status == 413):

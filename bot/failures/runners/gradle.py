@@ -86,8 +86,10 @@ class Gradle(Runner):
         test = re.sub(r"^(?:Gradle Test (?:Run|Executor) \S+ > )+", "", match["test"])
         # Where text is glued on, more of it may stand before the stack trace.
         glued_to = line.number + 6 * (match.end() < len(line.bare))
-        rest = dropwhile(lambda each: each.number < glued_to and each.indent <= line.indent, line.after(300))
-        below = takewhile(lambda each: each.indent > line.indent or not each.bare, rest)
+        rest = dropwhile(
+            lambda next_line: next_line.number < glued_to and next_line.indent <= line.indent, line.after(300)
+        )
+        below = takewhile(lambda next_line: next_line.indent > line.indent or not next_line.bare, rest)
         trace = stack_trace(below, _TRACE_END)
         if test.startswith("com.android.builder.testing."):  # a device's trouble, in the shape of a test
             self.failed_outside_tests()

@@ -52,7 +52,7 @@ class Regrtest(Runner):
         hint=["ailed", " altered the "],
     )
     def closing_list(self, line: Line, match: Groups) -> None:
-        for below in takewhile(lambda each: re.fullmatch(rf"(?:{MODULE} ?)+", each.bare), line.after(200)):
+        for below in takewhile(lambda next_line: re.fullmatch(rf"(?:{MODULE} ?)+", next_line.bare), line.after(200)):
             for module in below.bare.split():
                 self._record(below, module, match["reason"], [line, below])
 

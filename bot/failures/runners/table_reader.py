@@ -161,11 +161,11 @@ class TableRunner(Runner):
         fields = {**self._above(line, fields, row), **fields}
         if "test" not in fields and "?P<test>" not in row.below:
             return
-        ends = row.ends or "|".join(_without_groups(each.failed) for each in self.format.rows)
+        ends = row.ends or "|".join(_without_groups(other_row.failed) for other_row in self.format.rows)
         body = until(re.compile(ends), line.after(_QUOTED if row.ends else _BELOW))
         text = "".join(f"{below.bare[:MAX_ERROR]}\n" for below in body)
         if not (below := re.match(row.below, text)):
-            if self.drafts:  # It repeats their failure, as a suite's verdict does.
+            if self.drafts:  # This line repeats the recorded failures, as a suite's verdict does.
                 self.account_for_line()
             return
         if row.near and not _has(row.near, line):
@@ -175,7 +175,9 @@ class TableRunner(Runner):
         message = until(_END_OF_MESSAGE, body[gap[0].count("\n") :]) if gap else []
         message = until(re.compile(self.format.summary), message)
         if message and message[0].indent > line.indent:
-            message = list(takewhile(lambda each: each.indent > line.indent or not each.bare, message))
+            message = list(
+                takewhile(lambda message_line: message_line.indent > line.indent or not message_line.bare, message)
+            )
         if "error" not in fields:
             texts = [message_line.text for message_line in message]
             fields["error"] = raised(texts) or _first_paragraph(message) or fields.get("reason", "")
