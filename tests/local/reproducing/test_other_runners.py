@@ -16,13 +16,9 @@ func TestMetres(t *testing.T) { t.Run("short", func(t *testing.T) { if unit != "
 func TestOther(t *testing.T) {}
 func TestFeet(t *testing.T) { unit = "ft" }
 """
-JAVASCRIPT = """\
-let unit = "m";
-describe("Units", () => {
-  test("are metres [1]", () => { expect(unit).toBe("m"); });
-  test("are feet", () => { unit = "ft"; });
-});
-"""
+JAVASCRIPT = 'let unit = "m";\ndescribe("Units", () => {{\n{}\n{}\n}});'
+METRES = 'test("are metres [1]", () => { expect(unit).toBe("m"); });'
+FEET = 'test("are feet", () => { unit = "ft"; });'
 UNITTEST = """\
 import unittest
 UNIT = ["m"]
@@ -51,13 +47,13 @@ CASES = {
     ),
     "rspec": (SPECS, ["rspec"], "spec/report_spec.rb:2", "./spec/zones_spec.rb[1:2] # Zones use feet"),
     "jest": (
-        {"package.json": "{}", "units.test.js": JAVASCRIPT},
+        {"package.json": "{}", "units.test.js": JAVASCRIPT.format(METRES, FEET)},
         ["node_modules/.bin/jest"],
         "are metres [1]",
         "Units › are feet",
     ),
     "vitest": (
-        {"package.json": "{}", "units.test.js": JAVASCRIPT},
+        {"package.json": "{}", "units.test.js": JAVASCRIPT.format(FEET, METRES)},
         ["node_modules/.bin/vitest", "run", "--globals"],
         "units.test.js > Units > are metres [1]",
         "units.test.js > Units > are feet",
