@@ -121,7 +121,7 @@ def fill(repo: Repo, jobs: int, flakes: int, connection: sa.Connection) -> None:
     )
     store.failed_tests.note(found)
     started = time.process_time()
-    while tests := store.failed_tests.marked(200):
+    while tests := store.failed_tests.dirty(200):
         save_statuses(worked_out_afresh(tests, repo, Config(), store), store)
     if jobs == LARGE[0]:
         print(f"{time.process_time() - started:.1f} s of CPU to work out all {store.statuses.count():,} statuses")

@@ -118,7 +118,7 @@ async def indexed(
 async def _count_issues(repo: RepoContext, progress: Progress) -> None:
     while True:
         await asyncio.sleep(0.5)
-        listed, unread = await repo.read(lambda store: (store.issues.count(), store.issues.count_marked()))
+        listed, unread = await repo.read(lambda store: (store.issues.count(), store.issues.count_dirty()))
         is_listing = unread == listed
         progress.count(
             "Listing the issues" if is_listing else "Reading the issues",

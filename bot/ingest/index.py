@@ -118,7 +118,7 @@ async def pages_since(
 
 
 async def refresh_profiles(repo: RepoContext) -> None:
-    while issues := await repo.read(lambda store: store.issues.marked(PROFILE_BATCH)):
+    while issues := await repo.read(lambda store: store.issues.dirty(PROFILE_BATCH)):
         if dropped := [issue for issue in issues if issue.text_dropped]:
             for issue in dropped:
                 await restore_text(repo, issue.number)

@@ -79,7 +79,7 @@ async def reconcile(repo: RepoContext) -> None:
 
 
 def _has_more_to_judge(store: Store) -> bool:
-    return store.failed_tests.any_marked() or bool(store.jobs.to_judge(time.time(), 1))
+    return store.failed_tests.any_dirty() or bool(store.jobs.to_judge(time.time(), 1))
 
 
 def end_dry_run(store: Store) -> None:

@@ -70,7 +70,7 @@ async def refresh_batch(repo: RepoContext, work: RefreshBatch) -> None:
 async def _refresh(repo: RepoContext, fingerprints: Collection[str] | None) -> list[Work] | None:
     def read(store: Store) -> list[Refreshed]:
         rows = store.failed_tests
-        tests = rows.marked(TESTS_PER_TRANSACTION) if fingerprints is None else rows.having(fingerprint=fingerprints)
+        tests = rows.dirty(TESTS_PER_TRANSACTION) if fingerprints is None else rows.having(fingerprint=fingerprints)
         return worked_out_afresh(tests, repo.row, repo.config, store)
 
     if not (refreshed := await repo.read(read)):

@@ -70,7 +70,7 @@ def _unmarking(table: sa.Table) -> sa.Update:
 
 
 @cache
-def _marked(table: sa.Table) -> sa.Select[Any]:
+def _dirty(table: sa.Table) -> sa.Select[Any]:
     return sa.select(table).where(table.c.repo == sa.bindparam("repo"), table.c.stale > 0).limit(sa.bindparam("limit"))
 
 
@@ -178,11 +178,11 @@ class StaleRows(Rows[T]):
         if seen:
             self.connection.execute(_unmarking(self.table), seen)
 
-    def any_marked(self) -> bool:
-        return bool(self.marked(1))
+    def any_dirty(self) -> bool:
+        return bool(self.dirty(1))
 
-    def count_marked(self) -> int:
+    def count_dirty(self) -> int:
         return self.count(self.table.c.stale > 0)
 
-    def marked(self, limit: int = 2**31 - 1) -> list[T]:
-        return self._rows(self.connection.execute(_marked(self.table), {"repo": self.repo, "limit": limit}))
+    def dirty(self, limit: int = 2**31 - 1) -> list[T]:
+        return self._rows(self.connection.execute(_dirty(self.table), {"repo": self.repo, "limit": limit}))

@@ -41,7 +41,7 @@ def differences(url):
 
 def _differences(repo, connection):
     store = Store(connection, repo.id)
-    if store.issues.any_marked():
+    if store.issues.any_dirty():
         return
     tests = [test for test in store.failed_tests.all() if not (test.stale or test.behind)]
     for fresh in worked_out_afresh(tests, repo, merge(OperatorConfig(), *repo.layers_in_order), store):

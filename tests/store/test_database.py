@@ -113,10 +113,10 @@ async def test_a_row_that_is_marked_again_while_it_is_handled_stays_marked(datab
     def handle(connection):
         issues = Store(connection, REPO).issues
         issues.add([Issue(number=1, title="one"), Issue(number=2, title="two")])
-        seen = issues.marked()
+        seen = issues.dirty()
         issues.mark(2)
         issues.unmark(*seen)
-        return [issue.number for issue in issues.marked()]
+        return [issue.number for issue in issues.dirty()]
 
     assert await database.write(handle) == [2]
 

@@ -98,7 +98,7 @@ async def test_a_stored_command_becomes_a_selection_and_gives_a_cargo_test_its_c
 
 
 def refreshed(store):
-    for test in worked_out_afresh(store.failed_tests.marked(), store.repo(), Config(), store):
+    for test in worked_out_afresh(store.failed_tests.dirty(), store.repo(), Config(), store):
         store.statuses.put_all(test.statuses)
     return store
 
