@@ -61,7 +61,10 @@ async def restore(
     file: Path,
     tell: Callable[[str], None],
 ) -> None:
-    """Leaves the newest state that opens at `file`, or none. An outage raises, so that no empty state replaces it."""
+    """Put the newest state that opens at `file`, if there is one.
+
+    An outage raises, so that no empty state replaces it.
+    """
     for artifact in artifacts[:KEPT]:
         try:
             with await asyncio.to_thread(tempfile.TemporaryFile) as archive:
@@ -93,7 +96,7 @@ def _unpack(archive: IO[bytes], file: Path) -> None:
 
 
 async def opens(file: Path) -> bool:
-    """Whether it is a whole database that this version can use. If not, it is removed."""
+    """Whether the file is a whole database that this version can use. If not, it is removed."""
     try:
         if await asyncio.to_thread(_is_whole, file):
             with contextlib.closing(Database(f"sqlite:///{file}")) as database:
@@ -114,7 +117,7 @@ def _is_whole(file: Path) -> bool:
 
 
 def save(file: Path, folder: Path) -> None:
-    """One compact file, which holds no trace of deleted rows, and appears whole or not at all."""
+    """Write the state as one compact file, which holds no trace of deleted rows, and appears whole or not at all."""
     compact = file.with_name("compact.db")
     with contextlib.closing(sqlite3.connect(file)) as connection:
         connection.execute("VACUUM INTO ?", [str(compact)])
