@@ -105,7 +105,7 @@ async def main(issues: int = 20_000) -> None:
                 progress = await measure(world, "A further run")
             # Each run looks back over the two minutes before the last.
             await asyncio.sleep(125)
-            await measure(world, "A run that sees the last of the bot's own writes")
+            await measure(world, "A run that still looks back at the last")
             await measure(world, "Nothing to do")
             await fail(world, flaky[0], "A known flake on a pull request")
             await fail(world, flaky[1], "Another, whose test has not failed before")
