@@ -138,7 +138,9 @@ async def _correct(call: Invocation, cases: Sequence[Case], target: Issue, same:
             store.occurrences.change(job.key, occurrence.id, counted=False, corrected=corrected, note="")
             store.jobs.change(job.key, silent=False)
             if case.issue and was_matched != same:
-                # The link stays on the wrong issue, but vouches for nothing there.
+                # A link that has been posted stays on the wrong issue, but vouches for nothing there.
+                if (hit := store.hits.get(case.issue.number, job.key)) and hit.state == "due":
+                    store.hits.remove(hit.issue, hit.job)
                 store.hits.change(case.issue.number, job.key, fingerprints=(), teaches=False)
             dirty.result_changed(store, replace(job, silent=False))
 

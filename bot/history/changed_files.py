@@ -28,9 +28,9 @@ def is_test_file(path: str) -> bool:
 
 
 def changes_its_file(pull: Pull | None, failure: Failure | Cause) -> bool:
-    """Whether the pull request changes the file of the test that failed."""
-    return (
-        pull is not None
-        and isinstance(failure, Failure)
-        and any(is_file_of(path, failure) for path in pull.files or ())
-    )
+    """Whether the pull request changes the file of the test that failed. One that GitHub cannot list may."""
+    if pull is None or not isinstance(failure, Failure):
+        return False
+    if pull.files is None:
+        return bool(pull.listed_sha)
+    return any(is_file_of(path, failure) for path in pull.files)

@@ -215,8 +215,17 @@ def _are_unrelated_runs(one: Job, other: Job, pulls: Mapping[int, Pull]) -> bool
         return False
     if one.pull is None or other.pull is None:
         return one.sha != other.sha
+    if one.queued and other.queued:  # One may hold the other's commit.
+        return False
+    if one.pull in pulls and other.pull in pulls and are_stacked(pulls[one.pull], pulls[other.pull]):
+        return False
     files = [set(pulls[number].files or ()) if number in pulls else set() for number in (one.pull, other.pull)]
     return one.author != other.author and files[0].isdisjoint(files[1])
+
+
+def are_stacked(one: Pull, other: Pull) -> bool:
+    """Whether one pull request is for the other's branch."""
+    return one.base == other.head_branch != other.base or other.base == one.head_branch != one.base
 
 
 def _end_of_outage(burst: Sequence[Job], timeline: Timeline) -> str | None:

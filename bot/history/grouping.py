@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from bot.failures.error_signatures import is_about_infrastructure
 from bot.history.timeline import FailedJob
 from bot.model.error_kinds import ErrorKind
 from bot.model.issues import Hit
@@ -59,16 +60,28 @@ def by_kind(occurrences: Sequence[JobFailure], hits: Sequence[Hit] = ()) -> list
     for kind in sorted(kinds, key=lambda kind: (kind.message is None, kind.place is None)):
         if kind != ErrorKind():
             group_for(kind)
+    has_retries = any(hit.retried for hit in hits) or any(occurrence.passed_on_retry for occurrence, _ in occurrences)
+    unprinted = _likeliest_flaky_kind(kinds, occurrences) if has_retries else ErrorKind()
     for kind, pair in zip(kinds, occurrences, strict=True):
-        # Some runners print no error for a try that they repeat. It counts for the first kind that the test shows.
-        is_unprinted = kind == ErrorKind() and pair[0].passed_on_retry
-        group_for(next((other for other in kinds if other != kind), kind) if is_unprinted else kind).occurrences.append(
-            pair
-        )
+        group_for(unprinted if kind == ErrorKind() and pair[0].passed_on_retry else kind).occurrences.append(pair)
     for hit in hits:
-        is_unprinted = hit.retried and hit.error_kind == ErrorKind()
-        group_for(next(iter(groups), ErrorKind()) if is_unprinted else hit.error_kind).hits.append(hit)
+        group_for(unprinted if hit.error_kind == ErrorKind() and hit.retried else hit.error_kind).hits.append(hit)
     return list(groups.values())
+
+
+def _likeliest_flaky_kind(kinds: Sequence[ErrorKind], occurrences: Sequence[JobFailure]) -> ErrorKind:
+    """The kind of error that a repeated try counts for where the runner has printed none.
+
+    It is the first that is unlikely to be one author's bug: a timeout or an error about the network, or one that a
+    trusted run or a second author has shown.
+    """
+    authors = defaultdict(set)
+    for kind, (occurrence, job) in zip(kinds, occurrences, strict=True):
+        authors[kind].add(job.author)
+        comes_by_chance = kind.name == "timeout" or is_about_infrastructure(occurrence.found.error)
+        if kind != ErrorKind() and (comes_by_chance or job.trusted or len(authors[kind]) > 1):
+            return kind
+    return ErrorKind()
 
 
 def _from_occurrences(in_job: Sequence[JobFailure]) -> FailedJob:

@@ -10,7 +10,7 @@ from bot.failures.error_signatures import error_kind, is_about_infrastructure, i
 from bot.history.attempts import later_attempts
 from bot.history.chance import UNLIKELY
 from bot.history.changed_files import changes_its_file, is_documentation
-from bot.history.episodes import EVERY_ONE_OF, FailedStretch, base_of, episode_of, is_after_last_pass
+from bot.history.episodes import EVERY_ONE_OF, FailedStretch, are_stacked, base_of, episode_of, is_after_last_pass
 from bot.history.timeline import FailedJob, Timeline
 from bot.model.error_kinds import ErrorKind
 from bot.model.jobs import Job, is_outside_tests
@@ -167,8 +167,9 @@ def pairs_of_pulls(failed: Sequence[Job], pulls: Mapping[int, Pull]) -> Iterator
             continue
         for number, at in last_failed.items():
             other = pulls[number]
-            is_stacked = pull.base == other.head_branch != other.base or other.base == pull.head_branch != pull.base
-            is_close = job.finished_at - at <= SHARED_WITHIN and other.author != pull.author and not is_stacked
+            is_close = (
+                job.finished_at - at <= SHARED_WITHIN and other.author != pull.author and not are_stacked(pull, other)
+            )
             if is_close and _have_nothing_in_common(other.files, pull.files):
                 yield other, pull
         last_failed[pull.number] = job.finished_at

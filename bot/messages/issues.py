@@ -21,7 +21,7 @@ from bot.policy.new_issues import NewIssue
 from bot.policy.overview import Overview
 from bot.policy.own_issues import passes_to_show_a_fix
 
-TITLE_LIMIT = 250
+TITLE_LIMIT = 255
 HITS_PER_WRITE = 25
 EXCERPTS_PER_WRITE = 3
 OVERVIEW_TITLE = "Flaky tests: what to fix first"
@@ -68,18 +68,26 @@ def title_of(
 
     `found` is None where the error may not be quoted. `others` counts the further tests of a breakage.
     """
-    name = f"An error in {job_name}" if found is None else name_of(found)
+    name, unnamed = f"An error in {job_name}" if found is None else name_of(found), 0
     if topic == "broken":
-        name = f"Broken on {branch}: {name}"
+        name, unnamed = f"Broken on {branch}: {name}", others
     elif isinstance(found, Failure):
-        name = f"Flaky test: {name}"
-    unnamed = others if topic == "broken" else len(siblings)
-    for sibling in () if topic == "broken" else siblings:
-        short = _CLASS_AND_METHOD.search(sibling.family)
-        if len(longer := f"{name}, {short[0] if short else sibling.name}") <= TITLE_LIMIT - len(" and 99 more"):
-            name, unnamed = longer, unnamed - 1
+        name, unnamed = _naming_tests(found, siblings)
     more = f" and {unnamed} more" if unnamed else ""
     return _cut_to_fit(" ".join(name.split()), TITLE_LIMIT - len(more)) + more
+
+
+def _naming_tests(first: Failure, siblings: Sequence[Failure]) -> tuple[str, int]:
+    """A flake's title with as many of its tests as fit, since people search titles, and the number of the others."""
+
+    def short(failure: Failure, otherwise: str) -> str:
+        return found[0] if (found := _CLASS_AND_METHOD.search(failure.family)) else otherwise
+
+    title, unnamed = f"Flaky test: {short(first, name_of(first)) if siblings else name_of(first)}", len(siblings)
+    for name in sorted((short(sibling, sibling.name) for sibling in siblings), key=len):
+        if len(f"{title}, {name} and {unnamed} more") <= TITLE_LIMIT:
+            title, unnamed = f"{title}, {name}", unnamed - 1
+    return title, unnamed
 
 
 def _cut_to_fit(title: str, length: int) -> str:

@@ -9,6 +9,7 @@ from bot.model.error_kinds import ERROR_LENGTH
 from bot.model.issues import Comment, Hit, Issue
 from bot.model.times import DAY
 from bot.policy.cases import Case
+from bot.policy.matches import was_closed_by_the_bot
 
 FINGERPRINTS_KEPT = 10
 
@@ -43,7 +44,7 @@ def hit_of(cases: Sequence[Case], issue: int, config: Config) -> Hit:
         message=kind.message,
         place=kind.place,
         teaches=_teaches(case),
-        flaky=bool(case.shown_flaky),
+        flaky=all(map(_was_shown_flaky, cases)),
         broken=case.breakage is not None,
         url=job.link(found.step_line),
         excerpt=(found.excerpt or found.error) if error and _is_new(error, case) else "",
@@ -59,6 +60,11 @@ def match_reason(case: Case, config: Config) -> str:
     if case.matched.match.basis == "error" and not may_quote(case, config):
         return "the issue is about this error"
     return case.matched.match.reason
+
+
+def _was_shown_flaky(case: Case) -> bool:
+    """Whether results show that it is flaky, on no other author's log. The hit keeps that once they are pruned."""
+    return any(set(sign.rests_on) <= {case.job.author} for sign in case.shown_flaky)
 
 
 def _teaches(case: Case) -> bool:
@@ -97,7 +103,9 @@ def placement(
     shown_commits = {hit.sha for hit in hits if hit.state != "due"}
     is_news = any(hit.reopens or hit.sha not in shown_commits for hit in due)
     today = sum(comment.created_at > now - DAY for comment in own_comments)
-    may_comment = not issue.full and today < config.issues.comments_per_day
+    # A hit may have waited while a person closed the issue.
+    is_live = issue.is_open or was_closed_by_the_bot(issue) or any(hit.reopens for hit in due)
+    may_comment = is_live and not issue.full and today < config.issues.comments_per_day
     has_text = issue.own or bool(own_comments)
     if may_comment and (is_news or not has_text):
         return "comment"

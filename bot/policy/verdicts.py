@@ -158,7 +158,7 @@ class PullStatus:
     @property
     def advice(self) -> str:
         """A digest of what the author should do: look or not, update the branch or not, and what they asked for."""
-        needs_a_look = bool(self.unexplained) or any(judged.verdict.needs_a_look for judged in self.judged)
+        needs_a_look = bool(self.unexplained), sorted({one.verdict for one in self.judged if one.verdict.needs_a_look})
         is_mended = any(judged.case.breakage and judged.case.breakage.is_over for judged in self.judged)
         asked = (
             self.pull.fixes,

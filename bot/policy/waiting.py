@@ -23,7 +23,9 @@ def is_busy(hits: Sequence[Hit]) -> bool:
 
 def are_routine(hits: Sequence[Hit]) -> bool:
     """Whether the hits that are due merely repeat an error that a busy issue has shown before."""
-    return is_busy(hits) and not any(hit.excerpt or hit.reopens for hit in hits if hit.state == "due")
+    shown = {hit.kind for hit in hits if hit.state != "due"}
+    is_news = any(hit.excerpt or hit.reopens or hit.kind not in shown for hit in hits if hit.state == "due")
+    return is_busy(hits) and not is_news
 
 
 def belong_in_body(issue: Issue, due: Sequence[Hit]) -> bool:

@@ -190,9 +190,13 @@ async def close_if_twin(repo: RepoContext, number: int) -> bool:
     issue = await repo.read(lambda store: store.issues.get(number))
     if issue is None or issue.fingerprint is None or not repo.bot.may_edit(issue.author):
         return False
-    if not (
-        original := original_of(issue, await repo.read(lambda store: store.issues.opened_for(issue.fingerprint or "")))
-    ):
+    fingerprint = issue.fingerprint
+    same_test = await repo.read(lambda store: store.issues.opened_for(fingerprint))
+    if (original := original_of(issue, same_test)) is None:
+        return False
+    # After `@bot not #N`, the test's second issue is no twin of the first.
+    corrections = await repo.read(lambda store: store.corrections.of(fingerprint))
+    if any(correction.issue == original.number and not correction.same for correction in corrections):
         return False
     claiming_nothing = with_marker_fields(
         issue.body, subject=None, failure=None, cause=None, siblings=(), breakage=None, hits=()

@@ -172,7 +172,7 @@ def save_statuses(refreshed: Sequence[Refreshed], store: Store) -> None:
 
 def _mark_threads(changes: Sequence[tuple[Status | None, Status]], store: Store) -> None:
     """Mark the failures, pull requests and issues that read something in a status which has changed."""
-    if for_pulls := [new for old, new in changes if old and for_verdicts(old) != for_verdicts(new)]:
+    if for_pulls := [new for old, new in changes if (for_verdicts(old) != for_verdicts(new) if old else new.listed)]:
         fingerprints, since = {new.fingerprint for new in for_pulls}, min(new.last_seen for new in for_pulls)
         store.pulls.mark_failing_with(fingerprints)
         is_waiting = occurrences.c.fingerprint.in_(fingerprints), occurrences.c.at >= since - SHARED_WITHIN

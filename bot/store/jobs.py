@@ -172,5 +172,4 @@ class Jobs(StaleRows[Job]):
     def mark_with_uncounted(self, *where: Condition) -> None:
         """Mark the jobs of those of these occurrences that are on no issue yet."""
         waiting = sa.select(occurrences.c.job).where(occurrences.c.repo == self.repo, _UNCOUNTED, *where)
-        if keys := set(self.connection.scalars(waiting.limit(1000))):
-            self.mark_where(jobs.c.key.in_(keys), ~jobs.c.silent)
+        self.mark_where(jobs.c.key.in_(waiting), ~jobs.c.silent)

@@ -1,6 +1,6 @@
 """What real CI has and tidy examples lack: dead forks, skipped tests, merge queues, and reached caps."""
 
-from tests.behaviour.threads import fail, flaky_issue, links, said, verdict
+from tests.behaviour.threads import command, fail, flaky_issue, links, said, verdict
 from tests.harness.logs import TEST, maven_log, passing_log, pytest_log
 
 LEDGER, AUDIT = "org.acme.LedgerTest", "org.acme.AuditTest"
@@ -42,7 +42,7 @@ async def test_tests_of_one_class_that_fail_for_one_reason_share_an_issue(world)
     await fail(world, maven_log([LEDGER, AUDIT]), conclusion="success")
     later = await fail(world, maven_log([LEDGER, AUDIT], [settles]))
     shared, other = world.opened
-    assert shared.title == f"Flaky test: {LEDGER}.balances, LedgerTest.settles"
+    assert shared.title == "Flaky test: LedgerTest.balances, LedgerTest.settles"
     assert other.title == f"Flaky test: {AUDIT}.signs"
     assert links(shared, later) == 1
 
@@ -116,3 +116,12 @@ async def test_a_pass_in_a_red_job_reopens_an_issue_whose_fix_has_failed(world):
     job.rerun(maven_log([LEDGER, AUDIT], dead_fork=True))
     await world.settle()
     assert issue.state == "open"
+
+
+async def test_a_second_issue_after_a_correction_is_no_twin(world):
+    await world.start()
+    await fail(world, pytest_log(flaky=[TEST]), conclusion="success")
+    await fail(world, pytest_log(), on=(pull := pull_by(world, 1)))
+    await command(world, pull, f"@bot not #{world.opened[0].number}")
+    await fail(world, pytest_log())
+    assert [issue.state for issue in world.opened] == ["open", "open"]

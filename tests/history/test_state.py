@@ -256,3 +256,15 @@ def test_a_breakage_is_left_out_of_a_flakes_rate():
     state = Results().main("x.x." + "." * 96 + "x" * 20 + ".").status
     assert state.failures == 2
     assert state.runs == 101
+
+
+def test_a_retry_whose_error_was_not_printed_does_not_excuse_one_authors_bug():
+    results = Results().main("r").pull("o")
+    retried, job = results.failed[0]
+    results.failed[0] = replace(retried, kind="", failure=replace(retried.failure, error="")), job
+    assert {status.kind.name: status.state for status in results.statuses} == {"": "flaky", "NameError": "unproven"}
+
+
+def test_one_mistyped_host_in_a_merge_queue_or_a_stack_is_no_outage():
+    assert Results(NO_NETWORK).main(".").pull(behind=sha_of(1)).pull(behind=sha_of(-801)).state == "unproven"
+    assert Results(NO_NETWORK).pull().pull(base="topic-801").state == "unproven"
