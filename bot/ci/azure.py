@@ -1,4 +1,8 @@
-"""Azure Pipelines: a build's timeline, its tasks' logs, its test results, and retries."""
+"""Azure Pipelines: a build's timeline, its tasks' logs, its test results, and retries.
+
+Not confirmed by its documentation or source: that a refusal is a sign-in page with 203 or 302, that test results can be
+read without a token, and the exact names of the checks.
+"""
 
 import asyncio
 import re

@@ -1,6 +1,8 @@
 """Buildkite: a build's jobs, their logs and artifacts, Test Engine's failures, and retries.
 
 With a token it asks the REST API. Without one it asks the routes that the site's own pages use for a public pipeline.
+
+Those routes are undocumented, so nothing about them is confirmed.
 """
 
 import asyncio

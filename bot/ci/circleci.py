@@ -1,4 +1,9 @@
-"""CircleCI: a workflow's jobs, each step's output, a job's test results, and re-runs. Only API v1.1 has logs."""
+"""CircleCI: a workflow's jobs, each step's output, a job's test results, and re-runs. Only API v1.1 has logs.
+
+Not confirmed by its documentation or source: where in a job's steps `auto_rerun_number` stands; whether test results,
+and a step's output as a file, can be read without a token; and that a workflow run from its failures lists the other
+jobs under their old numbers.
+"""
 
 import asyncio
 import re

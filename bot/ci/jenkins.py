@@ -1,4 +1,10 @@
-"""Jenkins: a build's state, console log, test report and re-run."""
+"""Jenkins: a build's state, console log, test report and re-run.
+
+An aborted build is a failure only if its log says that a time limit ended it.
+
+Not confirmed by its documentation or source: the log's words for a time limit, and that a missing permission to replay
+gives 404.
+"""
 
 import asyncio
 import re

@@ -1,4 +1,7 @@
-"""Prow: a job's log and JUnit reports in its bucket, and re-runs by a comment on the pull request."""
+"""Prow: a job's log and JUnit reports in its bucket, and re-runs by a comment on the pull request.
+
+Not confirmed by its documentation or source: that public buckets have no rate limit that matters.
+"""
 
 import contextlib
 import re

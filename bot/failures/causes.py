@@ -1,4 +1,8 @@
-"""Find the line that a person would point at, looking back from where a job failed."""
+"""Find the line that a person would point at, looking back from where a job failed.
+
+The first choice is an error or a checker's finding, then the step's last sentence, then a wrapper's line or the exit
+code. A finding, a last sentence or an exit code never counts as a flake by itself.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,24 @@
-"""What tells a test from another of the same family: its file, its crate, or the folder in which its runner ran."""
+"""What tells a test from another of the same family: its file, its crate, or the folder in which its runner ran.
+
+A test's family is its id without parameters, subtests and whatever varies between runs. Its scope is:
+- the file, where titles are free sentences (Jest, RSpec, Cucumber, Catch2);
+- the crate or test binary for Cargo, and the program for GoogleTest, Boost.Test and Qt Test under CTest or Bazel;
+- empty where the id already has a file, class or package (pytest, JUnit, Go).
+
+A subfolder that the runner's header or an npm script shows is part of the scope. One that only npm's closing error or a
+step's `cd` names is not, because a scope must be the same in every run.
+
+One test can get two identities where one text leaves out what another has:
+- pytest: the file, without `-v` or the short summary; the subfolder, with `-q` and in its report.
+- nose: the id of a test that has a docstring.
+- Mocha, Jasmine, TAP: the file, if the error has no stack frame in it.
+- Vitest: the project, which is taken for a parameter.
+- Gradle: the package, in newer versions' logs; the method, if it has a display name.
+- Surefire: the package, if only its closing list is printed.
+- gotestsum: the module, which matters unless it is a repository's root on GitHub, GitLab or Bitbucket.
+- rspec-retry: the description of an example that passed on a retry.
+- `dotnet test`: the class of an NUnit or MSTest test.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,13 @@
-"""What a quarantine covers: claims written out as plain text, and read back. Markers store that text."""
+"""What a quarantine covers: claims written out as plain text, and read back. Markers store that text.
+
+An entry is one of these:
+- `store › tests::roundtrip`: that test in that crate, file or folder, and not where the scope is unknown.
+- `CartTest.adds`, or `./wal.TestOpen` in that very Go package: that test.
+- `test_cart.py::*`: a whole file or class.
+- `"cart adds an item" in cart_spec.rb`: the test that a pasted log describes so.
+- `any test called "cart adds an item"`: words from the issue that may be a test's description.
+- `any script called wallet_send`: a script or program of that name, and no test function.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -46,6 +46,10 @@ mark that comes before the first `fail`, and `account_for_line` at one after the
 test that you cannot name, `failed_outside_tests` for an error that is no test's, and `quote` on a test's own output.
 
 Tests. Put a log in `tests/failures/fixtures/<runner>/`, and see `tests/failures/expected.py`.
+
+A small failing suite and a `make` script that captures its output go in `tests/failures/suites/<runner>/`. Fixtures
+whose names start with `written-` were typed after a format, and all others are real output. If the runner writes XML,
+teach `reports/runner_detection.py` to recognise it. `python -m benchmarks.fuzz_reader` looks for slow patterns.
 """
 
 import importlib
