@@ -58,6 +58,8 @@ def statistics_of(
         seeds=tuple(dict.fromkeys(failure.seed for failure in reversed(timeline.failures) if failure.seed))[
             :SEEDS_KEPT
         ],
+        runs_since_first=len(findings.usual)
+        + timeline.count_passes(timeline.failed_in, timeline.failures[0].job.ended),
         passes_since=timeline.passes_since,
         seen_passes_since=timeline.count_passes(timeline.failed_in, timeline.failures[-1].job.ended, seen_only=True),
         is_skipped=timeline.is_skipped,

@@ -160,6 +160,8 @@ class Statistics:
     began: Onset | None = None
     fails_with: tuple[CoFailure, ...] = ()
     seeds: tuple[str, ...] = ()
+    runs_since_first: int = 0
+    """Its runs from its first failure on. A flake that began lately fails in more of these than of all its runs."""
     passes_since: int = 0
     """The seen and assumed passes since the last failure, in the jobs that the test has failed in."""
     seen_passes_since: int = 0

@@ -21,6 +21,9 @@ from bot.policy.claims import claimed_by
 from bot.policy.own_issues import passes_to_show_a_fix
 from bot.policy.triage import UNKNOWN_RUNNER
 
+FAILURES_FOR_A_RECENT_RATE = 10
+"""With this many failures, a flake's rate is taken from its first failure on, since it may have begun lately."""
+
 
 class Verdict(enum.StrEnum):
     """What a pull request's author is told of a failure, in the order in which the comment lists them.
@@ -86,7 +89,10 @@ def fails_every_time(case: Case) -> bool:
     """
     if case.times_failed < EVERY_ONE_OF or case.passes_at_first_try:
         return False
-    return failure_rate(case.assessment.failures, case.assessment.runs) ** case.times_failed < DOUBTFUL
+    failures, runs = case.assessment.failures, case.assessment.runs
+    if case.status and failures >= FAILURES_FOR_A_RECENT_RATE:
+        runs = case.status.statistics.runs_since_first
+    return failure_rate(failures, runs) ** case.times_failed < DOUBTFUL
 
 
 def _episodes_on_base(case: Case) -> list[Episode]:

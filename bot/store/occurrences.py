@@ -66,12 +66,12 @@ class Occurrences(Rows[Occurrence]):
     def jobs_beside(self, job: Job) -> Sequence[tuple[str, str, int | None]]:
         """The key, identity and pull request of each job with a failure on this job's commit or in its merge queue."""
         asked = {"repo": self.repo, "sha": job.sha, "pull": job.pull, "head": job.pull_head}
-        return self.connection.execute(_BESIDE, asked).tuples().all()
+        return self.connection.execute(_BESIDE, asked).all()
 
     def count_by_identity(self, tests: Collection[str], since: float, until: float) -> Sequence[tuple[str, str, int]]:
         """The fingerprint, a job's identity, and in how many of its attempts that test failed between these times."""
         asked = {"repo": self.repo, "tests": list(tests), "since": since, "until": until}
-        return self.connection.execute(_COUNTS_BY_IDENTITY, asked).tuples().all() if tests else []
+        return self.connection.execute(_COUNTS_BY_IDENTITY, asked).all() if tests else []
 
     def drop_uncounted(self, job: str) -> None:
         self.delete(occurrences.c.job == job, ~occurrences.c.counted)

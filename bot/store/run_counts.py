@@ -67,7 +67,7 @@ class RunCounts(Rows[RunCount]):
     def attempts_since(self, day: int, identities: Collection[str]) -> dict[str, int]:
         query = sa.select(run_counts.c.identity, sa.cast(sa.func.sum(run_counts.c.attempts), sa.BigInteger))
         query = query.where(self.mine, run_counts.c.identity.in_(identities), run_counts.c.day >= day)
-        return dict(self.connection.execute(query.group_by(run_counts.c.identity)).tuples().all())
+        return dict(self.connection.execute(query.group_by(run_counts.c.identity)).all())
 
     def forget_rosters(self, digests: Collection[str]) -> None:
         """Merge the counts of rosters that are gone into those without one, so that rows do not pile up."""

@@ -109,7 +109,7 @@ class Statuses(Rows[Status]):
 
     def following_passes(self) -> list[tuple[str, str, bool, dict[str, int]]]:
         """The fingerprint, the state, `is_failing` and `runs_in` of each status that a pass may change."""
-        return list(self.connection.execute(_FOLLOWING_PASSES, {"repo": self.repo}).tuples())
+        return list(self.connection.execute(_FOLLOWING_PASSES, {"repo": self.repo}))
 
     def with_partners(self, shown: Sequence[Status]) -> list[Status]:
         """These statuses with the name and the issue of each flake that fails with them. Other tests are left out."""

@@ -62,6 +62,8 @@ ON_JVM = on_jvm()
         (Results().main(RARE).pull(THREE_JOBS | {"lint": "."}), Verdict.EVERY_TIME),
         (Results().main(RARE).pull(THREE_JOBS | {"tests": "x."}), Verdict.KNOWN),
         (Results().main(COMMON).pull(THREE_JOBS), Verdict.KNOWN),
+        (Results().main("." * 100 + COMMON).pull(THREE_JOBS), Verdict.KNOWN),
+        (Results().main("." * 100 + RARE).pull(THREE_JOBS), Verdict.EVERY_TIME),
         (Results(issue=matched()).pull(THREE_JOBS), Verdict.EVERY_TIME),
         (Results(issue=matched()).pull(), Verdict.KNOWN),
         (Results(issue=matched()).pull(by="maintainer"), Verdict.REPORTED),
