@@ -208,7 +208,7 @@ def closing_as_mended(topic: Topic, branch: str | None, closed_for: str, answers
 
 
 def closing_as_fixed(flake: Status, answers: str) -> str:
-    text = f"{looks_fixed(flake)} I am closing this issue, and will report it if the test fails again."
+    text = f"{looks_fixed(flake)} I am closing this issue. If the test fails again, I will reopen it or open a new one."
     return marked(text, Marker("reply", answers=answers))
 
 

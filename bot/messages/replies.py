@@ -119,8 +119,8 @@ def rerun_limit(limit: int) -> str:
 def watch_too_common(text: str, matched: Sequence[Occurrence]) -> str:
     lately = f" Recently it would have matched {_listed(names_of(matched))}." if matched else ""
     return (
-        f"I am not watching {code(text)}: it is so common that unrelated failures would be reported here.{lately} "
-        "Try again with more of the error."
+        f"I am not watching {code(text)}: those words are so common in errors that unrelated failures would end up "
+        f"here.{lately} Try again with more of the error."
     )
 
 

@@ -62,7 +62,8 @@ def record_with_all_that_history_shows():
         results.commit({"tests (linux)": ".", "tests (windows)": ".x"[number >= 60 and number % 3 == 0]})
     together = (CoFailure("", 9, "tests/test_upload.py::test_retries", 23),)
     counts = replace(results.status.statistics, seeds=("1046", "77"), fails_with=together)
-    return issues.with_record(same_here(), record(results, statistics=counts))
+    on_windows = hit(on=job(pull=PULL, name="tests (windows)"), pull=PULL, matched=matched(profile=RECORDING))
+    return issues.with_record(issues.same_here([on_windows]), record(results, statistics=counts))
 
 
 def overview():
@@ -105,7 +106,7 @@ def pull_with_every_verdict():
         named("proxy", matched(30, reason="the same commit broke it", own=True)).main(".xx").pull(),
         named("export").main(".xx").pull().main("."),
         named("import").main(".x").pull(),
-        named("cache", matched(31)).pull(files=("tests/test_cache.py",)),
+        named("cache", matched(31, reason="the title names `test_cache`")).pull(files=("tests/test_cache.py",)),
         Results(NO_NETWORK).pull().pull(),
         Results(FULL_DISK, matched(5, "error", "the title quotes this error")).pull(),
     ]
@@ -149,7 +150,7 @@ def short_replies():
             replies.unknown_labels({"Flakey": "Flaky", "zzz": None}),
             replies.labels_need_triage(["Bug"], CONFIG.labels.anyone),
             replies.watching("FlexNet error -15", [case().occurrence], 30),
-            replies.watch_too_common("timed out", [case().occurrence]),
+            replies.watch_too_common("timed out", []),
             replies.which_failure("bot", "same as #5", ["test_total", "test_login"]),
             replies.nothing_to_rerun(["gpu"], ["linux", "macos"]),
             replies.quarantined(Quarantine(("test_resumes_after_reset",), ("ConnectionResetError",)), "bot"),
@@ -193,6 +194,10 @@ def test_the_message_reads_as_its_golden_file(message):
     if os.environ.get("UPDATE_GOLDEN"):
         file.write_text(text, encoding="utf-8")
     assert text == file.read_text(encoding="utf-8")
+
+
+def test_the_advice_to_update_the_branch_stands_outside_the_folded_list():
+    assert "update your branch" in pull_with_every_verdict().partition("<details")[0]
 
 
 def test_a_rerun_is_not_offered_while_the_base_is_broken():
