@@ -21,7 +21,7 @@ from bot.ci.listings import JobOutcome, ListedBuild, ListedJob, seconds_of
 from bot.ci.service import RerunCall, names_a_failed_test
 from bot.config import CiServer
 from bot.failures import Reading, combine
-from bot.messages.markers import Marker, marked, marker_in
+from bot.messages.markers import Marker, marker_in, with_marker
 from bot.model.fingerprints import digest
 from bot.model.pulls import Rerun
 from bot.model.times import MINUTE
@@ -211,7 +211,7 @@ class Prow(BuildService[str]):
         async def send() -> None:
             text = "\n".join(commands)
             answers = f"{request} {digest(text)}"
-            await repo.api.create_comment(rerun.pull, marked(text, Marker("reply", answers=answers)))
+            await repo.api.create_comment(rerun.pull, with_marker(text, Marker("reply", answers=answers)))
 
         return RerunCall(send, can_be_repeated=True)
 

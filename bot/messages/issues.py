@@ -12,7 +12,7 @@ from bot.failures.error_signatures import signature
 from bot.matching import Match
 from bot.messages.flake_commands import repeating, reproducing
 from bot.messages.markdown import TEXT_LIMIT, render, shortened
-from bot.messages.markers import Marker, MarkerCause, MarkerFailure, MarkerHit, marked, split_at_marker
+from bot.messages.markers import Marker, MarkerCause, MarkerFailure, MarkerHit, split_at_marker, with_marker
 from bot.messages.replies import looks_fixed
 from bot.model.fingerprints import digest
 from bot.model.issues import Hit, Topic
@@ -120,7 +120,7 @@ def new_issue(issue: NewIssue, record: Record, quote: bool, related: Sequence[Ma
         record=_record_digest(text),
         hits=tuple(map(MarkerHit.of, record.hits)),
     )
-    return title, with_proof(marked(body, marker), record)
+    return title, with_proof(with_marker(body, marker), record)
 
 
 def same_here(hits: Sequence[Hit]) -> str:
@@ -128,7 +128,7 @@ def same_here(hits: Sequence[Hit]) -> str:
     lines = _lines(hits).removeprefix("- ")
     first, _, rest = lines.partition("\n")
     text = render("same_here", first=first, reason=hits[0].reason, rest=rest.strip())
-    return marked(text, Marker("hits", hits=tuple(map(MarkerHit.of, hits))))
+    return with_marker(text, Marker("hits", hits=tuple(map(MarkerHit.of, hits))))
 
 
 def with_hits(text: str, hits: Sequence[Hit]) -> str | None:
@@ -152,7 +152,7 @@ def with_hits(text: str, hits: Sequence[Hit]) -> str | None:
             lines[index] = _with_more_jobs(lines[index].rstrip(), group)
             lines += ["", excerpts] if (excerpts := render("excerpts", hits=group)) else []
     longer = msgspec.structs.replace(marker, hits=(*marker.hits, *map(MarkerHit.of, hits)))
-    text = marked("\n\n".join(filter(None, ["\n".join(lines), before[end:]])), longer) + after
+    text = with_marker("\n\n".join(filter(None, ["\n".join(lines), before[end:]])), longer) + after
     return text if len(text) <= TEXT_LIMIT else None
 
 
@@ -177,7 +177,7 @@ def with_record(text: str, record: Record) -> str:
         before = f"{before}\n\n{block}"
     else:
         return text
-    longer = marked(before, msgspec.structs.replace(marker, record=_record_digest(written))) + after
+    longer = with_marker(before, msgspec.structs.replace(marker, record=_record_digest(written))) + after
     return longer if len(longer) <= TEXT_LIMIT + 5000 else text
 
 
@@ -200,25 +200,29 @@ def only_counts_differ(text: str, record: Record) -> bool:
 
 def with_marker_fields(text: str, **fields: object) -> str:
     before, marker, after = split_at_marker(text)
-    return marked(before, msgspec.structs.replace(marker, **fields)) + after if marker else text
+    return with_marker(before, msgspec.structs.replace(marker, **fields)) + after if marker else text
 
 
 def closing_as_mended(topic: Topic, branch: str | None, closed_for: str, answers: str) -> str:
-    return marked(render("mended", topic=topic, branch=branch, closed_for=closed_for), Marker("reply", answers=answers))
+    return with_marker(
+        render("mended", topic=topic, branch=branch, closed_for=closed_for), Marker("reply", answers=answers)
+    )
 
 
 def closing_as_fixed(flake: Status, answers: str) -> str:
     text = f"{looks_fixed(flake)} I am closing this issue. If the test fails again, I will reopen it or open a new one."
-    return marked(text, Marker("reply", answers=answers))
+    return with_marker(text, Marker("reply", answers=answers))
 
 
 def cap_reached(cap: str, limit: int, dashboard: str | None, answers: str) -> str:
-    return marked(render("cap_reached", cap=cap, limit=limit, dashboard=dashboard), Marker("reply", answers=answers))
+    return with_marker(
+        render("cap_reached", cap=cap, limit=limit, dashboard=dashboard), Marker("reply", answers=answers)
+    )
 
 
 def overview_body(overview: Overview, repo_url: str) -> str:
     text = render("overview", overview=overview, repo_url=repo_url)
-    return marked(text, Marker("issue", topic="overview", title=digest(OVERVIEW_TITLE)))
+    return with_marker(text, Marker("issue", topic="overview", title=digest(OVERVIEW_TITLE)))
 
 
 def _lines(hits: Sequence[Hit]) -> str:

@@ -194,7 +194,7 @@ class Marker(_Fields, frozen=True):
     """How many passes in a row would show that the flake is fixed. `samehere test` reads it."""
 
 
-def marked(text: str, marker: Marker) -> str:
+def with_marker(text: str, marker: Marker) -> str:
     encoded = msgspec.json.encode(marker).decode().replace("<", r"\u003c").replace(">", r"\u003e")
     return f"{text}\n\n<!-- samehere:{VERSION} {encoded} -->"
 

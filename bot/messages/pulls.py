@@ -8,7 +8,7 @@ from typing import Any
 from bot.config import CONFIG_PATH, Config, Problem
 from bot.messages.flake_commands import repeating, reproducing
 from bot.messages.markdown import TEXT_LIMIT, counted, render
-from bot.messages.markers import Marker, MarkerCorrection, marked
+from bot.messages.markers import Marker, MarkerCorrection, with_marker
 from bot.model.repos import Repo
 from bot.policy.cases import Case
 from bot.policy.hits import match_reason, may_quote
@@ -65,7 +65,7 @@ def pull_comment(status: PullStatus, all_passed: bool, handle: str, repo: Repo, 
             handle=handle,
             rows=rows,
         )
-        if len(text := marked(text, marker)) <= TEXT_LIMIT:
+        if len(text := with_marker(text, marker)) <= TEXT_LIMIT:
             break
     return text
 

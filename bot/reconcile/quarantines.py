@@ -12,7 +12,7 @@ from bot.github.api import unless_gone
 from bot.github.pacing import Urgency
 from bot.ingest.issues import absorb_comments, login_of, take_issue
 from bot.messages import replies
-from bot.messages.markers import Marker, MarkerQuarantine, marked, marker_in
+from bot.messages.markers import Marker, MarkerQuarantine, marker_in, with_marker
 from bot.model.issues import Comment, Issue
 from bot.model.statuses import Status
 from bot.model.times import date_of
@@ -111,7 +111,7 @@ async def _edit_list(repo: RepoContext, stored: StoredQuarantine, wanted: Quaran
     if stored.listed.since is None:
         await _react(repo, comment.thread, comment.id)
     marker = msgspec.structs.replace(stored.marker, quarantine=MarkerQuarantine.of(wanted))
-    text = marked(replies.quarantined(wanted, repo.handle), marker)
+    text = with_marker(replies.quarantined(wanted, repo.handle), marker)
     write = GitHubWrite("update record", comment.thread, Urgency.ISSUE, "its list of quarantined tests", text)
     await perform(repo, write, partial(repo.api.edit_comment, comment.id, text), absorb_comments)
 
@@ -141,12 +141,14 @@ async def _tell_of_fix(repo: RepoContext, stored: StoredQuarantine, flake: Statu
     if lifts and all(reply.id > stored.comment.id for reply in said):
         await _lift(repo, stored, text, answers)
     elif not lifts:
-        await say_once(repo, stored.issue, marked(text, Marker("reply", answers=answers)), answers, "it looks fixed")
+        await say_once(
+            repo, stored.issue, with_marker(text, Marker("reply", answers=answers)), answers, "it looks fixed"
+        )
 
 
 async def _lift(repo: RepoContext, stored: StoredQuarantine, text: str, answers: str) -> None:
     issue = stored.issue
-    await say_once(repo, issue, marked(text, Marker("reply", answers=answers)), answers, "its quarantine is over")
+    await say_once(repo, issue, with_marker(text, Marker("reply", answers=answers)), answers, "its quarantine is over")
     if label := spelt_as(repo.config.labels.quarantine, issue.labels):
         write = GitHubWrite("unquarantine", issue.number, Urgency.ISSUE, "its quarantine is over")
         await perform(repo, write, partial(repo.api.remove_label, issue.number, label))

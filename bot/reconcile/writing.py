@@ -16,7 +16,7 @@ from bot.github.client import RateLimited
 from bot.github.pacing import Urgency, next_write_at
 from bot.ingest.issues import absorb_comments, login_of, own_marker
 from bot.messages.markdown import TEXT_LIMIT, shortened
-from bot.messages.markers import Marker, marked, marker_in, split_at_marker
+from bot.messages.markers import Marker, marker_in, split_at_marker, with_marker
 from bot.model.issues import Issue
 from bot.model.repos import Activity, Outcome
 from bot.policy.authors import BotUser
@@ -167,7 +167,7 @@ async def reply_once(
 ) -> payloads.Comment | None:
     """Answer once, however often the work is repeated. Returns the reply, unless the thread takes none."""
     await check_budget(repo, urgency)
-    body = marked(shortened(text, TEXT_LIMIT // 2), marker)
+    body = with_marker(shortened(text, TEXT_LIMIT // 2), marker)
     try:
         earlier = await answer_to(repo, thread, marker.answers, since)
         # Another workflow may have echoed a marker that names this command, so a list counts only word for word.

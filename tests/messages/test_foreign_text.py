@@ -10,7 +10,7 @@ from bot.config import Config
 from bot.failures import Failure, Selection
 from bot.messages import issues, pulls
 from bot.messages.markdown import block
-from bot.messages.markers import Marker, MarkerCorrection, MarkerFailure, MarkerQuarantine, marked, marker_in
+from bot.messages.markers import Marker, MarkerCorrection, MarkerFailure, MarkerQuarantine, marker_in, with_marker
 from bot.model.statuses import CoFailure
 from bot.policy.hits import hit_of
 from bot.policy.new_issues import NewIssue
@@ -93,7 +93,7 @@ def test_a_marker_reads_back_as_it_was_written(text, same):
         MarkerQuarantine((text,) if same else ()),
     )
     marker = Marker("reply", failure=failure, corrections=(correction,), quarantine=listed)
-    assert marker_in(marked("Words", marker).replace("\n", "\r\n")) == marker
+    assert marker_in(with_marker("Words", marker).replace("\n", "\r\n")) == marker
 
 
 def test_no_line_of_a_log_is_another_bots_command():
