@@ -30,7 +30,7 @@ async def test_only_a_newer_commit_of_the_default_branch_reopens(world):
     assert issue.state == "closed"
     assert said(issue) == []
     assert world.opened == []
-    assert f"#{issue.number} was closed as fixed" in verdict(pull)
+    assert f"#{issue.number} was about it, and was closed as fixed" in verdict(pull)
     job = await fail(world, pytest_log())
     assert issue.state == "open"
     assert links(issue, job) == 1

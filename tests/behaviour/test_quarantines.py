@@ -74,7 +74,8 @@ async def test_at_start_up_an_old_list_is_vouched_for_and_an_ended_one_is_lifted
 
 
 @pytest.mark.parametrize(
-    ("log", "hint"), [(pytest_log(), "Only its quarantine keeps these jobs green"), (RETRIED, "It then passed alone")]
+    ("log", "hint"),
+    [(pytest_log(), "green only because the test is quarantined"), (RETRIED, "It passed when it was retried alone")],
 )
 async def test_a_pull_request_is_told_of_a_test_that_fails_in_each_of_its_green_jobs(world, log, hint):
     issue = await quarantined(world, EVERY_LOG)
@@ -105,7 +106,7 @@ async def test_a_new_flake_that_passed_on_its_retry_gets_an_issue_unless_it_fail
     await fail(world, LEFT_RED, on=unlucky)
 
     (issue,) = world.opened
-    assert f"See #{issue.number}" in verdict(unlucky)
+    assert f"Issue #{issue.number}" in verdict(unlucky)
     assert "may have failed" not in verdict(unlucky)
 
 
