@@ -42,6 +42,8 @@ async def play_a_month(world):
         world.repo.push({".github/CODEOWNERS": CODEOWNERS} | {test.partition("::")[0]: "" for test in tests})
         world.repo.open_issue("test_resumes_after_reset fails now and then", labels=["Flaky"])
         fixed = world.repo.open_issue("test_two_workers_share_a_lock is flaky", labels=["Flaky"])
+        not_fixed = world.repo.open_issue("test_entries_expire_in_order is flaky", labels=["Flaky"])
+    closings = {8: [fixed], 36: [not_fixed]}
     for commit in range(COMMITS):
         with world.ago(hours=12 * (COMMITS - commit)):
             run_jobs(world, commit, rng)
@@ -50,8 +52,10 @@ async def play_a_month(world):
             for job in run_jobs(world, commit, rng, pull)[:1]:
                 job.rerun(passing_log(), "success")
         await world.settle()
-    fixed.close()
-    await world.settle()
+        for issue in closings.get(commit, ()):
+            with world.ago(hours=12 * (COMMITS - commit) - 8):
+                issue.close()
+            await world.settle()
 
 
 async def main(home):

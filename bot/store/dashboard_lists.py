@@ -1,7 +1,6 @@
 """The dashboard's lists that are not about flakes: repositories, what the bot did, and what it could not do."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +13,7 @@ from bot.store.jobs import NEWEST_FIRST
 from bot.store.operations import Stuck
 from bot.store.repo_store import Store
 from bot.store.rows import Condition
+from bot.store.search import Word, every
 from bot.store.tables import activity, issues, jobs, repos, run_counts, statuses, stuck
 
 T = TypeVar("T")
@@ -35,20 +35,12 @@ class LazyRows(Generic[T]):
         return [self._row_type(**{name: row[name] for name in names}) for row in rows]
 
 
-def contains(column: sa.ColumnElement[Any], text: str) -> Condition:
-    """In any case. LIKE would know only the cases of ASCII, on SQLite and in some of PostgreSQL's locales."""
-    if text.isascii():
-        return column.icontains(text, autoescape=True) if text else sa.true()
-    cases = ("|".join(map(re.escape, {each, each.lower(), each.upper()})) for each in text)
-    return column.regexp_match("".join(f"(?:{each})" for each in cases))
-
-
 def repositories(connection: sa.Connection, private_too: bool, name: str | None = None) -> list[Repo]:
-    """By name, in any case. A name can be used again, and then means the newer repository."""
+    """All repositories in the order of their names, or the one with this name. A reused name means the newer one."""
     query = repos.select().where(sa.true() if private_too else ~repos.c.private).order_by(repos.c.id)
     query = query.where(sa.func.lower(repos.c.name) == name.lower()) if name else query
     named = {row["name"].lower(): Repo(**row) for row in connection.execute(query).mappings()}
-    return [named[each] for each in sorted(named)]
+    return [named[key] for key in sorted(named)]
 
 
 def job_counts(connection: sa.Connection, ids: Collection[int], since: float) -> dict[int, tuple[int, int]]:
@@ -63,45 +55,48 @@ def stuck_counts(connection: sa.Connection) -> dict[int, int]:
     return {row[0]: row[1] for row in connection.execute(query)}
 
 
-def stuck_in(connection: sa.Connection, repo: int | None, text: str, in_errors: bool) -> LazyRows[Stuck]:
-    """With None, the work that belongs to no known repository."""
+def stuck_in(connection: sa.Connection, repo: int | None, words: Sequence[Word], in_errors: bool) -> LazyRows[Stuck]:
+    """A repository's stuck work, the newest first. With None, the work that belongs to no known repository."""
     belongs = stuck.c.repo.not_in(sa.select(repos.c.id)) if repo is None else stuck.c.repo == repo
-    searched = [stuck.c.id, stuck.c.kind, *[stuck.c.error] * in_errors]
-    query = stuck.select().where(belongs, sa.or_(*(contains(column, text) for column in searched)))
+    searched = stuck.c.id + "\n" + stuck.c.kind + "\n" + (stuck.c.error if in_errors else "")
+    query = stuck.select().where(belongs, every(words, lambda word: word.in_column(searched)))
     return LazyRows(connection, Stuck, query.order_by(stuck.c.at.desc(), stuck.c.id))
 
 
-def _is_unread(store: Store, since: float, text: str, behind_logins_too: bool) -> Condition:
-    in_problem = contains(jobs.c.problem, text) & (sa.true() if behind_logins_too else jobs.c.quotable)
-    fits = contains(jobs.c.name, text) | in_problem
+def _is_unread(store: Store, since: float, words: Sequence[Word], behind_logins_too: bool) -> Condition:
+    may_read = sa.true() if behind_logins_too else jobs.c.quotable
+    fits = every(words, lambda word: word.in_column(jobs.c.name) | (may_read & word.in_column(jobs.c.problem)))
     return sa.and_(store.jobs.mine, jobs.c.finished_at >= since, jobs.c.problem.is_not(None), fits)
 
 
-def unread_logs(store: Store, since: float, text: str, behind_logins_too: bool) -> LazyRows[Job]:
-    query = jobs.select().where(_is_unread(store, since, text, behind_logins_too)).order_by(*NEWEST_FIRST)
+def unread_logs(store: Store, since: float, words: Sequence[Word], behind_logins_too: bool) -> LazyRows[Job]:
+    query = jobs.select().where(_is_unread(store, since, words, behind_logins_too)).order_by(*NEWEST_FIRST)
     return LazyRows(store.connection, Job, query)
 
 
-def unread_reasons(store: Store, since: float, text: str, behind_logins_too: bool) -> list[tuple[str, int]]:
+def unread_reasons(store: Store, since: float, words: Sequence[Word], behind_logins_too: bool) -> list[tuple[str, int]]:
     """For each problem of failed jobs, the commonest first: the key of the last job that had it, and how many did.
 
     Problems that may not be shown form one group, since being grouped with another would tell them.
     """
     problem = jobs.c.problem if behind_logins_too else sa.case((jobs.c.quotable, jobs.c.problem))
-    query = sa.select(problem, jobs.c.key).where(_is_unread(store, since, text, behind_logins_too), ~jobs.c.passed)
+    query = sa.select(problem, jobs.c.key).where(_is_unread(store, since, words, behind_logins_too), ~jobs.c.passed)
     groups: dict[str | None, list[str]] = {}
     for reason, key in store.connection.execute(query.order_by(jobs.c.finished_at.desc())):
         groups.setdefault(reason, []).append(key)
     return sorted(((keys[0], len(keys)) for keys in groups.values()), key=lambda group: -group[1])
 
 
-def latest_activity(store: Store, since: float, text: str, only_why_from: str | None) -> LazyRows[Activity]:
-    """With `only_why_from`, a search reads no text, and only the reasons that start so."""
-    query = activity.select().where(store.activity.mine, activity.c.at >= since)
-    if text:
-        fits = contains(activity.c.why, text)
-        is_public = activity.c.why.startswith(only_why_from or "")
-        query = query.where(fits & is_public if only_why_from else fits | contains(activity.c.text, text))
+def latest_activity(store: Store, since: float, words: Sequence[Word], only_why_from: str | None) -> LazyRows[Activity]:
+    """What the bot did, the newest first. With `only_why_from`, a search reads only the reasons that start so."""
+
+    def is_found(word: Word) -> Condition:
+        on_thread, in_why = word.is_number_in(activity.c.thread), word.in_column(activity.c.why)
+        if only_why_from:
+            return on_thread | (in_why & activity.c.why.startswith(only_why_from))
+        return on_thread | in_why | word.in_column(activity.c.text)
+
+    query = activity.select().where(store.activity.mine, activity.c.at >= since, every(words, is_found))
     return LazyRows(store.connection, Activity, query.order_by(activity.c.at.desc(), activity.c.id))
 
 

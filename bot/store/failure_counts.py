@@ -1,7 +1,7 @@
 """Failures counted by status over a period, and the bot's score. Only a search reads more than one index."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,32 +11,53 @@ from bot.model.jobs import Job, Occurrence
 from bot.model.statuses import State, Status
 from bot.model.times import DAY, day_of
 from bot.policy.verdicts import Verdict
-from bot.store.dashboard_lists import contains
 from bot.store.jobs import unindexed
 from bot.store.repo_store import Store
 from bot.store.rows import Condition
-from bot.store.tables import TO_COUNT, jobs, occurrences, statuses
+from bot.store.search import Word, every
+from bot.store.tables import TO_COUNT, issues, jobs, occurrences, statuses
+
+_OF_ITS_STATUS = sa.and_(
+    occurrences.c.repo == statuses.c.repo,
+    occurrences.c.fingerprint == unindexed(statuses.c.fingerprint),
+    occurrences.c.status == unindexed(statuses.c.id),
+    TO_COUNT,
+)
 
 
 @dataclass(frozen=True, slots=True)
-class FailureCount:
-    """One status in one period."""
+class Closing:
+    at: float
+    reason: str | None
+    """GitHub's `state_reason`."""
+
+
+@dataclass(frozen=True, slots=True)
+class FlakeSummary:
+    """What ranks and filters one status. It spares a long list the loading of every status."""
 
     repo: int
     id: str
     state: State
     owners: tuple[str, ...]
+    last_failed_at: float
+    came_back_at: float | None
     pulls: int
-    first_seen: float
-    last_seen: float
+    first_in_period: float | None
+    last_in_period: float | None
+    """These three are about its failures in the period."""
+    closing: Closing | None
+    """None unless its issue is closed."""
 
 
 @dataclass(frozen=True, slots=True)
 class FailureSearch:
-    text: str
+    words: Sequence[Word]
     errors_in: Collection[int]
     """The repositories whose errors may be searched. Elsewhere only the names of tests are."""
     behind_logins_too: bool
+    named: Mapping[Word, Collection[int]]
+    """The repositories that each word names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,30 +71,34 @@ class Score:
     corrected: int
 
 
-def of_listed(
+def listed_flakes(
     connection: sa.Connection, repos: Collection[int], since: float, search: FailureSearch | None
-) -> list[FailureCount]:
-    """The listed statuses that have a failure in the period."""
-    where = [statuses.c.repo.in_(repos), statuses.c.listed == sa.true()]
+) -> list[FlakeSummary]:
+    """The listed statuses that failed or were closed in the period. A search finds older ones too."""
+    is_listed = statuses.c.repo.in_(repos) & (statuses.c.listed == sa.true())
     if search:
-        where.append(sa.exists().where(*_of_each_status(since), _fits(connection, search)).correlate(statuses))
-    return _counts(connection, since, *where)
+        # The status itself has its latest failure, which outlasts the occurrences.
+        in_latest = _fits(connection, search, statuses, statuses.c.quotable)
+        in_any = sa.exists().where(_OF_ITS_STATUS, _occurrence_fits(connection, search)).correlate(statuses)
+        return _summaries(connection, since, is_listed, in_latest | in_any)
+    flakes = _summaries(connection, since, is_listed)
+    return [flake for flake in flakes if flake.last_in_period or (flake.closing and flake.closing.at >= since)]
 
 
-def of_status(store: Store, id: str, since: float) -> FailureCount | None:
-    return next(iter(_counts(store.connection, since, store.statuses.mine, statuses.c.id == id)), None)
+def one_flake(store: Store, id: str, since: float) -> FlakeSummary | None:
+    return next(iter(_summaries(store.connection, since, store.statuses.mine & (statuses.c.id == id))), None)
 
 
-def _counts(connection: sa.Connection, since: float, *where: Condition) -> list[FailureCount]:
+def _summaries(connection: sa.Connection, since: float, among: Condition, *where: Condition) -> list[FlakeSummary]:
     key = statuses.c.repo, statuses.c.id
+    its_issue = issues.c.repo == statuses.c.repo, issues.c.number == unindexed(statuses.c.issue)
+    closed = sa.select(*key, issues.c.state_since, issues.c.state_reason).where(among, *its_issue, ~issues.c.is_open)
+    closings = {(repo, id): Closing(at, reason) for repo, id, at, reason in connection.execute(closed)}
     sums = sa.func.count(occurrences.c.pull.distinct()), sa.func.min(occurrences.c.at), sa.func.max(occurrences.c.at)
-    query = sa.select(*key, statuses.c.state, statuses.c.owners, *sums).where(*where, *_of_each_status(since))
-    return [FailureCount(*row) for row in connection.execute(query.group_by(*key).order_by(*key))]
-
-
-def _of_each_status(since: float) -> list[Condition]:
-    same_test = occurrences.c.repo == statuses.c.repo, occurrences.c.fingerprint == unindexed(statuses.c.fingerprint)
-    return [*same_test, occurrences.c.status == unindexed(statuses.c.id), _since(since)]
+    query = sa.select(*key, *statuses.c["state", "owners", "last_seen", "came_back_at"], *sums).where(among, *where)
+    query = query.outerjoin(occurrences, _OF_ITS_STATUS & _since(since)).group_by(*key).order_by(*key)
+    rows: Iterable[Any] = connection.execute(query)
+    return [FlakeSummary(*row, closings.get((row.repo, row.id))) for row in rows]  # type: ignore[call-arg]
 
 
 def by_day(store: Store, since: float, shown: Collection[Status]) -> dict[str, dict[int, int]]:
@@ -88,8 +113,31 @@ def by_day(store: Store, since: float, shown: Collection[Status]) -> dict[str, d
     return counts
 
 
+def issues_of_tests(store: Store, fingerprints: Collection[str]) -> dict[str, set[int]]:
+    """The issues that each test's failures go to or went to, and those that the bot opened for it."""
+    queries = [
+        sa.select(occurrences.c.fingerprint, occurrences.c.issue).where(store.occurrences.mine, TO_COUNT).distinct(),
+        sa.select(statuses.c.fingerprint, statuses.c.issue).where(store.statuses.mine),
+        sa.select(issues.c.fingerprint, issues.c.number).where(store.issues.mine),
+    ]
+    numbers: dict[str, set[int]] = defaultdict(set)
+    for query in queries:
+        test, issue = query.selected_columns
+        for fingerprint, number in store.connection.execute(query.where(test.in_(fingerprints), unindexed(issue) > 0)):
+            numbers[fingerprint].add(number)
+    return numbers
+
+
+def count_left_without_issue(store: Store, since: float, notes: Collection[str]) -> dict[str, int]:
+    """For each of these reasons, how many listed flakes were refused an issue for it and still have none."""
+    has_no_issue = store.statuses.mine, statuses.c.listed == sa.true(), statuses.c.issue.is_(None)
+    query = sa.select(occurrences.c.note, sa.func.count(statuses.c.id.distinct())).group_by(occurrences.c.note)
+    query = query.where(*has_no_issue, _OF_ITS_STATUS, _since(since), occurrences.c.note.in_(notes))
+    return dict(store.connection.execute(query).all())
+
+
 def attempts_by_job(store: Store, since: float, identities: Collection[str]) -> dict[str, int]:
-    """Run counts are kept by the day, so a period that starts within one leaves out that day's earlier attempts."""
+    """Each job's attempts in the period. Runs are counted by the day, so its first day's earlier ones are taken off."""
     counts = store.run_counts.attempts_since(day_of(since), identities)
     if since % DAY:
         earlier = [store.jobs.mine, jobs.c.finished_at >= since - since % DAY, jobs.c.finished_at < since]
@@ -101,8 +149,7 @@ def attempts_by_job(store: Store, since: float, identities: Collection[str]) -> 
 
 def unmatched(store: Store, since: float, search: FailureSearch | None) -> list[tuple[str, str, int]]:
     """For each fingerprint with failures on no issue, newest first: it, the job of the last, and how many had one."""
-    where = [_in_period(store, since), occurrences.c.issue.is_(None)]
-    where += [_fits(store.connection, search)] if search else []
+    where = _in_period(store, since), occurrences.c.issue.is_(None), _occurrence_fits(store.connection, search)
     query = sa.select(occurrences.c.fingerprint, occurrences.c.job).where(*where)
     query = query.order_by(unindexed(occurrences.c.at).desc(), occurrences.c.job.desc(), occurrences.c.fingerprint)
     attempts: dict[str, dict[str, None]] = defaultdict(dict)
@@ -115,7 +162,7 @@ def failed_attempts(store: Store, status: Status, search: FailureSearch | None) 
     """The keys of all stored job attempts with this failure, newest first."""
     its_own = occurrences.c.fingerprint == status.fingerprint, occurrences.c.status == status.id
     query = sa.select(occurrences.c.job).where(store.occurrences.mine, *its_own)
-    query = query.where(_fits(store.connection, search)) if search else query
+    query = query.where(_occurrence_fits(store.connection, search))
     return list(
         dict.fromkeys(store.connection.scalars(query.order_by(occurrences.c.at.desc(), occurrences.c.job.desc())))
     )
@@ -124,8 +171,8 @@ def failed_attempts(store: Store, status: Status, search: FailureSearch | None) 
 def failures_in(store: Store, wanted: Collection[tuple[str, str]]) -> list[tuple[Occurrence, Job]]:
     """One failure for each pair of a fingerprint and a job's key, in their order."""
     their_jobs = store.jobs.keyed({key for _, key in wanted})
-    where = occurrences.c.job.in_(their_jobs), unindexed(occurrences.c.fingerprint).in_({each for each, _ in wanted})
-    found = {(each.fingerprint, each.job): each for each in store.occurrences.select(*where)}
+    where = occurrences.c.job.in_(their_jobs), unindexed(occurrences.c.fingerprint).in_({test for test, _ in wanted})
+    found = {(failure.fingerprint, failure.job): failure for failure in store.occurrences.select(*where)}
     return [(found[pair], their_jobs[pair[1]]) for pair in wanted if pair in found]
 
 
@@ -173,19 +220,26 @@ def _since(since: float) -> Condition:
     return sa.and_(TO_COUNT, unindexed(occurrences.c.at) >= since)
 
 
-def _fits(connection: sa.Connection, search: FailureSearch) -> Condition:
-    """The occurrence's test or error holds the text."""
+def _occurrence_fits(connection: sa.Connection, search: FailureSearch | None) -> Condition:
+    its_job = jobs.c.repo == occurrences.c.repo, jobs.c.key == occurrences.c.job
+    is_quotable = sa.exists().where(*its_job, jobs.c.quotable).correlate(occurrences)
+    return _fits(connection, search, occurrences, is_quotable) if search else sa.true()
+
+
+def _fits(connection: sa.Connection, search: FailureSearch, table: sa.FromClause, is_quotable: Condition) -> Condition:
+    """Each word is in the row's test, error or repository, or is the number of its issue."""
     scope, family, test, error = (
-        _member(connection, occurrences.c.failure, name) for name in ("scope", "family", "test", "error")
+        _member(connection, table.c.failure, name) for name in ("scope", "family", "test", "error")
     )
-    in_error = [
-        occurrences.c.repo.in_(search.errors_in),
-        contains(error + _member(connection, occurrences.c.cause, "error"), search.text),
-    ]
-    if not search.behind_logins_too:
-        its_job = jobs.c.repo == occurrences.c.repo, jobs.c.key == occurrences.c.job
-        in_error.append(sa.exists().where(*its_job, jobs.c.quotable).correlate(occurrences))
-    return contains(scope + " › " + family + "\n" + test, search.text) | sa.and_(*in_error)
+    name, error = scope + " › " + family + "\n" + test, error + _member(connection, table.c.cause, "error")
+    may_read_error = sa.true() if search.behind_logins_too else is_quotable
+
+    def is_found(word: Word) -> Condition:
+        in_error = table.c.repo.in_(search.errors_in) & word.in_column(error) & may_read_error
+        in_repository = table.c.repo.in_(search.named[word]) if search.named[word] else sa.false()
+        return in_repository | word.is_number_in(table.c.issue) | word.in_column(name) | in_error
+
+    return every(search.words, is_found)
 
 
 def _member(connection: sa.Connection, document: sa.ColumnElement[Any], name: str) -> sa.ColumnElement[str]:

@@ -101,6 +101,10 @@ def set_moment(connection: sa.Connection, name: str, at: float) -> None:
     upsert(connection, moments, {"name": name, "at": at})
 
 
+def forget_moments(connection: sa.Connection, prefix: str, before: float) -> None:
+    connection.execute(moments.delete().where(moments.c.name.startswith(prefix), moments.c.at < before))
+
+
 def birth(connection: sa.Connection, now: float) -> float:
     """When this database was first used. What happened before may have been dealt with by a lost one."""
     connection.execute(insert_into(connection, moments).on_conflict_do_nothing(), {"name": "birth", "at": now})

@@ -3,15 +3,22 @@
 import base64
 import hashlib
 import hmac
+import secrets
+import time
+from functools import partial
 
+import sqlalchemy as sa
 from aiohttp import BasicAuth, web
 from cryptography.fernet import Fernet, InvalidToken
 
 from bot.model.times import DAY
+from bot.store import operations
+from bot.store.database import Database
 
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="Same Here", charset="UTF-8"'}
 SIGNED_IN_FOR = int(7 * DAY)
 _COOKIE, _SIGNED_OUT = "samehere", "signed-out"
+_ENDED = "signed out of session "
 
 
 def is_browser(request: web.Request) -> bool:
@@ -23,9 +30,11 @@ def is_https(request: web.Request) -> bool:
 
 
 class Password:
-    def __init__(self, password: str, salt: str, cookie_path: str) -> None:
-        """A cookie holds for every process with this password and salt, and a new password ends them all."""
-        self._password, self._path = password.encode(errors="surrogateescape"), cookie_path
+    """Checks the password and the cookies. A cookie holds a session's id, which signing out ends for every copy."""
+
+    def __init__(self, password: str, salt: str, cookie_path: str, database: Database) -> None:
+        self._password, self._path, self._database = password.encode(errors="surrogateescape"), cookie_path, database
+        # The key is the same in every process, and a new password ends all sessions.
         key = hashlib.scrypt(self._password, salt=salt.encode(), n=2**14, r=8, p=1, dklen=32)
         self._cookies = Fernet(base64.urlsafe_b64encode(key))
 
@@ -33,17 +42,24 @@ class Password:
         # Digests are of one length, so the time taken says nothing of the password's.
         return hmac.compare_digest(hashlib.sha256(given).digest(), hashlib.sha256(self._password).digest())
 
-    def is_known_to(self, request: web.Request) -> bool:
-        cookie = request.cookies.get(_COOKIE, "")
+    async def is_known_to(self, request: web.Request) -> bool:
         # A browser that has once used HTTP Basic goes on sending it, and no server can make it forget.
-        if cookie == _SIGNED_OUT and is_browser(request):
+        if request.cookies.get(_COOKIE) == _SIGNED_OUT and is_browser(request):
             return False
-        return self._is_in_header(request.headers.get("Authorization", "")) or self._is_valid(cookie)
+        if self._is_in_header(request.headers.get("Authorization", "")):
+            return True
+        if not (session := self._session_of(request)):
+            return False
+        return await self._database.read(partial(operations.moment, name=_ENDED + session)) is None
 
     def sign_in(self, request: web.Request, response: web.Response) -> None:
-        self._set_cookie(request, response, self._cookies.encrypt(b"").decode(), SIGNED_IN_FOR)
+        self._set_cookie(
+            request, response, self._cookies.encrypt(secrets.token_hex(16).encode()).decode(), SIGNED_IN_FOR
+        )
 
-    def sign_out(self, request: web.Request, response: web.Response) -> None:
+    async def sign_out(self, request: web.Request, response: web.Response) -> None:
+        if session := self._session_of(request):
+            await self._database.write(partial(_end_session, session))
         self._set_cookie(request, response, _SIGNED_OUT, None)
 
     def _is_in_header(self, authorization: str) -> bool:
@@ -53,15 +69,21 @@ class Password:
         except ValueError:
             return False
 
-    def _is_valid(self, cookie: str) -> bool:
+    def _session_of(self, request: web.Request) -> str:
+        """The session's id in the cookie. It is empty if the cookie is missing, forged or too old."""
         try:
-            self._cookies.decrypt(cookie, SIGNED_IN_FOR)
+            return self._cookies.decrypt(request.cookies.get(_COOKIE, ""), SIGNED_IN_FOR).decode()
         except (InvalidToken, ValueError):
-            return False
-        return True
+            return ""
 
     def _set_cookie(self, request: web.Request, response: web.Response, value: str, seconds: int | None) -> None:
         secure = is_https(request)
         response.set_cookie(
             _COOKIE, value, max_age=seconds, path=self._path, secure=secure, httponly=True, samesite="Lax"
         )
+
+
+def _end_session(session: str, connection: sa.Connection) -> None:
+    """Note that the session has ended, and forget the ended ones whose cookies have expired."""
+    operations.forget_moments(connection, _ENDED, before=time.time() - SIGNED_IN_FOR)
+    operations.set_moment(connection, _ENDED + session, time.time())

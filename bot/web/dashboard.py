@@ -31,6 +31,7 @@ _FLAKE = _REPOSITORY + "/flakes/{id:[0-9a-f]+}"
 # /repos/acme/widgets?days=7, but not //example.org
 _OWN_PAGE = re.compile(r"/(?:[a-z][\w./-]*)?(?:\?[\w%=&+.~-]*)?", re.ASCII)
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_SIGNED_IN = web.RequestKey("signed_in", bool)
 
 templates.filters.update(FILTERS)
 
@@ -43,7 +44,8 @@ class Dashboard:
         self._has_app = has_app
         self._base = public_path(services.settings)
         password = services.settings.dashboard_password
-        self._password = Password(password, str(services.born_at), self._base or "/") if password else None
+        salt, cookie_path = str(services.born_at), self._base or "/"
+        self._password = Password(password, salt, cookie_path, services.database) if password else None
         self._private_mode = PrivateMode(services)
         # Visitors take turns, so that however many come, the bot's own work still finds a free reader.
         self._turn = asyncio.Lock()
@@ -63,23 +65,35 @@ class Dashboard:
             "/api/{rest:.*}": self._missing,
         }
         forms = {"/sign-in": self._sign_in, "/sign-out": self._sign_out}
-        posts = [web.post(base + path, handler) for base in {"", self._base} for path, handler in forms.items()]
-        return [*get_routes(pages, self._base), *posts]
+        posts = [
+            web.post(base + path, partial(self._serve, handler))
+            for base in {"", self._base}
+            for path, handler in forms.items()
+        ]
+        return [*get_routes({path: partial(self._serve, page) for path, page in pages.items()}, self._base), *posts]
+
+    async def _serve(self, handler: Handler, request: web.Request) -> web.StreamResponse:
+        """Find out whether the visitor is signed in, and run the route's handler."""
+        try:
+            request[_SIGNED_IN] = self._password is not None and await self._password.is_known_to(request)
+            return await handler(request)
+        except DatabaseUnavailable:
+            return await self._problem(request, 503, "The database is unavailable", "Try again in a minute.")
 
     async def _index(self, request: web.Request) -> web.Response:
         return await self._answer(request, "index", index_report)
 
     async def _repository(self, request: web.Request) -> web.Response:
         def gather(connection: sa.Connection, visit: Visit) -> msgspec.Struct | None:
-            found = visit.repositories(connection, request.match_info["name"])
-            return repository_report(connection, visit, found[0]) if found else None
+            repo = visit.repository(connection, request.match_info["name"])
+            return repository_report(connection, visit, repo) if repo else None
 
         return await self._answer(request, "repository", gather)
 
     async def _flake(self, request: web.Request) -> web.Response:
         def gather(connection: sa.Connection, visit: Visit) -> msgspec.Struct | None:
-            found = visit.repositories(connection, request.match_info["name"])
-            return flake_report(connection, visit, found[0], request.match_info["id"]) if found else None
+            repo = visit.repository(connection, request.match_info["name"])
+            return flake_report(connection, visit, repo, request.match_info["id"]) if repo else None
 
         return await self._answer(request, "flake", gather, main_list="hits")
 
@@ -97,22 +111,21 @@ class Dashboard:
         visit = Visit(
             operator=operator,
             web_url=self._services.settings.web_url,
-            signed_in=self._is_signed_in(request),
+            signed_in=_is_signed_in(request),
             query=query,
             since=start_of_period(query.days, now),
             now=now,
             main_list=None if self._wants_json(request) else request.match_info.get("list", main_list),
         )
-        try:
-            visit.private_mode = not visit.signed_in and await self._private_mode.is_on()
-            async with self._turn:
-                report = await self._services.database.read(lambda connection: gather(connection, visit))
-        except DatabaseUnavailable:
-            return await self._problem(request, 503, "The database is unavailable", "Try again in a minute.")
+        visit.private_mode = not visit.signed_in and await self._private_mode.is_on()
+        async with self._turn:
+            report = await self._services.database.read(lambda connection: gather(connection, visit))
         if report is None:
             return await self._missing(request)
         if self._wants_json(request):
             return _json(report)
+        if address := self._corrected_address(request, visit, getattr(report, "repository", "")):
+            return self._redirect(address)
         return await self._page(
             request,
             page,
@@ -121,15 +134,26 @@ class Dashboard:
             path=self._path(request),
             main_list=visit.main_list,
             shows_all_lists="list" not in request.match_info and query.page == 1,
-            page_size=visit.page_size,
+            last_page=visit.last_page,
             retention_days=operator.retention.days,
         )
 
+    def _corrected_address(self, request: web.Request, visit: Visit, repository: str) -> str | None:
+        """Where to send a visitor who asked for a repository's former name, or for a page past the last."""
+        asked_for = request.match_info.get("name", "")
+        if asked_for.lower() == repository.lower() and visit.query.page <= visit.last_page:
+            return None
+        path = self._path(request).replace(f"/repos/{asked_for}", f"/repos/{repository}", 1)
+        query = dict(request.query)
+        if visit.query.page > visit.last_page:
+            query["page"] = str(visit.last_page)
+        return f"{path}?{urlencode(query)}".removesuffix("?")
+
     async def _ask_for_password(self, request: web.Request) -> web.Response:
-        """A browser gets a form, since it could never sign out of HTTP Basic."""
+        """Ask a browser with a form, since it could never sign out of HTTP Basic, and a script with a 401."""
         if not (self._has_app() and self._password):
             return await self._without_password(request)
-        if self._is_signed_in(request):
+        if _is_signed_in(request):
             return self._go_on(request)
         if is_browser(request):
             return await self._page(request, "sign_in", is_wrong=False)
@@ -147,24 +171,21 @@ class Dashboard:
     async def _sign_out(self, request: web.Request) -> web.Response:
         response = self._redirect("/")
         if self._password:
-            self._password.sign_out(request, response)
+            await self._password.sign_out(request, response)
         return response
 
     def _go_on(self, request: web.Request) -> web.Response:
         onward = request.query.get("next", "")
         return self._redirect(onward if _OWN_PAGE.fullmatch(onward) else "/")
 
-    def _is_signed_in(self, request: web.Request) -> bool:
-        return self._password is not None and self._password.is_known_to(request)
-
     async def _missing(self, request: web.Request) -> web.Response:
-        """The same answer for a private repository and for an unknown one."""
-        is_refused = "Authorization" in request.headers and not self._is_signed_in(request)
+        """Answer 404, in the same words for a private repository and for an unknown one."""
+        is_refused = "Authorization" in request.headers and not _is_signed_in(request)
         if self._password and is_refused and not is_browser(request):
             return await self._challenge(request)
         advice = (
-            "A repository shows once the App is installed on it and its CI has run, and only with the password "
-            "if GitHub asks for a login to see it. A flake shows while its failures are kept, or its issue is open."
+            "Check the address, and sign in if the repository is private. A repository shows once the App is "
+            "installed on it and its CI has run. A flake shows while its failures are kept or its issue is open."
         )
         return await self._problem(request, 404, "Nothing here", advice)
 
@@ -187,10 +208,10 @@ class Dashboard:
     async def _problem(self, request: web.Request, status: int, heading: str, advice: str) -> web.Response:
         if self._wants_json(request):
             return _json({"error": f"{heading}. {advice}"}, status)
-        return await self._page(request, "problem", status, heading=heading, advice=advice)
+        return await self._page(request, "problem", status, heading=heading, advice=advice, is_missing=status == 404)
 
     async def _page(self, request: web.Request, page: str, status: int = 200, **context: object) -> web.Response:
-        signed_in = self._is_signed_in(request)
+        signed_in = _is_signed_in(request)
         days = request.query.get("days", "") if status != 400 else ""
         return await asyncio.to_thread(
             render,
@@ -209,7 +230,7 @@ class Dashboard:
         return f"{self._base}{path}?{query}".removesuffix("?")
 
     def _path(self, request: web.Request) -> str:
-        """Without PUBLIC_URL's path, which a proxy may or may not have taken off."""
+        """The request's path without PUBLIC_URL's, which a proxy may or may not have taken off."""
         path = request.rel_url.raw_path.rstrip("/") + "/"
         return "/" + path.removeprefix(f"{self._base}/").strip("/")
 
@@ -218,6 +239,10 @@ class Dashboard:
 
     def _redirect(self, path: str) -> web.Response:
         return web.Response(status=303, headers={"Location": self._base + path, **_HEADERS})
+
+
+def _is_signed_in(request: web.Request) -> bool:
+    return bool(request.get(_SIGNED_IN))
 
 
 def _json(value: object, status: int = 200) -> web.Response:

@@ -1,7 +1,7 @@
 """From facts to views. This is the one place that decides which text a visitor without the password may read."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.config import CONFIG_PATH, SHARED_REPOSITORY, Config
@@ -11,14 +11,17 @@ from bot.model.issues import Issue, is_dry_run_issue, real_number
 from bot.model.jobs import Job, Occurrence
 from bot.model.repos import Activity, Repo
 from bot.model.statuses import Status
-from bot.store.failure_counts import FailureCount, FailureSearch
+from bot.store.failure_counts import FailureSearch, FlakeSummary
 from bot.store.operations import Stuck
+from bot.store.search import Word
 from bot.web import views
+from bot.web.fixes import fix_of, passes_still_needed
 
 UNNAMED_ERROR = "An error whose text is not public"
 UNNAMED_MISTAKE = "The owner's shared configuration file has a mistake. Its details need the password."
 TEST_TITLE = "Flaky test: "
 """A title that starts so holds no error."""
+_ONSET_COUNTS = ("failures_before", "runs_before", "failures_since", "runs_since")
 
 
 def moment(at: float) -> datetime:
@@ -43,7 +46,7 @@ def job_view(job: Job, step_line: int | None = None) -> views.JobView:
 
 @dataclass(frozen=True, slots=True)
 class Disclosure:
-    """One repository, for one visitor."""
+    """Makes the views of one repository for one visitor."""
 
     repo: Repo
     url: str
@@ -54,45 +57,55 @@ class Disclosure:
         return self.signed_in or (quotable and self.config.issues.excerpts)
 
     def flake(
-        self, flake: Status, issue: Issue | None, count: FailureCount | None, runs: int, daily: list[int]
+        self, flake: Status, summary: FlakeSummary, other_issues: Iterable[Issue], runs: int, daily: list[int]
     ) -> views.FlakeRow:
-        """`count` is None if it has not failed in the period."""
-        quote, state, counts = self.may_quote(flake.quotable), flake, flake.statistics
-        onset = asdict(counts.began) if counts.began else {}
-        commits = {name: onset.pop(name) for name in ("after", "by") if onset}
-        onset = {name: count for name, count in onset.items() if not name.endswith("_at")}
-        occurrences = sum(daily)
+        """A flake's row. `runs` and `daily` are of the period."""
+        quote, counts, occurrences = self.may_quote(flake.quotable), flake.statistics, sum(daily)
+        onset, issue = counts.began, real_number(flake.issue)
+        closing = summary.closing if issue else None
         return views.FlakeRow(
             id=flake.id,
             repository=self.repo.name,
             kind="test" if flake.failure else "error",
             test=flake.name if quote or flake.failure else UNNAMED_ERROR,
             error=flake.found.error if quote else None,
-            issue=real_number(flake.issue),
-            issue_state=("open" if issue.is_open else "closed") if issue and real_number(issue.number) else None,
+            issue=issue,
+            issue_state=("closed" if closing else "open") if issue else None,
             would_open_issue=is_dry_run_issue(flake.issue),
+            other_issues=[
+                views.IssueView(
+                    issue=other.number, issue_state="open" if other.is_open else "closed", title=other.title
+                )
+                for other in other_issues
+            ],
+            closed_at=moment(closing.at) if closing else None,
+            came_back_at=moment(flake.came_back_at) if flake.came_back_at else None,
+            fix=fix_of(summary),
             occurrences=occurrences,
-            pull_requests=count.pulls if count else 0,
+            pull_requests=summary.pulls,
             runs=max(runs, occurrences),
             rate=occurrences / max(runs, occurrences, 1),
-            first_seen=moment((count or flake).first_seen),
-            last_seen=moment((count or flake).last_seen),
+            first_seen=moment(summary.first_in_period or flake.first_seen),
+            last_seen=moment(summary.last_in_period or flake.last_seen),
             daily=daily,
             state=flake.state,
-            evidence=state_in_words(state, self.url),
+            evidence=state_in_words(flake, self.url),
             owners=flake.owners,
             passes_since=counts.passes_since,
             seen_passes_since=counts.seen_passes_since,
-            flake_rate={"failures": state.failures, "runs": state.runs} if state.is_flaky and state.failures else None,
+            passes_still_needed=passes_still_needed(flake),
+            is_skipped=counts.is_skipped,
+            flake_rate={"failures": flake.failures, "runs": flake.runs} if flake.is_flaky and flake.failures else None,
             by_job=[views.JobRateView(name=job.name, failures=job.failures, runs=job.runs) for job in counts.by_job],
             only_on=counts.only_on,
-            began=commits or None,
-            began_counts=onset or None,
+            began={"after": onset.after, "by": onset.by} if onset else None,
+            began_dates={"after": moment(onset.after_at), "by": moment(onset.by_at)} if onset else None,
+            began_counts={name: getattr(onset, name) for name in _ONSET_COUNTS} if onset else None,
             fails_with=[
                 views.CoFailureView(
-                    id=each.fingerprint, test=each.name, issue=real_number(each.issue), times=each.times
+                    id=other.fingerprint, test=other.name, issue=real_number(other.issue), times=other.times
                 )
-                for each in counts.fails_with
+                for other in counts.fails_with
             ],
             cost={"pull_requests": counts.pulls, "reruns": counts.reruns, "minutes": counts.minutes},
             reproduce=str(flake.failure.selection) if quote and flake.failure and flake.failure.selection else None,
@@ -100,8 +113,12 @@ class Disclosure:
             find_cause=reproducing(flake) if quote else None,
         )
 
+    def other_row(self, status: Status) -> views.OtherRowView:
+        error = status.found.error if self.may_quote(status.quotable) else None
+        return views.OtherRowView(id=status.id, state=status.state, issue=real_number(status.issue), error=error)
+
     def issue_title(self, issue: Issue, flake: Status) -> str | None:
-        """A real issue's title is as public as its repository. One that was never opened may be an error."""
+        """The title, if it may be shown. A real one is as public as its repository, but a dry run's may be an error."""
         may_be_an_error = is_dry_run_issue(issue.number) and not issue.failure
         return None if may_be_an_error and not self.may_quote(flake.quotable) else issue.title
 
@@ -142,7 +159,7 @@ class Disclosure:
         return job.problem if self.signed_in or job.quotable else None
 
     def activity(self, entry: Activity, flakes: Mapping[int | str, str]) -> views.ActivityView:
-        """Its text was written for the repository's readers, but perhaps before excerpts were switched off."""
+        """One line of activity. Its text may be from before excerpts were switched off, so it can be withheld too."""
         quote = self.may_quote()
         why_is_a_title = entry.action == "open" and entry.outcome != "refused"
         return views.ActivityView(
@@ -157,7 +174,7 @@ class Disclosure:
         )
 
     def configuration_errors(self, shared_is_public: bool) -> list[str]:
-        """A mistake quotes its file, and the owner's shared one may lie in a private repository."""
+        """The mistakes in the configuration. Each quotes its file, and the owner's shared file may be private."""
         if self.signed_in or shared_is_public:
             return list(self.repo.config_problems)
         shared = f"{SHARED_REPOSITORY}/{CONFIG_PATH}"
@@ -168,12 +185,19 @@ class Disclosure:
         return list(dict.fromkeys(shown))
 
     def _note(self, occurrence: Occurrence, job: Job) -> str | None:
-        """The reason for a match can tell what the error was. The reasons for leaving a failure are fixed words."""
+        """Why a failure went where it went. The reason for a match may reveal the error, so it can be withheld."""
         return occurrence.note if self.may_quote(job.quotable) or not occurrence.counted else None
 
 
-def search_in(repositories: Iterable[Disclosure], text: str, signed_in: bool) -> FailureSearch | None:
-    """A search reads only what its visitor may, or its results would spell out the rest."""
-    if not text:
+def search_in(repositories: Sequence[Disclosure], words: Sequence[Word], signed_in: bool) -> FailureSearch | None:
+    """The search for these words. It reads only what its visitor may, or its results would spell out the rest."""
+
+    def is_named(name: str, word: Word) -> bool:
+        # Within acme/cache-server alone, "cache" has to find the tests of the cache, and not all tests.
+        return word.is_in(name) if len(repositories) > 1 else any(map(word.is_all_of, (name, *name.split("/"))))
+
+    if not words:
         return None
-    return FailureSearch(text, [each.repo.id for each in repositories if each.may_quote()], signed_in)
+    errors_in = [shown.repo.id for shown in repositories if shown.may_quote()]
+    named = {word: [shown.repo.id for shown in repositories if is_named(shown.repo.name, word)] for word in words}
+    return FailureSearch(words, errors_in, signed_in, named)

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from bot.history.statistics import CommitCount
 from bot.messages.markdown import counted, shortened
+from bot.web.views import CommitView
 
 MOST_BARS = 90
 _CODE_SPANS_ONLY = MarkdownIt("zero").enable("backticks")
@@ -24,7 +24,7 @@ def ago(at: datetime) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounded to nothing or to everything."""
+    """A share as a percentage, which is never rounded to 0% or 100%."""
     if 0 < share < 0.001:
         return "<0.1%"
     if 0.999 < share < 1:
@@ -37,12 +37,12 @@ def thousands(count: int) -> str:
 
 
 def with_code(reason: str) -> Markup:
-    """A reason was written for GitHub. Its code spans become code, and all else stays text."""
+    """Render a reason's code spans as code. All else stays text."""
     return Markup(_CODE_SPANS_ONLY.renderInline(reason))
 
 
 def own_markdown(text: str) -> Markup:
-    """For the bot's own sentences, in which any foreign text is a code span."""
+    """Render one of the bot's own sentences, in which any foreign text is a code span."""
     return Markup(_OWN_MARKDOWN.renderInline(text))
 
 
@@ -52,12 +52,12 @@ def breakable(name: str) -> Markup:
 
 
 def end_of(name: str, length: int) -> str:
-    """Tests of one class differ at the end."""
+    """Shorten a test's id from the start, since tests of one class differ at the end."""
     return name if len(name) <= length else "…" + name[1 - length :]
 
 
-def bars(commits: Sequence[CommitCount]) -> list[Sequence[CommitCount]]:
-    """As many commits to a bar as it takes for all to fit."""
+def bars(commits: Sequence[CommitView]) -> list[Sequence[CommitView]]:
+    """Group the commits into bars, with as many to a bar as it takes for all to fit."""
     size = math.ceil(len(commits) / MOST_BARS)
     return [commits[start : start + size] for start in range(0, len(commits), size)]
 
@@ -65,8 +65,10 @@ def bars(commits: Sequence[CommitCount]) -> list[Sequence[CommitCount]]:
 def bar_outlines(counts: Sequence[int]) -> str:
     """An SVG path in which each count has a width of 10, and the largest a height of 100."""
     peak = max(counts)
-    return "".join(f"M{n * 10 + 1} 100v-{max(100 * each // peak, 4)}h8V100z" for n, each in enumerate(counts) if each)
+    return "".join(
+        f"M{n * 10 + 1} 100v-{max(100 * count // peak, 4)}h8V100z" for n, count in enumerate(counts) if count
+    )
 
 
 _OWN = (ago, percent, thousands, with_code, own_markdown, breakable, end_of, bars, bar_outlines)
-FILTERS = {each.__name__: each for each in (*_OWN, counted, shortened)}
+FILTERS = {function.__name__: function for function in (*_OWN, counted, shortened)}

@@ -5,10 +5,12 @@ from msgspec.structs import asdict
 
 from bot.config import SHARED_REPOSITORY
 from bot.model.repos import Repo
-from bot.model.times import date_of
+from bot.model.times import DAY, date_of
+from bot.policy.triage import CAP_REACHED
 from bot.reconcile.quarantines import stored_quarantines
 from bot.store import dashboard_lists, failure_counts
 from bot.store.repo_store import Store
+from bot.store.search import has_every
 from bot.web import views
 from bot.web.disclosure import TEST_TITLE, Disclosure, job_view, search_in, stuck_view
 from bot.web.flake_rows import flake_list
@@ -21,7 +23,8 @@ def all_flakes(connection: sa.Connection, visit: Visit) -> views.FlakeList:
 
 def index_report(connection: sa.Connection, visit: Visit) -> views.IndexReport:
     repos = visit.repositories(connection)
-    shown = visit.page_of("repositories", [repo for repo in repos if visit.query.q.lower() in repo.name.lower()])
+    words = visit.query.words
+    shown = visit.page_of("repositories", [repo for repo in repos if has_every(words, repo.name)])
     jobs = dashboard_lists.job_counts(connection, [repo.id for repo in shown], visit.since)
     stuck = dashboard_lists.stuck_counts(connection)
     return views.IndexReport(
@@ -43,10 +46,10 @@ def index_report(connection: sa.Connection, visit: Visit) -> views.IndexReport:
 
 
 def repository_report(connection: sa.Connection, visit: Visit, repo: Repo) -> views.RepositoryReport:
-    store, shown, text = Store(connection, repo.id), visit.disclosure(repo), visit.query.q
+    store, shown, words = Store(connection, repo.id), visit.disclosure(repo), visit.query.words
     shared = dashboard_lists.repositories(connection, False, f"{repo.name.partition('/')[0]}/{SHARED_REPOSITORY}")
-    mistakes = [each for each in shown.configuration_errors(bool(shared)) if text.lower() in each.lower()]
-    unread = visit.page_of("unread_logs", dashboard_lists.unread_logs(store, visit.since, text, visit.signed_in))
+    mistakes = [mistake for mistake in shown.configuration_errors(bool(shared)) if has_every(words, mistake)]
+    unread = visit.page_of("unread_logs", dashboard_lists.unread_logs(store, visit.since, words, visit.signed_in))
     jobs, failed_jobs = dashboard_lists.job_counts(connection, [repo.id], visit.since)[repo.id]
     return views.RepositoryReport(
         **asdict(flake_list(connection, visit, [repo] if _shows_flakes(visit) else [])),
@@ -55,6 +58,7 @@ def repository_report(connection: sa.Connection, visit: Visit, repo: Repo) -> vi
         dry_run=shown.config.dry_run,
         jobs=jobs,
         failed_jobs=failed_jobs,
+        caps=_caps(store, visit, shown) if _shows_flakes(visit) else [],
         quarantines=visit.page_of("quarantines", _quarantines(store, visit, shown)),
         unmatched=_unmatched(store, visit, shown),
         unread_logs=[views.UnreadLog(why=shown.problem(job), job=job_view(job)) for job in unread],
@@ -70,13 +74,29 @@ def _shows_flakes(visit: Visit) -> bool:
     return visit.main_list in (None, "flakes")
 
 
+def _caps(store: Store, visit: Visit, shown: Disclosure) -> list[views.CapView]:
+    """The caps on new issues that are reached now, or that have left a flake of the period without an issue."""
+    rules = shown.config.issues
+    if rules.open == "never":
+        return []
+    left = failure_counts.count_left_without_issue(store, visit.since, list(CAP_REACHED.values()))
+    used = {"new_per_day": store.issues.count_opened(since=visit.now - DAY), "max_open": store.issues.count_untouched()}
+    caps = []
+    for cap, note in CAP_REACHED.items():
+        limit = getattr(rules, cap)
+        is_reached = cap in used and used[cap] >= limit
+        if is_reached or note in left:
+            caps.append(views.CapView(cap=cap, limit=limit, is_reached=is_reached, flakes=left.get(note, 0)))
+    return caps
+
+
 def _quarantines(store: Store, visit: Visit, shown: Disclosure) -> list[views.QuarantineView]:
-    """The oldest first. A search finds its words in the tests and in `#N`."""
-    today, words, found = date_of(visit.now), visit.query.q.lower().split(), []
+    """The quarantines in force, the oldest first."""
+    today, words, found = date_of(visit.now), visit.query.words, []
     for stored in stored_quarantines(shown.config, store):
         number, quarantine = stored.issue.number, stored.quarantine
         tests, since, until = quarantine.tests, quarantine.since or today, quarantine.until
-        if not quarantine.has_ended(today) and all(word in f"#{number} {' '.join(tests)}".lower() for word in words):
+        if not quarantine.has_ended(today) and has_every(words, " ".join(tests), number):
             found.append(
                 views.QuarantineView(issue=number, tests=tests, since=since, days=(today - since).days, until=until)
             )
@@ -84,16 +104,16 @@ def _quarantines(store: Store, visit: Visit, shown: Disclosure) -> list[views.Qu
 
 
 def _unmatched(store: Store, visit: Visit, shown: Disclosure) -> list[views.UnmatchedView]:
-    search = search_in([shown], visit.query.q, visit.signed_in)
+    search = search_in([shown], visit.query.words, visit.signed_in)
     groups = visit.page_of("unmatched", failure_counts.unmatched(store, visit.since, search))
     counts = {(fingerprint, key): count for fingerprint, key, count in groups}
     failures = failure_counts.failures_in(store, counts)
-    return [shown.unmatched(each, job, counts[each.fingerprint, job.key]) for each, job in failures]
+    return [shown.unmatched(failure, job, counts[failure.fingerprint, job.key]) for failure, job in failures]
 
 
 def _unread_reasons(store: Store, visit: Visit, shown: Disclosure) -> list[views.UnreadReason]:
     groups = visit.page_of(
-        "unread_reasons", dashboard_lists.unread_reasons(store, visit.since, visit.query.q, visit.signed_in)
+        "unread_reasons", dashboard_lists.unread_reasons(store, visit.since, visit.query.words, visit.signed_in)
     )
     jobs = store.jobs.keyed([key for key, _ in groups])
     return [
@@ -105,14 +125,14 @@ def _unread_reasons(store: Store, visit: Visit, shown: Disclosure) -> list[views
 
 def _activity(store: Store, visit: Visit, shown: Disclosure) -> list[views.ActivityView]:
     found = dashboard_lists.latest_activity(
-        store, visit.since, visit.query.q, None if shown.may_quote() else TEST_TITLE
+        store, visit.since, visit.query.words, None if shown.may_quote() else TEST_TITLE
     )
     entries = visit.page_of("activity", found)
-    titles = {each.why for each in entries if each.action == "open"}
-    flakes = dashboard_lists.flakes_of_issues(store, {each.thread for each in entries if each.thread}, titles)
-    return [shown.activity(each, flakes) for each in entries]
+    titles = {entry.why for entry in entries if entry.action == "open"}
+    flakes = dashboard_lists.flakes_of_issues(store, {entry.thread for entry in entries if entry.thread}, titles)
+    return [shown.activity(entry, flakes) for entry in entries]
 
 
 def _stuck(connection: sa.Connection, visit: Visit, repo: int | None) -> list[views.StuckView]:
-    work = visit.page_of("stuck", dashboard_lists.stuck_in(connection, repo, visit.query.q, visit.signed_in))
-    return [stuck_view(each, visit.signed_in) for each in work]
+    stuck = visit.page_of("stuck", dashboard_lists.stuck_in(connection, repo, visit.query.words, visit.signed_in))
+    return [stuck_view(work, visit.signed_in) for work in stuck]

@@ -28,7 +28,7 @@ class PrivateMode:
         self._asking = asyncio.Lock()
 
     async def is_on(self) -> bool:
-        """True until GitHub has shown a repository without a login. While it is down, its last answer stands."""
+        """Whether GitHub has yet to show a repository without a login. While it is down, its last answer stands."""
         if self._services.settings.web_url == "https://github.com":
             return False
         async with self._asking:
@@ -50,7 +50,7 @@ class PrivateMode:
             self._is_on, self._ask_at = not is_shown, time.time() + ANSWER_LASTS
 
     async def _is_shown(self, name: str) -> bool:
-        """A sign-in page in front of the server may answer 200 too, but not in JSON."""
+        """Whether GitHub shows this repository without a login. A sign-in page may answer 200 too, but not in JSON."""
         address, headers = f"{self._services.settings.api_url}/repos/{name}", {"User-Agent": REQUESTER}
         async with self._services.session.get(
             address, headers=headers, allow_redirects=False, timeout=_TIMEOUT

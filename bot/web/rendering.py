@@ -33,7 +33,7 @@ def public_path(settings: Settings) -> str:
 
 
 def get_routes(handlers: Mapping[str, Handler], base: str) -> list[web.RouteDef]:
-    """Each path with a slash at its end too, and also under `base`, since not every proxy takes that off."""
+    """Route each path with and without a last slash, and also under `base`, since not every proxy takes that off."""
     return [
         web.get(start + path + end, handler)
         for path, handler in handlers.items()
@@ -44,7 +44,7 @@ def get_routes(handlers: Mapping[str, Handler], base: str) -> list[web.RouteDef]
 
 
 def content_security_policy(form_action: str = "'self'") -> str:
-    """Only the one stylesheet applies, so a template cannot use `style` attributes."""
+    """The policy that allows the one stylesheet and nothing else, so a template cannot use `style` attributes."""
     return (
         f"default-src 'none'; style-src 'sha256-{_STYLESHEET_HASH}'; img-src data:; "
         f"form-action {form_action}; base-uri 'none'; frame-ancestors 'none'"

@@ -56,7 +56,7 @@ class Setup:
 
     @property
     def link(self) -> str:
-        """Whoever opens this can choose the App, so it is for the operator's console only."""
+        """The set-up link. Whoever opens it can choose the App, so it is printed only on the operator's console."""
         settings = self._settings
         host = "localhost" if settings.host in ("0.0.0.0", "::") else settings.host
         base = settings.public_url or URL.build(scheme="http", host=host, port=settings.port)
@@ -155,7 +155,7 @@ class Setup:
         return _NewApp(str(app["id"]), app["html_url"], app["pem"], app.get("webhook_secret"))
 
     async def _adopt(self, app: _NewApp) -> web.Response:
-        """GitHub gives the credentials only once, so the page shows them whatever else fails."""
+        """Save the new App and start it. GitHub gives its credentials only once, so they show whatever else fails."""
         credentials = AppCredentials(app.id, app.key, app.secret or secrets.token_hex(20))
         warnings = []
         if not app.secret:

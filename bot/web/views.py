@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bot.history.statistics import CommitCount
 from bot.model.statuses import State
 from bot.store.failure_counts import Score
+from bot.web.fixes import Fix
 
 
 class JobView(Struct, kw_only=True):
@@ -32,6 +32,18 @@ class CoFailureView(Struct, kw_only=True):
     times: int
 
 
+class IssueView(Struct, kw_only=True):
+    issue: int
+    issue_state: Literal["open", "closed"]
+    title: str
+
+
+class CommitView(Struct, kw_only=True):
+    sha: str
+    failures: int
+    runs: int
+
+
 class FlakeRow(Struct, kw_only=True):
     id: str
     repository: str
@@ -42,6 +54,10 @@ class FlakeRow(Struct, kw_only=True):
     issue: int | None
     issue_state: Literal["open", "closed"] | None
     would_open_issue: bool
+    other_issues: list[IssueView]
+    closed_at: datetime | None
+    came_back_at: datetime | None
+    fix: Fix | None
 
     # Counted over the period.
     occurrences: int
@@ -52,17 +68,20 @@ class FlakeRow(Struct, kw_only=True):
     last_seen: datetime
     daily: list[int]
 
-    # The stored answer, which knows no period.
+    # From the stored status, whatever the period.
     state: State
     evidence: str
     owners: tuple[str, ...]
     passes_since: int
     seen_passes_since: int
+    passes_still_needed: int | None
+    is_skipped: bool
     flake_rate: dict[str, int] | None
     """None unless it is flaky or quiet: nothing else fails at a rate."""
     by_job: list[JobRateView]
     only_on: tuple[str, ...] | None
     began: dict[str, str] | None
+    began_dates: dict[str, datetime] | None
     began_counts: dict[str, int] | None
     fails_with: list[CoFailureView]
     cost: dict[str, int]
@@ -82,12 +101,21 @@ class HitView(Struct, kw_only=True):
 
 
 class ErrorView(Struct, kw_only=True):
-    """Errors that differ only in times, paths and numbers are one; the latest stands for them."""
+    """The latest of a group of errors that differ only in times, paths and numbers."""
 
     text: str | None
     excerpt: str | None
     occurrences: int
     job: JobView
+
+
+class OtherRowView(Struct, kw_only=True):
+    """The same test's row for another kind of error."""
+
+    id: str
+    state: State
+    issue: int | None
+    error: str | None
 
 
 class FlakeReport(FlakeRow, kw_only=True):
@@ -96,8 +124,9 @@ class FlakeReport(FlakeRow, kw_only=True):
     issue_title: str | None
     seeds: list[str]
     branch: str
-    commits: list[CommitCount]
+    commits: list[CommitView]
     errors: list[ErrorView]
+    other_rows: list[OtherRowView]
     hits: list[HitView]
     totals: dict[str, int]
     truncated: list[str]
@@ -126,7 +155,7 @@ class UnreadLog(Struct, kw_only=True):
 
 
 class UnreadReason(UnreadLog, kw_only=True):
-    """The last job stands for all."""
+    """One reason why logs could not be read, with the last job that had it."""
 
     jobs: int
 
@@ -149,6 +178,15 @@ class StuckView(Struct, kw_only=True):
     error: str | None
 
 
+class CapView(Struct, kw_only=True):
+    """A cap on new issues that is reached now, or has left flakes without an issue."""
+
+    cap: str
+    limit: int
+    is_reached: bool
+    flakes: int
+
+
 class RepositoryView(Struct, kw_only=True):
     name: str
     private: bool
@@ -165,6 +203,8 @@ class FlakeList(Struct, kw_only=True):
     total: int
     states: dict[str, int]
     """How many flakes are in each state, whichever state was asked for."""
+    fixes: dict[str, int]
+    left_to_fix: int
     flakes: list[FlakeRow]
     totals: dict[str, int]
     """The whole length of each list."""
@@ -178,6 +218,7 @@ class RepositoryReport(FlakeList, kw_only=True):
     dry_run: bool
     jobs: int
     failed_jobs: int
+    caps: list[CapView]
     quarantines: list[QuarantineView]
     unmatched: list[UnmatchedView]
     unread_logs: list[UnreadLog]

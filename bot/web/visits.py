@@ -1,7 +1,8 @@
 """What one request asks for: its period, its search and its page, and who is asking."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -12,7 +13,9 @@ from bot.model.repos import Repo
 from bot.model.statuses import MOST_PRESSING_FIRST
 from bot.model.times import DAY, day_of
 from bot.store.dashboard_lists import LazyRows, repositories
+from bot.store.search import Word, words_of
 from bot.web.disclosure import Disclosure
+from bot.web.fixes import FIXES
 
 T = TypeVar("T")
 
@@ -34,11 +37,16 @@ class Query:
     page: int = 1
     q: str = ""
     state: str = ""
+    fix: str = ""
     owner: str = ""
+
+    @property
+    def words(self) -> list[Word]:
+        return words_of(self.q)
 
 
 def query_of(given: Mapping[str, str], retention_days: int) -> Query:
-    """A period is cut to what is kept, so that no figure claims days that it does not cover."""
+    """Check an address's parameters. The period is cut to the retention, so that no figure claims more days."""
 
     def number(name: str, default: int, most: int) -> int:
         written = given.get(name, str(default))
@@ -46,17 +54,21 @@ def query_of(given: Mapping[str, str], retention_days: int) -> Query:
             raise BadQuery(f"Give {name} as a whole number from 1 to {most}.")
         return int(written)
 
-    text, state = given.get("q", "").strip(), given.get("state", "")
+    def choice(name: str, choices: Sequence[str]) -> str:
+        if (written := given.get(name, "")) not in ("", *choices):
+            raise BadQuery(f"Give {name} as one of {', '.join(choices)}.")
+        return written
+
+    text = given.get("q", "").strip()
     if len(text) > LONGEST_SEARCH or "\0" in text:
         raise BadQuery(f"Give q as text of at most {LONGEST_SEARCH} characters.")
-    if state not in ("", *MOST_PRESSING_FIRST):
-        raise BadQuery(f"Give state as one of {', '.join(MOST_PRESSING_FIRST)}.")
+    state, fix = choice("state", MOST_PRESSING_FIRST), choice("fix", FIXES)
     days, page = min(number("days", DEFAULT_DAYS, MOST_DAYS), retention_days), number("page", 1, MOST_PAGES)
-    return Query(days=days, page=page, q=text, state=state, owner=given.get("owner", "").strip())
+    return Query(days=days, page=page, q=text, state=state, fix=fix, owner=given.get("owner", "").strip())
 
 
 def start_of_period(days: int, now: float) -> float:
-    """A period is whole days in UTC, of which today is the last."""
+    """The start of a period of whole days in UTC, of which today is the last."""
     return (day_of(now) + 1 - days) * DAY
 
 
@@ -77,8 +89,15 @@ class Visit:
     truncated: list[str] = field(default_factory=list)
 
     def repositories(self, connection: sa.Connection, name: str | None = None) -> list[Repo]:
-        """Those that this visitor may see."""
+        """The repositories that this visitor may see."""
         return repositories(connection, self.signed_in, name) if self.signed_in or not self.private_mode else []
+
+    def repository(self, connection: sa.Connection, name: str) -> Repo | None:
+        """The repository that has this name, or else the newest that once had it, if this visitor may see it."""
+        if named := self.repositories(connection, name):
+            return named[0]
+        renamed = (repo for repo in self.repositories(connection) if name.lower() in map(str.lower, repo.former_names))
+        return max(renamed, key=lambda repo: repo.id, default=None)
 
     def disclosure(self, repo: Repo) -> Disclosure:
         config = merge(self.operator, *repo.layers_in_order)
@@ -92,6 +111,11 @@ class Visit:
         if total > part.stop:
             self.truncated.append(name)
         return part
+
+    @property
+    def last_page(self) -> int:
+        """The number of the main list's last page, once that list has been gathered."""
+        return max(1, math.ceil(self.totals.get(self.main_list or "", 0) / self.page_size))
 
     def page_of(self, name: str, rows: list[T] | LazyRows[T]) -> list[T]:
         return rows[self.part_of(name, len(rows))]

@@ -6,7 +6,6 @@ import re
 import time
 from unittest.mock import Mock
 
-import pytest
 import sqlalchemy as sa
 
 from bot.app.scan import scan
@@ -16,8 +15,8 @@ from bot.runtime.settings import load_settings
 from bot.store import tables
 from tests.harness import stored
 from tests.harness.logs import ERROR, TEST, passing_log, pytest_log
+from tests.web.pages import API, PAGE, links_on, listed, words_on
 
-PAGE, API = "/repos/acme/widgets", "/api/repos/acme/widgets/flakes"
 KNOWN = "test_resumes_after_reset is flaky"
 OTHER = "tests/test_cache.py::test_expiry"
 RELEASED_KEYS = {
@@ -31,26 +30,8 @@ RELEASED_KEYS = {
 }
 
 
-@pytest.fixture
-def either_database(world, database_url):
+async def test_flakes_are_ranked_by_cost_and_only_they_have_a_rate(world, database_url):
     world.env["DATABASE_URL"] = database_url
-
-
-async def words_on(bot, path):
-    answer = await bot.get(path)
-    assert answer.status == 200
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", answer.text.partition("<main>")[2])).split())
-
-
-async def links_on(bot, path):
-    return [html.unescape(each) for each in re.findall('(?:href|action)="([^"]*)"', (await bot.get(path)).text)]
-
-
-async def listed(bot, path=API, **query):
-    return [row["test"] for row in (await bot.get(path, params=query)).json["flakes"]]
-
-
-async def test_flakes_are_ranked_by_cost_and_only_they_have_a_rate(world, either_database):
     known, other = world.repo.open_issue(KNOWN), world.repo.open_issue("test_expiry fails")
     world.repo.push({".github/CODEOWNERS": "/tests/test_upload.py @acme/storage", "tests/test_upload.py": ""})
     gadgets = world.github.add_repo("acme/gadgets")
@@ -72,9 +53,14 @@ async def test_flakes_are_ranked_by_cost_and_only_they_have_a_rate(world, either
         [OTHER, "broken", other.number, 0, 2, 5, 0.4, None, []],
     ]
     first, broken = report["flakes"]
-    assert (len(first["daily"]), sum(first["daily"][:-2]), sum(first["daily"][-2:])) == (30, 1, 1)
-    assert (first["passes_since"], first["cost"]) == (1, {"pull_requests": 2, "reruns": 1, "minutes": 2})
-    assert (report["repository"], report["total"], report["jobs"], report["failed_jobs"]) == ("acme/widgets", 2, 6, 4)
+    assert len(first["daily"]) == 30
+    assert sum(first["daily"][:-2]) == sum(first["daily"][-2:]) == 1
+    assert first["passes_since"] == 1
+    assert first["cost"] == {"pull_requests": 2, "reruns": 1, "minutes": 2}
+    assert report["repository"] == "acme/widgets"
+    assert report["total"] == 2
+    assert report["jobs"] == 6
+    assert report["failed_jobs"] == 4
     assert [flake["occurrences"] for flake in (await bot.get(f"{API}?days=2")).json["flakes"]] == [1, 2]
     # In two days each has hit one pull request, and the rest of its cost decides.
     everywhere = (await bot.get("/api/flakes?days=2")).json["flakes"]
@@ -87,11 +73,16 @@ async def test_flakes_are_ranked_by_cost_and_only_they_have_a_rate(world, either
 
     words = await words_on(bot, PAGE)
     assert f"{TEST} {ERROR} #{known.number} @acme/storage 2 pull requests 1 re-run, 2 min 67% 2 of 3" in words
-    assert words.index(OTHER) < words.index(TEST) and words.count("67%") == 1
+    assert words.index(OTHER) < words.index(TEST)
+    assert words.count("67%") == 1
     details = await words_on(bot, f"{PAGE}/flakes/{first['id']}")
-    assert f"#{known.number} {KNOWN}" in details and details.count("The title names") == 2 and "$(seq " in details
+    assert f"#{known.number} {KNOWN}" in details
+    assert details.count("The title names") == 2
+    assert "$(seq " in details
     details = await words_on(bot, f"{PAGE}/flakes/{broken['id']}")
-    assert "Broken on main" in details and "%" not in details and "Failed in 2 of 2 runs on 2 commits" in details
+    assert "Broken on main" in details
+    assert "%" not in details
+    assert "Failed in 2 of 2 runs on 2 commits" in details
     assert "acme/widgets 4 of 6 job runs failed" in await words_on(bot, "/")
 
 
@@ -109,16 +100,19 @@ async def test_a_flake_has_what_its_fixer_needs_and_a_scan_says_the_same(world, 
     flake = (await bot.get(f"{API}/{row['id']}")).json
     assert {key: flake[key] for key in row} == row
     assert flake["seeds"] == [hit["seed"] for hit in flake["hits"]] == ["702", "701"]
-    assert "702" in flake["reproduce"] and "702" not in flake["repeat"] and flake["evidence"].startswith("**Flaky.**")
+    assert "702" in flake["reproduce"]
+    assert "702" not in flake["repeat"]
+    assert flake["evidence"].startswith("**Flaky.**")
     assert flake["find_cause"] == f"samehere reproduce {flake['issue']} -- pytest"
     assert flake["by_job"] == [{"name": "tests", "failures": 2, "runs": 6}]
-    assert (flake["flake_rate"], flake["passes_since"]) == ({"failures": 2, "runs": 6}, 2)
+    assert flake["flake_rate"] == {"failures": 2, "runs": 6}
+    assert flake["passes_since"] == 2
     assert [(error["text"], error["occurrences"]) for error in flake["errors"]] == [(ERROR, 2)]
-    assert [(each["sha"], each["failures"]) for each in flake["commits"]] == [
+    assert [(commit["sha"], commit["failures"]) for commit in flake["commits"]] == [
         (job.run.commit.sha, failures) for job, failures in zip(jobs, (0, 1, 1, 0), strict=True)
     ]
     assert f"(https://bot.example.org/ci{PAGE}/flakes/{row['id']})" in world.opened[0].body
-    assert [each["flake"] for each in (await bot.get(API)).json["activity"] if each["action"] == "open"] == [row["id"]]
+    assert [line["flake"] for line in (await bot.get(API)).json["activity"] if line["action"] == "open"] == [row["id"]]
 
     environ = {"GITHUB_API_URL": world.github.api_url, "GITHUB_TOKEN": world.github.personal_token()}
     settings = load_settings(environ | {"XDG_CACHE_HOME": str(world.home)}, world.home)
@@ -146,7 +140,8 @@ async def test_a_flake_follows_its_issue_when_that_is_closed_or_handed_over(worl
     (after,) = (await bot.get(API)).json["flakes"]
     assert [(row["issue"], row["issue_state"]) for row in (before, after)] == [(1, "open"), (2, "closed")]
     links = await links_on(bot, f"{PAGE}/flakes/{after['id']}")
-    assert new.html_url in links and old.html_url not in links
+    assert new.html_url in links
+    assert old.html_url not in links
     assert f"#{new.number} Closed" in await words_on(bot, PAGE)
 
     right, pull = world.repo.open_issue("The mirror is slow"), world.repo.open_pull()
@@ -167,14 +162,15 @@ async def test_a_pull_requests_own_failure_is_unmatched_and_no_flake(world):
 
     report = (await bot.get(API)).json
     assert [(flake["test"], flake["issue"]) for flake in report["flakes"]] == [("t.py::test_retried", None)]
-    counts = {each["test"]: each["occurrences"] for each in report["unmatched"]}
+    counts = {failure["test"]: failure["occurrences"] for failure in report["unmatched"]}
     assert counts == {"t.py::test_own_fault": 2, "t.py::test_retried": 1, None: 1}
-    assert [each["test"] for each in (await bot.get(f"{API}?q=NO+rule")).json["unmatched"]] == [None]
+    assert [failure["test"] for failure in (await bot.get(f"{API}?q=NO+rule")).json["unmatched"]] == [None]
     assert "did not cause it. 2 times, last in tests" in await words_on(bot, PAGE)
     assert "Unproven." in await words_on(bot, f"{PAGE}/flakes/{report['unmatched'][0]['id']}")
 
 
-async def test_the_score_counts_reruns_of_known_flakes_and_corrections(world, either_database):
+async def test_the_score_counts_reruns_of_known_flakes_and_corrections(world, database_url):
+    world.env["DATABASE_URL"] = database_url
     issue = world.repo.open_issue(KNOWN, labels=["Flaky"])
     bot = await world.start()
     pulls = [world.repo.open_pull() for _ in range(5)]
@@ -202,16 +198,18 @@ async def test_a_dry_run_shows_what_it_would_have_done_under_the_released_keys(w
     await world.settle()
 
     report = (await bot.get(API)).json
-    [flake], [opening] = report["flakes"], [each for each in report["activity"] if each["action"] == "open"]
-    assert (report["dry_run"], flake["issue"], flake["issue_state"], flake["would_open_issue"]) == (
-        True,
-        None,
-        None,
-        True,
-    )
-    assert (opening["outcome"], opening["flake"]) == ("pretended", flake["id"]) and ERROR in opening["text"]
+    [flake], [opening] = report["flakes"], [line for line in report["activity"] if line["action"] == "open"]
+    assert report["dry_run"]
+    assert flake["issue"] is None
+    assert flake["issue_state"] is None
+    assert flake["would_open_issue"]
+    assert opening["outcome"] == "pretended"
+    assert opening["flake"] == flake["id"]
+    assert ERROR in opening["text"]
     words = await words_on(bot, PAGE)
-    assert "writes nothing to GitHub" in words and "Would open" in words and "### Reproduce" in words
+    assert "writes nothing to GitHub" in words
+    assert "Would open" in words
+    assert "### Reproduce" in words
     assert f"Would open Flaky test: {TEST}" in await words_on(bot, f"{PAGE}/flakes/{flake['id']}")
     found = {name: report[name][0] for name in ("flakes", "unmatched", "activity")}
     found |= {"report": report, "job": found["unmatched"]["job"]}
@@ -241,9 +239,12 @@ async def test_trouble_is_shown_with_its_cause(world, database_url):
     assert [reason["jobs"] for reason in (await bot.get(f"{API}?q=CIRCLECI")).json["unread_reasons"]] == [2]
     assert '>[[ci]]\nkind = "circleci"</pre>' in html.unescape((await bot.get(PAGE)).text)
     words = await words_on(bot, PAGE)
-    assert "Refused “Same here” on #1 · its flake" in words and "Validation failed" in words
-    assert "line 1: Unknown key dry_runn" in words and "last good version" in words
-    assert report["stuck"][0]["id"] in await words_on(bot, f"{PAGE}/stuck") and "samehere retry" in words
+    assert "Refused GitHub did not let it report a failure in a new comment on #1 · See the flake" in words
+    assert "GitHub said: Validation failed" in words
+    assert "line 1: Unknown key dry_runn" in words
+    assert "last good version" in words
+    assert report["stuck"][0]["id"] in await words_on(bot, f"{PAGE}/stuck")
+    assert "samehere retry" in words
     assert "Configuration error" in await words_on(bot, "/repositories")
 
 
@@ -259,12 +260,17 @@ async def test_every_row_of_a_long_list_can_be_reached(world):
 
     first, second, third = [(await bot.get(f"{API}?page={page}")).json for page in (1, 2, 3)]
     for name, key, expected in [("flakes", "test", tests), ("unmatched", "test", tests), ("activity", "text", None)]:
-        expected = expected or [each["text"] for each in entries]
+        expected = expected or [entry["text"] for entry in entries]
         assert sorted(row[key] for row in first[name] + second[name]) == sorted(expected)
-        assert (first["totals"][name], len(first[name]), third[name]) == (105, 100, [])
+        assert first["totals"][name] == 105
+        assert len(first[name]) == 100
+        assert third[name] == []
         assert f"{PAGE}/{name}?days=7&page=2#{name}" in await links_on(bot, f"{PAGE}/{name}?days=7")
         assert second[name][-1][key] in await words_on(bot, f"{PAGE}/{name}?page=2")
-    assert (set(first["truncated"]), second["truncated"]) == ({"flakes", "unmatched", "activity"}, [])
+    assert set(first["truncated"]) == {"flakes", "unmatched", "activity"}
+    assert second["truncated"] == []
+    past_the_end = await bot.get(f"{PAGE}/activity?days=7&page=9")
+    assert past_the_end.headers["Location"] == f"{PAGE}/activity?days=7&page=2"
     assert (await words_on(bot, PAGE)).count("See all 105") == 2
     assert (await words_on(bot, f"{PAGE}/activity?q=NUMBER+104")).count("Reply number") == 1
 
@@ -278,37 +284,45 @@ async def test_periods_and_addresses(world):
 
     report = (await bot.get(f"{API}?days=90")).json
     flake = f"{PAGE}/flakes/{report['flakes'][0]['id']}"
-    assert (report["days"], len(report["flakes"][0]["daily"])) == (14, 14)
+    assert report["days"] == 14
+    assert len(report["flakes"][0]["daily"]) == 14
     words = await words_on(bot, PAGE)
-    assert "last 14 days" in words and "30 days" not in words
+    assert "last 14 days" in words
+    assert "30 days" not in words
     assert "No flake in this period" in await words_on(bot, f"{PAGE}?days=7")
     assert "It has not failed in the last 7 days" in await words_on(bot, f"{flake}?days=7")
     for path in ["/", f"{PAGE}/", f"/bot{PAGE}", f"{flake}/", "/bot"]:
-        own = [each for each in await links_on(bot, f"{path}?days=11") if each.startswith("/")]
-        assert all(each.startswith("/bot/") for each in own) and "/bot/?days=11" in own
+        own = [link for link in await links_on(bot, f"{path}?days=11") if link.startswith("/")]
+        assert all(link.startswith("/bot/") for link in own)
+        assert "/bot/?days=11" in own
         # The search form has the period in a field.
-        assert len([each for each in own if "days=" not in each]) == 1
+        assert len([link for link in own if "days=" not in link]) == 1
     assert (await bot.get(f"/bot{API}/")).json["total"] == 1
 
     bad = {
         "days": ["0", "366", "-1", "", "٣", "9" * 5000],
         "page": ["0", "x"],
         "state": ["odd"],
+        "fix": ["odd"],
         "q": ["\0", "a" * 1001],
     }
     for name, value in [(name, value) for name, values in bad.items() for value in values]:
         answer = await bot.get(API, params={name: value})
-        assert answer.status == 400 and f"Give {name} as" in answer.json["error"]
+        assert answer.status == 400
+        assert f"Give {name} as" in answer.json["error"]
     for path in [f"{PAGE}/flakes/abc", f"{API}/abc", "/repos/acme", "/api/nothing"]:
         answer = await bot.get(path)
-        assert answer.status == 404 and "Nothing here" in answer.text
+        assert answer.status == 404
+        assert "Nothing here" in answer.text
 
 
 async def test_without_an_app_it_points_to_the_setup_link(world):
     bot = await world.start(GITHUB_APP_ID=None, GITHUB_PRIVATE_KEY=None, GITHUB_WEBHOOK_SECRET=None)
     for path in ["/", PAGE, f"{PAGE}/flakes/abc", API, "/api/flakes", "/sign-in"]:
         answer = await bot.get(path)
-        assert answer.status == 503 and "set-up link" in answer.text and "token=" not in answer.text
+        assert answer.status == 503
+        assert "set-up link" in answer.text
+        assert "token=" not in answer.text
 
 
 async def test_an_unreachable_database_gets_a_503(world, postgres, postgres_url):
@@ -318,8 +332,10 @@ async def test_an_unreachable_database_gets_a_503(world, postgres, postgres_url)
         page, api = await bot.get("/"), await bot.get(API)
     finally:
         postgres.start()
-    assert (page.status, api.status) == (503, 503)
-    assert "database is unavailable" in page.text and "database is unavailable" in api.json["error"]
+    assert page.status == 503
+    assert api.status == 503
+    assert "database is unavailable" in page.text
+    assert "database is unavailable" in api.json["error"]
     assert (await bot.get("/")).status == 200
 
 

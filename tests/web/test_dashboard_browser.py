@@ -37,12 +37,14 @@ async def test_a_visitor_on_a_phone_signs_in_walks_to_a_flake_and_signs_out(worl
             await page.set_viewport_size({"width": width, "height": 640})
             assert await page.evaluate(OVERFLOW) <= 0
         text = await page.locator("main").inner_text()
-        assert MARKUP in text and LONG_TEST in text
+        assert MARKUP in text
+        assert LONG_TEST in text
         assert await page.locator("img, script, a[href^=javascript]").count() == 0
         assert await page.get_by_role("img", name="Failed on 1 of").locator(".bars").is_visible()
 
     assert await page.get_by_role("img", name="Failed in 1 of 1 runs on 1 commit").locator(".bars").is_visible()
-    assert page.url.endswith("?days=7") and "very_long" in await page.title()
+    assert page.url.endswith("?days=7")
+    assert "very_long" in await page.title()
     assert (await page.locator("#hits a").first.get_attribute("href")).startswith(job.html_url)
     assert await page.get_by_role("link", name="#1").first.get_attribute("href") == world.opened[0].html_url
     light = await page.evaluate(BACKGROUND)
@@ -52,4 +54,5 @@ async def test_a_visitor_on_a_phone_signs_in_walks_to_a_flake_and_signs_out(worl
     await page.get_by_role("button", name="Sign out").click()
     await page.wait_for_url(f"{bot.url}/")
     assert "widgets" not in await page.locator("main").inner_text()
-    assert complaints == [] and all(url.startswith(bot.url) for url in requested)
+    assert complaints == []
+    assert all(url.startswith(bot.url) for url in requested)

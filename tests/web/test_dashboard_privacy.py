@@ -8,9 +8,9 @@ import pytest
 from bot.store import operations
 from bot.store.database import Database
 from tests.harness.logs import TEST, pytest_log
+from tests.web.pages import API, PAGE
 
 PASSWORD = "sésame: open"
-PAGE, API = "/repos/acme/widgets", "/api/repos/acme/widgets/flakes"
 SECRET, SEED = "zanzibar", "918273645"
 
 
@@ -23,7 +23,8 @@ async def everything(bot, headers=None):
     texts, paths = {}, ["/"]
     while paths:
         answer = await bot.get(path := paths.pop(), headers=headers)
-        assert (answer.status, answer.headers["Cache-Control"]) == (200, "no-store")
+        assert answer.status == 200
+        assert answer.headers["Cache-Control"] == "no-store"
         texts[path] = answer.text
         paths += set(re.findall('href="(/[^"?]*)"', answer.text)) - {*texts, *paths}
     return "".join(texts.values())
@@ -45,7 +46,16 @@ async def test_a_private_repository_looks_like_an_unknown_one(world, database_ur
             private = await bot.get(path, headers=headers)
             unknown = await bot.get(path.replace("widgets", "nothing"), headers=headers)
             assert private.status == unknown.status == (401 if headers else 404)
-            assert (private.text, list(private.headers)) == (unknown.text, list(unknown.headers))
+            assert private.text == unknown.text
+            assert list(private.headers) == list(unknown.headers)
+
+    world.repo.rename("gizmos")
+    await world.settle()
+    assert (await bot.get(PAGE)).status == 404
+    assert (await bot.get(f"{PAGE}/flakes/{flake}?days=7", headers=basic(PASSWORD))).headers["Location"] == (
+        f"/repos/acme/gizmos/flakes/{flake}?days=7"
+    )
+    assert (await bot.get(API, headers=basic(PASSWORD))).json["repository"] == "acme/gizmos"
 
 
 @pytest.mark.parametrize("unset", [None, ""])
@@ -63,26 +73,41 @@ async def test_while_no_password_is_set_none_is_right(world, unset):
 async def test_signing_in_leads_only_to_the_dashboard_and_ends_with_the_password(world):
     bot = await world.start(DASHBOARD_PASSWORD=PASSWORD)
     refused = await bot.get("/sign-in")
-    assert refused.status == 401 and refused.headers["WWW-Authenticate"].startswith("Basic ")
+    assert refused.status == 401
+    assert refused.headers["WWW-Authenticate"].startswith("Basic ")
     for onward, expected in [(PAGE, PAGE), ("//example.org", "/"), ("https://example.org", "/"), (f"{PAGE}\n", "/")]:
         answer = await bot.get("/sign-in", params={"next": onward}, headers=basic(PASSWORD))
-        assert (answer.status, answer.headers["Location"]) == (303, expected)
+        assert answer.status == 303
+        assert answer.headers["Location"] == expected
 
     async def is_signed_in(answer, server=bot, **headers):
         cookie = answer.headers["Set-Cookie"].partition(";")[0]
         return "Sign out" in (await server.get("/", headers={"Cookie": cookie, **headers})).text
 
     wrong = await bot.post("/sign-in", data={"password": PASSWORD[:-1]})
-    assert wrong.status == 403 and "Set-Cookie" not in wrong.headers
+    assert wrong.status == 403
+    assert "Set-Cookie" not in wrong.headers
     assert (await bot.post("/sign-in", data={"password": "x" * 20_000})).status == 413
     right = await bot.post("/sign-in", data={"password": PASSWORD}, headers={"X-Forwarded-Proto": "https"})
-    assert await is_signed_in(right) and {"HttpOnly", "Secure"} <= set(right.headers["Set-Cookie"].split("; "))
+    assert await is_signed_in(right)
+    assert {"HttpOnly", "Secure"} <= set(right.headers["Set-Cookie"].split("; "))
     assert "Sign out" not in (await bot.get("/", headers={"Cookie": "samehere=guessed"})).text
     out = await bot.post("/sign-out")
     assert await is_signed_in(out, **basic(PASSWORD))
     assert not await is_signed_in(out, Accept="text/html", **basic(PASSWORD))
     await bot.stop()
     assert not await is_signed_in(right, await world.start(DASHBOARD_PASSWORD="another"))
+
+
+async def test_signing_out_ends_every_copy_of_that_cookie_and_no_other(world, database_url):
+    bot = await world.start(DASHBOARD_PASSWORD=PASSWORD, DATABASE_URL=database_url)
+    answers = [await bot.post("/sign-in", data={"password": PASSWORD}) for _ in range(2)]
+    ended, other = [{"Cookie": answer.headers["Set-Cookie"].partition(";")[0]} for answer in answers]
+    assert "Sign out" in (await bot.get("/", headers=ended)).text
+
+    await bot.post("/sign-out", headers=ended)
+    assert "Sign out" not in (await bot.get("/", headers=ended)).text
+    assert "Sign out" in (await bot.get("/", headers=other)).text
 
 
 def fail_in_every_way(world, run):
@@ -97,12 +122,16 @@ def fail_in_every_way(world, run):
 
 async def expect_only_with_the_password(bot):
     public = await everything(bot)
-    assert SECRET not in public.lower() and "KeyError" not in public
-    assert "test_known" in public and "test_own" in public and "only with the password" in public
+    assert SECRET not in public.lower()
+    assert "KeyError" not in public
+    assert "test_known" in public
+    assert "test_own" in public
+    assert "only with the password" in public
     report = (await bot.get(API, params={"q": SECRET}, headers=basic(PASSWORD))).json
-    assert [SECRET in each["error"] for each in report["flakes"] + report["unmatched"]] == [True] * 4
-    (known,) = [f"{API}/{each['id']}" for each in report["flakes"] if "test_known" in each["test"]]
-    assert SEED in (await bot.get(known, headers=basic(PASSWORD))).text and SEED not in (await bot.get(known)).text
+    assert [SECRET in row["error"] for row in report["flakes"] + report["unmatched"]] == [True] * 4
+    (known,) = [f"{API}/{row['id']}" for row in report["flakes"] if "test_known" in row["test"]]
+    assert SEED in (await bot.get(known, headers=basic(PASSWORD))).text
+    assert SEED not in (await bot.get(known)).text
     for path in [API, "/api/flakes", known]:
         totals = (await bot.get(path, params={"q": SECRET})).json["totals"]
         assert not any(total for name, total in totals.items() if name != "errors")
@@ -134,7 +163,8 @@ async def test_a_mistake_in_the_owners_private_file_is_not_quoted(world):
     world.job(pytest_log())
     await world.settle()
     public = await everything(bot)
-    assert SECRET not in public and "shared configuration file has a mistake" in public
+    assert SECRET not in public
+    assert "shared configuration file has a mistake" in public
     assert SECRET in (await bot.get(PAGE, headers=basic(PASSWORD))).text
 
 
@@ -149,10 +179,14 @@ async def test_stuck_work_shows_its_error_only_with_the_password(world, database
     database.close()
 
     public = await everything(bot)
-    assert "its-own" in public and "nobodys" not in public and SECRET not in public
+    assert "its-own" in public
+    assert "nobodys" not in public
+    assert SECRET not in public
     index, page = [(await bot.get(path, headers=basic(PASSWORD))).text for path in ["/", PAGE]]
-    assert f"{SECRET} of nobodys" in index and "its-own" not in index
-    assert f"{SECRET} of its-own" in page and "nobodys" not in page
+    assert f"{SECRET} of nobodys" in index
+    assert "its-own" not in index
+    assert f"{SECRET} of its-own" in page
+    assert "nobodys" not in page
 
 
 async def test_a_server_in_private_mode_shows_its_public_repositories_only_with_the_password(world):

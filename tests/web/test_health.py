@@ -39,9 +39,11 @@ async def test_the_metrics_tell_what_happened_and_name_no_repository(world):
     text = (await bot.get("/metrics")).text
 
     figures, accepted = samples(text), [each for each in world.github.webhooks.deliveries if each.status == 202]
-    assert (figures["deliveries_total", "202"], figures["deliveries_total", "401"]) == (len(accepted), 1)
+    assert figures["deliveries_total", "202"] == len(accepted)
+    assert figures["deliveries_total", "401"] == 1
     assert figures["writes_total", "same here", "done"] == figures["tasks_total", "result", "done"] == 1
     assert figures["log_bytes_total",] == len(job.stored_log())
     assert figures["rate_limit_remaining", str(repo.installation.id)] == repo.installation.quota.remaining
     assert figures["queue_depth",] == figures["queue_age_seconds",] == figures["stuck_tasks",] == 0
-    assert "confidential" not in text and "acme" not in text
+    assert "confidential" not in text
+    assert "acme" not in text

@@ -85,7 +85,8 @@ async def test_the_manifest_asks_for_a_private_app_with_what_the_bot_needs(site,
     action, manifest = form_of((await site.begin())[1])
     assert str(action.with_query(None)) == f"{world.github.origin}/settings/apps/new"
     assert manifest["hook_attributes"]["url"] == f"{PUBLIC}/webhook"
-    assert (manifest["redirect_url"], manifest["public"]) == (f"{PUBLIC}/setup/callback", False)
+    assert manifest["redirect_url"] == f"{PUBLIC}/setup/callback"
+    assert manifest["public"] is False
     assert manifest["default_permissions"] == world.github.app.permissions
     assert sorted(manifest["default_events"]) == sorted(world.github.app.events)
 
@@ -101,14 +102,19 @@ async def test_an_organization_as_people_name_it(site, typed):
 async def test_a_bad_entry_is_explained_and_stays_text(site, field):
     await site.open(PUBLIC_URL=PUBLIC)
     status, page = await site.begin(**{field: '"><b>My Company'})
-    assert status == 400 and 'role="alert"' in page and "My Company" in page and "<b>" not in page
+    assert status == 400
+    assert 'role="alert"' in page
+    assert "My Company" in page
+    assert "<b>" not in page
 
 
 @pytest.mark.parametrize("env", [{}, {"PUBLIC_URL": "http://localhost:8080"}])
 async def test_without_a_public_address_it_asks_for_one(site, env):
     await site.open(**env)
     status, page = await site.begin()
-    assert status == 200 and "On a laptop" in page and "manifest" not in page
+    assert status == 200
+    assert "On a laptop" in page
+    assert "manifest" not in page
     assert (await site.begin(address="localhost:8080"))[0] == 400
     for typed, webhook in [("bot.example.org/webhook", f"{PUBLIC}/webhook"), ("smee.io/abc", "https://smee.io/abc")]:
         _, manifest = form_of((await site.begin(address=typed))[1])
@@ -138,7 +144,8 @@ async def test_a_wrong_token_or_state_gets_nowhere(site, world, guess):
     await site.open()
     state = await site.state()
     status, page = await site.get("/setup", **({} if guess is None else {"token": guess}))
-    assert status == 403 and state not in page
+    assert status == 403
+    assert state not in page
     assert (await site.get("/setup/callback", code="c0de", **({} if guess is None else {"state": guess})))[0] == 403
     assert not world.github.requests
 
@@ -147,15 +154,20 @@ async def test_the_credentials_are_saved_applied_and_shown_once(site, world):
     await site.open(PUBLIC_URL=f"{PUBLIC}/bot")
     state = await site.state()
     status, page = await site.get("/setup/callback", code="c0de", state=state)
-    assert (status, site.headers["Cache-Control"], site.headers["Referrer-Policy"]) == (200, "no-store", "no-referrer")
+    assert status == 200
+    assert site.headers["Cache-Control"] == "no-store"
+    assert site.headers["Referrer-Policy"] == "no-referrer"
     assert site.created == [credentials_of(world)] == [load_settings({}, world.home).app]
     assert shown_credentials(page, world.home / "elsewhere") == credentials_of(world)
-    assert f"{world.github.origin}/github-apps/same-here/installations/new" in page and 'href="/bot/"' in page
+    assert f"{world.github.origin}/github-apps/same-here/installations/new" in page
+    assert 'href="/bot/"' in page
 
     world.github.manifest_codes.add("another")
     status, page = await site.get("/setup/callback", code="another", state=state)
     assert status == (await site.begin())[0] == 410
-    assert world.github.webhooks.secret not in page and len(site.created) == 1 and 'href="/bot/"' in page
+    assert world.github.webhooks.secret not in page
+    assert len(site.created) == 1
+    assert 'href="/bot/"' in page
 
 
 async def test_the_credentials_are_shown_even_if_saving_and_starting_fail(site, world):
@@ -163,7 +175,9 @@ async def test_the_credentials_are_shown_even_if_saving_and_starting_fail(site, 
     (world.home / "data").write_text("a file where the folder should be")
     site.start_error = RuntimeError("no database")
     status, page = await site.finish()
-    assert status == 200 and "could not be saved" in page and "could not be started" in page
+    assert status == 200
+    assert "could not be saved" in page
+    assert "could not be started" in page
     assert shown_credentials(page, world.home / "elsewhere") == credentials_of(world)
 
 
@@ -171,7 +185,8 @@ async def test_a_secret_is_made_if_github_gives_none(site, world):
     await site.open()
     world.github.webhooks.secret = None
     _, page = await site.finish()
-    assert "Paste the one below" in page and f"SECRET={site.created[0].webhook_secret}\n" in page
+    assert "Paste the one below" in page
+    assert f"SECRET={site.created[0].webhook_secret}\n" in page
     assert len(site.created[0].webhook_secret) == 40
 
 
@@ -180,7 +195,9 @@ async def test_a_reload_gets_past_trouble_at_github(site, world, trouble):
     await site.open()
     world.github.fault("POST", "conversions", **trouble)
     status, page = await site.finish()
-    assert status == 502 and "Reload" in page and not site.created
+    assert status == 502
+    assert "Reload" in page
+    assert not site.created
     assert (await site.finish())[0] == 200
 
 
@@ -188,7 +205,9 @@ async def test_a_reload_gets_past_trouble_at_github(site, world, trouble):
 async def test_a_bad_code_is_explained(site, code):
     await site.open()
     status, page = await site.get("/setup/callback", code=code, state=await site.state())
-    assert status == 400 and "works once" in page and not site.created
+    assert status == 400
+    assert "works once" in page
+    assert not site.created
 
 
 async def test_a_laptop_sets_up_an_organization_in_a_browser(site, world, page):
@@ -204,20 +223,22 @@ async def test_a_laptop_sets_up_an_organization_in_a_browser(site, world, page):
     assert await fits_the_phone()
     await page.get_by_label("Public address").fill("tunnel.example.org")
     await page.get_by_role("button", name="Continue").click()
-    await page.get_by_label("organisation").fill("acme")
+    await page.get_by_label("organisation").fill(organization := "acme_" + "w" * 34)
     await page.get_by_role("button", name="Choose").click()
-    create = page.get_by_role("button", name="Create it in acme")
+    create = page.get_by_role("button", name=f"Create it in {organization}")
     await create.wait_for()
     assert await fits_the_phone()
     async with page.expect_response(re.compile("/settings/apps/new")):
         await create.click()
 
-    (posted,) = world.github.received("POST", "^/organizations/acme/settings/apps/new$")
+    (posted,) = world.github.received("POST", f"^/organizations/{organization}/settings/apps/new$")
     assert "token" not in posted.headers["Referer"]
     manifest = json.loads(URL(f"?{posted.body.decode()}", encoded=True).query["manifest"])
     assert manifest["hook_attributes"]["url"] == "https://tunnel.example.org/webhook"
     world.github.manifest_codes.add("c0de")
     await page.wait_for_load_state()
     await page.goto(f"{manifest['redirect_url']}?code=c0de&state={posted.query['state']}")
-    assert await page.get_by_role("link", name="Install on GitHub").is_visible() and await fits_the_phone()
-    assert site.created == [credentials_of(world)] and not complaints
+    assert await page.get_by_role("link", name="Install on GitHub").is_visible()
+    assert await fits_the_phone()
+    assert site.created == [credentials_of(world)]
+    assert not complaints
