@@ -72,13 +72,13 @@ async def test_flakes_are_ranked_by_cost_and_only_they_have_a_rate(world, databa
     assert await listed(bot, "/api/flakes", owner="@ACME/storage") == [TEST]
 
     words = await words_on(bot, PAGE)
-    assert f"{TEST} {ERROR} #{known.number} @acme/storage 2 pull requests 1 re-run, 2 min 67% 2 of 3" in words
+    assert f"{TEST} {ERROR} #{known.number} @acme/storage 2 pull requests 1 re-run, 2 min 66.7% 2 of 3" in words
     assert words.index(OTHER) < words.index(TEST)
-    assert words.count("67%") == 1
+    assert words[words.index("What to fix first") : words.index("Failures that matched")].count("%") == 1
     details = await words_on(bot, f"{PAGE}/flakes/{first['id']}")
     assert f"#{known.number} {KNOWN}" in details
     assert details.count("The title names") == 2
-    assert "$(seq " in details
+    assert "samehere reproduce 1" in details
     details = await words_on(bot, f"{PAGE}/flakes/{broken['id']}")
     assert "Broken on main" in details
     assert "%" not in details
