@@ -23,6 +23,19 @@ _OF_ITS_STATUS = sa.and_(
     occurrences.c.status == unindexed(statuses.c.id),
     TO_COUNT,
 )
+_REPO, _TESTS = sa.bindparam("repo", type_=sa.BigInteger), sa.bindparam("tests", type_=sa.Text, expanding=True)
+_ISSUES_OF_TESTS = sa.union(
+    *(
+        sa.select(table.c.fingerprint, issue).where(
+            table.c.repo == _REPO, table.c.fingerprint.in_(_TESTS), unindexed(issue) > 0, condition
+        )
+        for table, issue, condition in [
+            (occurrences, occurrences.c.issue, sa.and_(sa.true(), TO_COUNT)),
+            (statuses, statuses.c.issue, sa.true()),
+            (issues, issues.c.number, sa.true()),
+        ]
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,16 +128,9 @@ def by_day(store: Store, since: float, shown: Collection[Status]) -> dict[str, d
 
 def issues_of_tests(store: Store, fingerprints: Collection[str]) -> dict[str, set[int]]:
     """The issues that each test's failures go to or went to, and those that the bot opened for it."""
-    queries = [
-        sa.select(occurrences.c.fingerprint, occurrences.c.issue).where(store.occurrences.mine, TO_COUNT).distinct(),
-        sa.select(statuses.c.fingerprint, statuses.c.issue).where(store.statuses.mine),
-        sa.select(issues.c.fingerprint, issues.c.number).where(store.issues.mine),
-    ]
     numbers: dict[str, set[int]] = defaultdict(set)
-    for query in queries:
-        test, issue = query.selected_columns
-        for fingerprint, number in store.connection.execute(query.where(test.in_(fingerprints), unindexed(issue) > 0)):
-            numbers[fingerprint].add(number)
+    for test, number in store.connection.execute(_ISSUES_OF_TESTS, {"repo": store.repo_id, "tests": [*fingerprints]}):
+        numbers[test].add(number)
     return numbers
 
 
