@@ -64,6 +64,7 @@ def statistics_of(
         seen_passes_since=timeline.count_passes(timeline.failed_in, timeline.failures[-1].job.ended, seen_only=True),
         is_skipped=timeline.is_skipped,
         pulls=len({job.pull for job in red if job.pull}),
+        pulls_left_out=_pulls_left_out(timeline, counted),
         reruns=sum(bool(later_attempts(job, timeline.attempts_on(job.sha))) for job in red),
         minutes=round(sum(job.seconds for job in red) / 60),
     )
@@ -79,6 +80,12 @@ def quiet_since(timeline: Timeline, assessment: Assessment) -> float:
 
     days = range(day_of(last), day_of(timeline.latest_at) + 1)
     return (days.start + bisect.bisect(days, False, key=was_quiet_after)) * DAY
+
+
+def _pulls_left_out(timeline: Timeline, counted: Sequence[FailedJob]) -> tuple[float, ...]:
+    last_failed = {failure.job.pull: failure.job.finished_at for failure in timeline.failures if not failure.is_pruned}
+    hit = {failure.job.pull for failure in counted}
+    return tuple(at for pull, at in last_failed.items() if pull and pull not in hit)
 
 
 def _by_job(timeline: Timeline, failures: Sequence[FailedJob]) -> tuple[JobRate, ...]:

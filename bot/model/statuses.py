@@ -169,6 +169,8 @@ class Statistics:
     is_skipped: bool = False
     """The newest log that names the test shows it as skipped."""
     pulls: int = 0
+    pulls_left_out: tuple[float, ...] = ()
+    """For each pull request that a flake failed in only through a breakage or an own bug: when it last did."""
     reruns: int = 0
     minutes: int = 0
 

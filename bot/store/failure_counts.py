@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from bot.model.jobs import Job, Occurrence
@@ -108,10 +109,17 @@ def _summaries(connection: sa.Connection, since: float, among: Condition, *where
     closed = sa.select(*key, issues.c.state_since, issues.c.state_reason).where(among, *its_issue, ~issues.c.is_open)
     closings = {(repo, id): Closing(at, reason) for repo, id, at, reason in connection.execute(closed)}
     sums = sa.func.count(occurrences.c.pull.distinct()), sa.func.min(occurrences.c.at), sa.func.max(occurrences.c.at)
-    query = sa.select(*key, *statuses.c["state", "owners", "last_seen", "came_back_at"], *sums).where(among, *where)
+    stored = statuses.c["state", "owners", "last_seen", "came_back_at"]
+    pulls_left_out = _member(connection, statuses.c.statistics, "pulls_left_out")
+    query = sa.select(*key, *stored, *sums, pulls_left_out).where(among, *where)
     query = query.outerjoin(occurrences, _OF_ITS_STATUS & _since(since)).group_by(*key).order_by(*key)
     rows: Iterable[Any] = connection.execute(query)
-    return [FlakeSummary(*row, closings.get((row.repo, row.id))) for row in rows]  # type: ignore[call-arg]
+    flakes = []
+    for repo, id, state, owners, last_seen, came_back_at, pulls, first, last, left_out in rows:
+        own_pulls = max(0, pulls - sum(at >= since for at in msgspec.json.decode(left_out or "[]")))
+        closing = closings.get((repo, id))
+        flakes.append(FlakeSummary(repo, id, state, owners, last_seen, came_back_at, own_pulls, first, last, closing))
+    return flakes
 
 
 def by_day(store: Store, since: float, shown: Collection[Status]) -> dict[str, dict[int, int]]:

@@ -53,6 +53,21 @@ async def test_a_closed_flake_goes_last_until_it_comes_back(world, database_url)
     assert f"Came back It failed again on {back['came_back_at'][:10]}" in await words_on(bot, PAGE)
 
 
+async def test_a_breakage_with_the_same_error_adds_no_pull_request_to_a_flake(world, database_url):
+    world.repo.open_issue("test_resumes_after_reset is flaky")
+    bot = await world.start(DATABASE_URL=database_url)
+    world.job(pytest_log(), on=world.repo.open_pull()).rerun(passing_log(), "success")
+    for _ in range(6):
+        world.job(pytest_log())
+    world.job(pytest_log(), on=world.repo.open_pull())
+    world.job(passing_log(), "success")
+    await world.settle()
+
+    (row,) = (await bot.get(API)).json["flakes"]
+    assert row["state"] == "flaky"
+    assert row["pull_requests"] == 1
+
+
 async def test_a_search_finds_a_flake_by_what_people_call_it(world, database_url):
     test = "tests/test_m1.py::TestUpload::test_resumes"
     similar = "tests/test_m10.py::TestUpload::test_resumes_twice"

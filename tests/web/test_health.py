@@ -38,7 +38,8 @@ async def test_the_metrics_tell_what_happened_and_name_no_repository(world):
 
     text = (await bot.get("/metrics")).text
 
-    figures, accepted = samples(text), [each for each in world.github.webhooks.deliveries if each.status == 202]
+    figures = samples(text)
+    accepted = [delivery for delivery in world.github.webhooks.deliveries if delivery.status == 202]
     assert figures["deliveries_total", "202"] == len(accepted)
     assert figures["deliveries_total", "401"] == 1
     assert figures["writes_total", "same here", "done"] == figures["tasks_total", "result", "done"] == 1

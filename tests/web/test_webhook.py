@@ -16,7 +16,7 @@ def opened(world):
     world.github.webhooks.active = True
     with world.github.webhooks.held() as deliveries:
         world.repo.open_issue("Uploads break", labels=["Bug"])
-    return next(each.body for each in deliveries if each.event == "issues")
+    return next(delivery.body for delivery in deliveries if delivery.event == "issues")
 
 
 def titles(world):
