@@ -21,7 +21,7 @@ def stuck(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON o
         line = "{id}  {at}  {repository}  {kind}  {error}".format_map(entry)
         typer.echo(json.dumps(entry) if as_json else one_line(line))
     if not as_json:
-        typer.echo("Mend the cause, then run `samehere retry ID` or `--all`." if entries else "Nothing is stuck.")
+        typer.echo("Fix the cause, then run `samehere retry ID` or `--all`." if entries else "Nothing is stuck.")
 
 
 def retry(

@@ -51,7 +51,7 @@ ignore = "nightly*"
 ## Mistakes
 
 Say a file has `comments = false` where the key is `comment`. On the pull request that edits the file, a check names the
-line and the nearest key. If it is merged all the same, then until it is mended:
+line and the nearest key. If it is merged all the same, then until it is fixed:
 
 - its last good version stays in force;
 - if no good version set anything, its valid keys apply, and the bot opens no issue and quotes no log;

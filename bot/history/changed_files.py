@@ -28,9 +28,7 @@ def is_test_file(path: str) -> bool:
 
 
 def changes_its_file(pull: Pull | None, failure: Failure | Cause) -> bool:
-    """Whether the pull request changes the file of the test that failed. One that GitHub cannot list may."""
+    """Whether the pull request is known to change the file of the test that failed."""
     if pull is None or not isinstance(failure, Failure):
         return False
-    if pull.files is None:
-        return bool(pull.listed_sha)
-    return any(is_file_of(path, failure) for path in pull.files)
+    return any(is_file_of(path, failure) for path in pull.files or ())

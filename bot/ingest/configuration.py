@@ -7,7 +7,7 @@ from bot.runtime.errors import Refused
 from bot.store.repo_store import Store
 
 _NO_GOOD_VERSION = Problem(
-    None, "Until it is mended, its valid keys apply, and the bot opens no issue and quotes no log."
+    None, "Until it is fixed, its valid keys apply, and the bot opens no issue and quotes no log."
 )
 
 

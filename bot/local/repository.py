@@ -41,7 +41,7 @@ class Repository:
             if not isinstance(content, list):
                 layer = parse_layer(content.decoded_content)
                 if layer.problems:
-                    raise NotKnown(f"No failure passes until {CONFIG_PATH} in {name} is mended: {layer.problems[0]}")
+                    raise NotKnown(f"No failure passes until {CONFIG_PATH} in {name} is fixed: {layer.problems[0]}")
                 layers.append(layer.values)
         return merge(OperatorConfig(), *layers)
 

@@ -45,7 +45,7 @@ async def test_commands_keep_their_order_and_work_in_opening_posts(world, issue)
         ("add [Test, Doc]", "passerby", "Changing `Doc` needs the triage role"),
         ("update [Test]", "passerby", "Changing `Bug` needs the triage role"),
         ("replace [Bug]", "maintainer", "`@bot replace [A, B]`"),
-        ("replace [Doc, Test]", "maintainer", "no `Doc` here"),
+        ("replace [Doc, Test]", "maintainer", "`Doc` is not set here"),
         ("add []", "maintainer", "`@bot add [A, B]`"),
         ("rerun", "maintainer", "only on a pull request"),
         ("mute", "passerby", "Only people with the triage role"),

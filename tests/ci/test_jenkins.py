@@ -25,7 +25,7 @@ async def test_only_a_time_limit_makes_an_aborted_build_a_failure_and_a_rebuild_
     ]
     await world.settle()
     assert [links(issue, build) for build in builds] == [1, 0, 0] * 2
-    assert verdict(pull).count("More may have failed") == 2
+    assert "**New failure:** an error outside any test" in verdict(pull)
 
     world.jenkins.may_rebuild = False
     await command(world, pull, "@bot run ci [status-0]", pull.author)
@@ -49,7 +49,7 @@ async def test_reports_are_read_on_tomcat_while_the_build_runs_and_from_the_chec
     assert links(issues[1], cut) == 1
 
     # The build's end adds what failed later, and repeats nothing.
-    running.cases.append(case("elects"))
+    running.cases.append(case("elects", "half a pair \ud83d"))
     running.finish("UNSTABLE")
     await world.settle()
     assert links(issues[0], running) == 1
