@@ -60,8 +60,11 @@ async def look_if_unclear(repo: RepoContext) -> None:
         await repo.change(unclear_until=None)
 
 
-async def catch_up(repo: RepoContext, deadline: float = math.inf, *, conditional: bool = False) -> None:
-    """Take in all that has changed since the last listing. It raises unless the listing was whole."""
+async def catch_up(repo: RepoContext, deadline: float = math.inf, *, conditional: bool = False) -> bool:
+    """Take in all that has changed since the last listing, and return whether an issue has.
+
+    It raises unless the listing was whole.
+    """
     issues = partial(repo.api.issues_since, cache=conditional)
     comments = partial(repo.api.comments_since, cache=conditional)
     try:
@@ -70,7 +73,7 @@ async def catch_up(repo: RepoContext, deadline: float = math.inf, *, conditional
         if refusal.status != 410 or repo.row.has_issues:
             raise
     await _follow(repo, "comments_cursor", comments, absorb_comments, deadline)
-    await refresh_profiles(repo)
+    return await refresh_profiles(repo)
 
 
 async def _follow(
@@ -117,13 +120,17 @@ async def pages_since(
         since = reached
 
 
-async def refresh_profiles(repo: RepoContext) -> None:
+async def refresh_profiles(repo: RepoContext) -> bool:
+    """Read again the issues that have changed, and return whether there were any."""
+    were_any = False
     while issues := await repo.read(lambda store: store.issues.dirty(PROFILE_BATCH)):
+        were_any = True
         if dropped := [issue for issue in issues if issue.text_dropped]:
             for issue in dropped:
                 await restore_text(repo, issue.number)
         else:
             await repo.write(partial(_save_profiles, await repo.read(partial(_profiles, issues, repo.handles))))
+    return were_any
 
 
 def _profiles(issues: Sequence[Issue], handles: Sequence[str], store: Store) -> list[tuple[Issue, Profile]]:

@@ -54,8 +54,8 @@ async def open_issues(repo: RepoContext, work: OpenIssues) -> None:
     if (plan := await _plan_and_note(repo, work.sha)).issues:
         await check_budget(repo, Urgency.ISSUE)
         # A person may have written the issue a moment ago. A listing that fails raises, and so opens nothing.
-        await catch_up(repo)
-        plan = await _plan_and_note(repo, work.sha)
+        if await catch_up(repo) or await repo.read(lambda store: store.failed_tests.any_dirty()):
+            plan = await _plan_and_note(repo, work.sha)
     refusals = []
     for issue in plan.issues:
         try:

@@ -110,7 +110,7 @@ async def test_the_gate_reads_with_the_repositorys_own_patterns_and_passes_nothi
     result = await gate(world, pytest_log())
 
     assert result.returncode == 1
-    assert "is mended: line 4" in result.stderr
+    assert "is fixed: line 4" in result.stderr
 
 
 async def test_the_gate_obeys_an_end_with_no_server(world, issue):
