@@ -11,6 +11,7 @@ from bot.failures.patterns import Pattern
 from bot.failures.readings import assemble, namesakes_in
 from bot.failures.roster import RosterDraft
 from bot.failures.steps import StepWithError
+from bot.runtime.text import UTF_8_OR_MARKED
 
 BLOCK = 512 * 1024
 _END = 128 * 1024
@@ -25,7 +26,7 @@ class LogReader:
     def __init__(
         self, patterns: Sequence[Pattern] = (), encoding: str | None = None, *, reads_passes: bool = True
     ) -> None:
-        self._transcoder = Transcoder(encoding)
+        self._transcoder = Transcoder(encoding, UTF_8_OR_MARKED)
         self._window = Window()
         self._router = LineRouter(self._window, patterns, reads_passes=reads_passes)
         self._position = 0

@@ -14,6 +14,7 @@ from bot.failures.log import BLOCK, LogReader
 from bot.failures.model import Reading
 from bot.failures.patterns import Pattern
 from bot.failures.readings import assemble, combine
+from bot.runtime.text import UNICODE, encoding_of
 
 MAX_UNPACKED = 4 * 1024 * 1024 * 1024
 
@@ -70,7 +71,8 @@ def _gunzip(stream: BinaryIO, problems: list[str]) -> Iterator[bytes]:
 
 
 def _read_plain(head: bytes, rest: Iterable[bytes], patterns: Sequence[Pattern]) -> Reading:
-    text = Transcoder().convert(head, final=True).decode(errors="replace").lstrip("\ufeff \t\r\n")
+    encoding = encoding_of(head, UNICODE) or "utf-8"
+    text = Transcoder(encoding).convert(head, final=True).decode(errors="replace").lstrip("\ufeff \t\r\n")
     chunks = chain([head], rest)
     if not text and len(head) < HEAD:
         return Reading(problem="the input is empty")
@@ -84,7 +86,7 @@ def _read_plain(head: bytes, rest: Iterable[bytes], patterns: Sequence[Pattern])
 
         if read_json := json_reports.reader_for(text):
             return read_json(_at_most(json_reports.MAX_BYTES, chunks))
-    reader = LogReader(patterns)
+    reader = LogReader(patterns, encoding)
     for chunk in chunks:
         reader.feed(chunk)
     reading = reader.finish()

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+UTF_8_OR_MARKED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
+"""What a running program prints. Its zero bytes are no sign of UTF-16: it may have printed binary data."""
+UNICODE = (*UTF_8_OR_MARKED, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 def decode(data: bytes) -> str:
