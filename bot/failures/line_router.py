@@ -4,7 +4,7 @@ import heapq
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -50,6 +50,13 @@ class Rulebook:
                     index = ~owner if hint == WATCHED else hints.setdefault(hint, len(hints))
                     self.routes[index].append((owner, place, rule))
         self.scanner = Scanner([hint.encode() for hint in hints])
+        self.rules_for = lru_cache(1024)(self._rules_for)
+
+    def _rules_for(self, indexes: frozenset[int]) -> tuple[list[tuple[int, list[LineRule]]], int]:
+        """Each runner's rules for a line with these hints, and the number of all of them."""
+        routes = sorted({route for index in indexes for route in self.routes.get(index, ())})
+        by_owner = [(owner, [rule for _, _, rule in own]) for owner, own in groupby(routes, key=itemgetter(0))]
+        return by_owner, len(routes)
 
     @cached_property
     def pass_hints(self) -> PassHints:
@@ -182,13 +189,9 @@ class LineRouter:
         forms = list(window.line(start, end, self.line_number).forms())
         if any(form.start < window.quoted_to.get(form.tags, 0) for form in forms):
             return []
-        routes = sorted({route for index in indexes for route in self._rulebook.routes.get(index, ())})
-        window.effort += len(routes) * len(forms) // _RULES_PER_EFFORT
-        takers = [
-            (owner, runner)
-            for owner, own in groupby(routes, key=itemgetter(0))
-            if (runner := self._try_rules(owner, [rule for _, _, rule in own], forms))
-        ]
+        by_owner, count = self._rulebook.rules_for(frozenset(indexes))
+        window.effort += count * len(forms) // _RULES_PER_EFFORT
+        takers = [(owner, runner) for owner, rules in by_owner if (runner := self._try_rules(owner, rules, forms))]
         if shape and not takers and len(self._idle_shapes) < _MAX_SHAPES and not _ZERO.search(forms[0].bare):
             self._idle_shapes.add(shape)
         return takers

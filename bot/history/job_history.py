@@ -34,6 +34,10 @@ class JobHistory:
         return self.counts[0].day * DAY if self.counts else float("inf")
 
     @cached_property
+    def coverages(self) -> set[Coverage]:
+        return {count.coverage for count in self.counts} | {attempt.coverage for attempt in self.attempts}
+
+    @cached_property
     def by_branch(self) -> Mapping[str, list[Attempt]]:
         """The trusted attempts of each branch, in the order of commits."""
         by_branch = defaultdict(list)

@@ -141,6 +141,8 @@ class Timeline:
 
         for identity in identities:
             history = self.history_of(identity)
+            if not any(self._outcome(coverage) in wanted for coverage in history.coverages):
+                continue
             runs = history.runs_after(day, trusted_only)
             count = sum(number for coverage, number in runs.items() if self._outcome(coverage) in wanted)
             count -= sum(day_of(job.finished_at) > day and is_wanted(job) for job in self._failed_jobs[identity])

@@ -104,7 +104,8 @@ def _refresh_test(
     in_general = _first_match(latest, matcher) if latest else matcher.match(test.found, "", test.last_seen)
     groups, statuses, breakages, look_ups = [], [], [], list[Work]()
     for group, timeline in timelines.of(test, latest, matcher.hits_on(in_general.issue if in_general else None)):
-        matched = _first_match(group.occurrences, matcher) if group.occurrences else in_general
+        is_part = 0 < len(group.occurrences) < len(latest)
+        matched = _first_match(group.occurrences, matcher) if is_part else in_general
         neighbours = partial(timelines.neighbours, test.fingerprint)
         facts = StatusFacts(test, group, timeline, config, repo.default_branch, neighbours)
         findings = findings_of(facts, matched, matcher.hits_on(matched.issue if matched else None))
