@@ -86,7 +86,9 @@ async def play(world: World, rng: random.Random) -> Counter:
     flaky = [issue.title for issue in world.opened if issue.state == "open" and issue.title.startswith("Flaky test")]
     true = [title for title in flaky if any(tests[0][1] in title for tests, *_ in FLAKES)]
     score.update(flakes=len(FLAKES), housed=len(true), false=len(flaky) - len(true))
-    score.update(only_on=sum(bool(row["only_on"]) for row in rows), runs=DAYS * (PULLS_A_DAY + 1))
+    # Both jobs build the module whose fork dies, and it dies in only one. Each test runs in only one job.
+    only_on = [row for row in rows if row["only_on"] and "error in the fork" not in row["test"]]
+    score.update(only_on=len(only_on), runs=DAYS * (PULLS_A_DAY + 1))
     score.update(retitled=sum(len(titles) - 1 for titles in project.titles.values()), writes=len(world.github.writes))
     return score
 
